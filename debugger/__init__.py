@@ -1,0 +1,1 @@
+"""The debugger: its engine, commands and test driver."""

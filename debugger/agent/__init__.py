@@ -1,0 +1,1 @@
+"""The part of the debugger that runs inside the program's process."""

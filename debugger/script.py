@@ -1,0 +1,57 @@
+"""Running a program as `python` would, inside this process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from types import CodeType, ModuleType
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+OWN_FOLDERS = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("scheduler", "debugger", "ui"))
+"""Frames of files in these folders are never shown."""
+
+HASH_SEED = "0"
+"""The PYTHONHASHSEED of a program that is debugged, explored or replayed, so that set order repeats."""
+
+
+class ProgramError(Exception):
+    """The program cannot be started. The text is for the user."""
+
+
+def compile_script(path: str) -> CodeType:
+    try:
+        with open(path, "rb") as file:
+            return compile(file.read(), os.path.abspath(path), "exec", dont_inherit=True)
+    except OSError as error:
+        raise ProgramError(f"cannot read {path}: {error.strerror}") from None
+    except SyntaxError as error:
+        place = f"{path}:{error.lineno}" if error.lineno else path
+        text = f"\n    {error.text.strip()}" if error.text else ""
+        raise ProgramError(f"{place}: {type(error).__name__}: {error.msg}{text}") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise ProgramError(f"cannot compile {path}: {error}") from None
+
+
+def execute(code: CodeType, args: Sequence[str]) -> None:
+    """Run compiled code as a new `__main__`."""
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = code.co_filename
+    sys.argv[:] = [code.co_filename, *args]
+    folder = os.path.dirname(os.path.realpath(code.co_filename))
+    if sys.path[:1] != [folder]:
+        sys.path.insert(0, folder)
+    exec(code, vars(module))
+
+
+def report_failure(error: BaseException) -> int:
+    """Print what `python` would print for an uncaught exception, less our own frames. Returns the exit code."""
+    if isinstance(error, SystemExit):
+        if error.code is None or isinstance(error.code, int):
+            return error.code or 0
+        print(error.code, file=sys.stderr)
+        return 1
+    from ..scheduler.tracebacks import summarise
+
+    sys.stderr.writelines(summarise(error, (*OWN_FOLDERS, "<frozen runpy>")).format())
+    return 130 if isinstance(error, KeyboardInterrupt) else 1

@@ -1,0 +1,65 @@
+"""The choices of `sim`. A policy only picks among legal options; the chooser records what it picked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from .messages import Message
+from .thread import Thread
+
+MAX_DELAY = 0.1
+"""Virtual seconds by which a policy may hold back a message or a due timer."""
+
+MAX_OPTIONS = 16
+"""How many of a node's ready threads, and of its due timers, a policy is offered at once."""
+
+
+class Option(NamedTuple):
+    """One thing that could happen next.
+
+    message  `node` takes `subject`, the oldest message from one sender
+    timer    `node` wakes the thread `subject`, whose timer is due
+    run      `node` goes on with its stack, or with its ready queue
+    ready    `node` runs the thread `subject` out of its ready queue
+    wait     the clock jumps to the next timer, though messages or due timers are waiting
+    """
+
+    kind: Literal["message", "timer", "run", "ready", "wait"]
+    node: int
+    subject: Message | Thread | None = None
+
+
+class Policy(Protocol):
+    def choose(self, options: Sequence[Option]) -> int:
+        """Pick one of two or more options. Always picking 0 gives the schedule of a run with no seed."""
+
+
+class Uniform:
+    """What a seed means: every option is as likely as any other."""
+
+    def __init__(self, seed: int) -> None:
+        import random
+
+        self._random = random.Random(seed)
+
+    def choose(self, options: Sequence[Option]) -> int:
+        return int(self._random.random() * len(options))
+
+
+class Chooser:
+    """Asks a policy, and keeps the record if asked to. Past `step_limit` the run fails with `StepLimit`."""
+
+    def __init__(self, policy: Policy, step_limit: int | None = None, record: bool = True) -> None:
+        self.policy = policy
+        self.step_limit = step_limit
+        self.steps = 0
+        self.picks: list[int] | None = [] if record else None
+
+    def choose(self, options: Sequence[Option]) -> Option:
+        if len(options) == 1:
+            return options[0]
+        pick = self.policy.choose(options)
+        if self.picks is not None:
+            self.picks.append(pick)
+        return options[pick]

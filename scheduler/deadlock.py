@@ -1,0 +1,52 @@
+"""The text of `Deadlock`: who waits for whom, and at which lines."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from . import view
+from .pid import Pid
+
+if TYPE_CHECKING:
+    from .node import Node
+    from .transports.base import Transport
+
+_SHOWN = 30
+Entry = tuple[str, tuple[Pid, ...]]
+
+
+def explain(transport: Transport, main: Pid) -> str:
+    """Follow the waits from `main`, and then name the other blocked threads."""
+    chain: dict[Pid, Entry] = {}
+    wanted = [main]
+    while wanted and len(chain) < _SHOWN:
+        found = {pid: entry for part in transport.each(_describe, wanted) for pid, entry in part.items()}
+        chain.update(found)
+        wanted = [pid for _, pids in found.values() for pid in pids if pid not in chain][:_SHOWN]
+    lines = ["main can never go on:", *(f"  {text}" for text, _ in chain.values())]
+    samples = transport.each(_sample)
+    others = [text for _, part in samples for pid, (text, _) in part.items() if pid not in chain][:_SHOWN]
+    if others:
+        lines += ["Also blocked:", *(f"  {text}" for text in others)]
+    if hidden := sum(count for count, _ in samples) - len(chain) - len(others):
+        lines.append(f"  and {hidden} more")
+    return "\n".join(lines)
+
+
+def _describe(node: Node, pids: list[Pid]) -> dict[Pid, Entry]:
+    entries = {}
+    for pid in pids:
+        thread = view.find(node, pid)
+        if thread is not None and (wait := view.wait_of(thread)) is not None:
+            place = ""
+            for frame in view.frames(thread)[:1]:
+                code = frame.f_code
+                place = f" in {code.co_qualname} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
+            entries[pid] = f"{pid}{place} waits for {view.describe(wait)}", view.depends_on(wait)
+    return entries
+
+
+def _sample(node: Node) -> tuple[int, dict[Pid, Entry]]:
+    return len(node.heap), _describe(node, [thread.pid for thread in islice(node.heap.values(), 2 * _SHOWN)])

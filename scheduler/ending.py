@@ -1,0 +1,48 @@
+"""What each node does when the run ends (rules 8 and 9 of the order of execution)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .errors import Killed
+from .post import portable
+
+if TYPE_CHECKING:
+    from .node import Node
+    from .pid import Pid
+
+RUN_ENDED = "the run has ended"
+
+
+def set_patience(node: Node, daemons: float, others: float) -> None:
+    """Wait this many more seconds for the timers and asyncio calls of daemons, and of other threads."""
+    transport = node.transport
+    transport.daemons_until = transport.now() + daemons
+    transport.others_until = transport.now() + others
+
+
+def kill_all(node: Node, daemons: float, others: float) -> int:
+    """Mark every thread as killed, without running any, and return how many there are."""
+    node.transport.ending = True
+    set_patience(node, daemons, others)
+    threads = [thread for thread in (*node.stack, *node.heap.values()) if not thread._has_value()]
+    # Those in the ready queue come last: what they give back must find no thread left to wake.
+    ready = {id(thread) for thread in node.ready}
+    for thread in sorted(threads, key=lambda thread: id(thread) in ready):
+        node.kill(thread, Killed(RUN_ENDED), "end of run")
+    return len(threads)
+
+
+def failures(node: Node) -> tuple[list[tuple[Pid, Any]], set[int]]:
+    """The failures that nobody touched here, and the ids of other nodes' failures that somebody did."""
+    local = 0 in node.transport.nodes
+    untouched = [(pid, error if local else portable(error, pid)) for pid, error in node.untouched.values()]
+    return untouched, node.post.seen
+
+
+def abandon(node: Node, stack: object) -> None:
+    """Keep a node's threads for ever: Python would run their `finally` blocks if it freed them."""
+    if node.stack or node.heap:
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object((stack, list(node.stack), list(node.heap.values()))))

@@ -1,0 +1,162 @@
+"""`future`, and starting a thread on any node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from contextvars import Context, copy_context
+from sys import exception
+from types import FunctionType, MethodType
+from typing import Any, TypeVar, TypeVarTuple, overload
+
+from . import contexts, events, hooks
+from .cluster import check_node
+from .errors import CannotCross
+from .here import here
+from .messages import Message
+from .node import Node, send_into
+from .pid import Pid
+from .post import handles, node_down
+from .thread import ENDED, Future, Thread
+from .waiting import NOTHING, Reference, Source
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+@overload
+def future(
+    fn: Callable[[*Args], Coroutine[Any, Any, T]], /, *args: *Args, on: int | None = None
+) -> Future[T]: ...
+@overload
+def future(fn: Callable[[*Args], T], /, *args: *Args, on: int | None = None) -> Future[T]: ...
+def future(fn: Callable[..., Any], /, *args: Any, on: int | None = None) -> Future[Any]:
+    """Start a thread that calls `fn(*args)`, here or on node `on`, and return its future.
+
+    A local thread runs at once, on top of the caller, until it ends or blocks.
+    """
+    node = here.node
+    node.fuel -= 1
+    if node.fuel < 0:
+        node.pause()
+    stack = node.stack
+    driver = node.drivers[len(stack)]  # None on a full stack, and when the last thread here took it along
+    if (
+        driver is None
+        or on is not None
+        or type(fn) is not FunctionType
+        or hooks.threads_watched
+        or exception() is not None
+    ):
+        return fork(node, fn, args, on)
+    # Thread._blank and Node.start, in line and for the usual case only: the calls would double the cost.
+    thread: Future[Any] = Future()
+    thread._node = node
+    thread._id = node.next_id
+    node.next_id += node.stride
+    thread._value = NOTHING
+    thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
+    thread._driver = driver
+    context = copy_context()
+    stack.append(thread)
+    try:
+        signal = context.run(send_into, driver, (thread, fn, args))
+    except BaseException:
+        del stack[-1]
+        node.drivers[len(stack)] = None
+        raise
+    if signal is ENDED and thread._ties is None and not hooks.threads_watched:
+        del stack[-1]
+    else:
+        node.drivers[len(stack) - 1] = None
+        thread._context = context
+        node.leave(thread, signal)
+    if node.doomed:
+        node.deliver_kill()
+    return thread
+
+
+def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: int | None) -> Future[Any]:
+    """`future`, for every case."""
+    dest, creation = destination(node, function, on, "future")
+    thread: Future[Any] = Future._blank(node, node.draw_id())
+    if dest == node.index and creation == node.creation:
+        start_here(node, thread, function, args)
+        return thread
+    thread._tied().pid = pid = Pid.of(node.transport.names[dest], thread._id, creation)
+    if request(node, "future", pid, function, args):
+        node.post.awaited[thread._id] = thread
+    else:
+        thread._settle(None, node_down(dest))
+    return thread
+
+
+def check_callable(function: object, operation: str) -> None:
+    if isinstance(function, Coroutine):
+        name = getattr(function, "__name__", "f")
+        function.close()
+        raise TypeError(
+            f"{operation}() takes a function, not a call of it: "
+            f"write {operation}({name}, *args) instead of {operation}({name}(*args))"
+        )
+    if not callable(function):
+        raise TypeError(
+            f"{operation}() takes a function, not {type(function).__name__}: "
+            f"write {operation}(f, *args) instead of {operation}(f(*args))"
+        )
+
+
+def destination(node: Node, function: Callable[..., Any], on: int | None, operation: str) -> tuple[int, int]:
+    """The node and creation where a thread runs. A concurrent object's method runs at its object."""
+    if on is not None:
+        check_node(node, on)
+    if type(function) is MethodType:
+        owner = function.__self__
+        if isinstance(owner, Reference) and not isinstance(owner, Source):
+            return owner.__reference__()[1][1:3]
+    elif type(function) is not FunctionType:
+        check_callable(function, operation)
+    return (node.index, node.creation) if on is None else (on, node.transport.creations[on])
+
+
+def start_here(node: Node, thread: Thread, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+    if hooks.forked is not None:
+        hooks.forked(events.Forked(node, node.stack[-1], thread.pid, function, args))
+    node.start(thread, function, args, copy_context())
+    if node.doomed:
+        node.deliver_kill()
+
+
+def request(
+    node: Node, kind: str, pid: Pid, function: Callable[..., Any], args: tuple[Any, ...], options: Any = None
+) -> bool:
+    """Ask another node to start the thread `pid`. False if that node is lost."""
+    assert pid._node is not None
+    if hooks.forked is not None:
+        hooks.forked(events.Forked(node, node.stack[-1], pid, function, args))
+    return node.post.send(
+        kind, pid._node, pid._creation, (pid._id, options), (function, args, contexts.pack())
+    )
+
+
+def start_requested(node: Node, thread: Thread, message: Message) -> None:
+    """Start the thread that a `request` asked for, with whatever was sent to its pid before it existed."""
+    node.post.newest[message.source] = thread._id
+    if (early := node.post.unborn.pop(thread._id, None)) is not None:
+        vars(thread._tied()).update(vars(early._tied()))
+    try:
+        function, args, packed = node.post.open(message)
+        context = contexts.unpack(packed)
+    except CannotCross as error:
+        function, args, context = _raise, (error,), Context()
+    node.start(thread, function, args, context)
+
+
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+@handles("future")
+def _take_request(node: Node, message: Message) -> None:
+    thread: Future[Any] = Future._blank(node, message.target[0])
+    thread._tied().result_to = message.source, message.creation
+    start_requested(node, thread, message)

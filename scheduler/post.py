@@ -1,0 +1,168 @@
+"""A node's dealings with other nodes: sending, handling, and what to give up when one is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from . import codec, events, hooks
+from .errors import CannotCross, Killed, NodeDown, RemoteError
+from .messages import Message
+from .pid import Pid
+from .references import References
+from .thread import Future, Thread
+
+if TYPE_CHECKING:
+    from .node import Node
+
+Handler = Callable[["Node", Message], None]
+ORIGIN = "__stackthreads_origin__"
+"""The attribute of a copied exception that holds the pid of the thread that raised it."""
+
+_handlers: dict[str, Handler] = {}
+loss_handlers: list[Handler] = []
+"""Each is called with the notice of a lost node."""
+
+
+def handles(*kinds: str) -> Callable[[Handler], Handler]:
+    """Register the function that takes messages of these kinds."""
+
+    def register(handler: Handler) -> Handler:
+        _handlers.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+class Post:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._sent = 0
+        self.references = References(node)
+        self.awaited: dict[int, Future[Any]] = {}  # futures whose thread runs elsewhere, by id
+        self.asking: dict[Any, Any] = {}  # stand-ins that wait for an answer from home, by address
+        self.seen: set[int] = set()  # ids of other nodes' failed futures that were touched here
+        self.ties: dict[Pid, list[tuple[str, Pid]]] = {}  # remote thread: who links to or monitors it
+        self.newest: dict[int, int] = {}  # creator node: the last id that it started here
+        self.unborn: dict[int, Thread] = {}  # threads that were addressed before their request came
+
+    def send(self, kind: str, dest: int, creation: int, target: Any, value: Any = None) -> bool:
+        """Copy `value` into a message and send it. False if that creation of the node is lost."""
+        node = self._node
+        body, references = codec.encode(value)
+        if not node.transport.reachable(dest, creation):
+            return False
+        for reference in references:
+            self.references.pin(reference)
+        self._sent += 1
+        message = Message(kind, node.index, node.creation, self._sent, dest, target, body)
+        if hooks.sent is not None and message.shown:
+            hooks.sent(events.Sent(node, message, value))
+        node.transport.post(message)
+        return True
+
+    def answer(self, message: Message, kind: str, value: Any = None) -> bool:
+        return self.send(kind, message.source, message.creation, message.target, value)
+
+    def open(self, message: Message) -> Any:
+        """The value in a message. Call it once, for it counts the references inside."""
+        self.references.sender = message.source, message.creation
+        return codec.decode(message.body)
+
+    def handle(self, message: Message) -> None:
+        node = self._node
+        outer, node.handling = node.handling, (message, len(node.stack))
+        if hooks.taken is not None and message.shown:
+            hooks.taken(events.Taken(node, message))
+        try:
+            _handlers[message.kind](node, message)
+        except CannotCross as error:
+            node.transport.abort(node, error, None)  # no future exists to carry it
+        finally:
+            node.handling = outer
+        if hooks.handled is not None and message.shown:
+            hooks.handled(events.Handled(node, message))
+
+    def drop(self, to: object, value: object) -> None:
+        if hooks.dropped is not None:
+            hooks.dropped(events.Dropped(self._node, to, value))
+
+    def send_outcome(self, kind: str, dest: int, creation: int, target: Any, future: Future[Any]) -> bool:
+        """Send a future's value or exception. The target says which."""
+        error = future._error()
+        if error is None:
+            try:
+                return self.send(kind, dest, creation, (target, True), future._value)
+            except CannotCross as failure:
+                error = CannotCross(f"the result of {future.pid} was not sent: {failure}")
+        return self.send(kind, dest, creation, (target, False), portable(error, future.pid))
+
+    def open_outcome(self, message: Message) -> tuple[Any, BaseException | None]:
+        try:
+            value = self.open(message)
+        except CannotCross as error:
+            return None, error
+        return (value, None) if message.target[1] else (None, value)
+
+    def return_result(self, future: Future[Any]) -> bool:
+        creator = future._tied().result_to
+        assert creator is not None
+        return self.send_outcome("result", *creator, future._id, future)
+
+
+class _Copy:
+    """Pickles as a copy of an exception, with its traceback as a note."""
+
+    def __init__(self, error: BaseException, pid: Pid, note: str) -> None:
+        self.error = error
+        self._rest = pid, note, error.__cause__ if isinstance(error, Killed) else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _annotate, (self.error, *self._rest)
+
+    def __repr__(self) -> str:
+        return repr(self.error)
+
+
+def _annotate(error: BaseException, pid: Pid, note: str, cause: BaseException | None) -> BaseException:
+    vars(error).setdefault(ORIGIN, pid)
+    if note:
+        vars(error).setdefault("__notes__", []).append(note)
+    if cause is not None:
+        error.__cause__ = cause
+    return error
+
+
+def portable(error: BaseException, pid: Pid) -> Any:
+    """A value that always crosses, and arrives as `error` with its remote traceback."""
+    from .tracebacks import format_frames
+
+    note = format_frames(error, f"Remote traceback, from {pid} on node {pid.node}")
+    copy = _Copy(error, pid, note)
+    try:
+        codec.encode(copy)
+    except CannotCross:
+        kind = Killed if isinstance(error, Killed) else RemoteError
+        return _Copy(kind(f"{type(error).__qualname__}: {error}"), pid, note)
+    return copy
+
+
+def node_down(index: int) -> NodeDown:
+    return NodeDown(f"node {index} is lost")
+
+
+@handles("result")
+def _take_result(node: Node, message: Message) -> None:
+    outcome = node.post.open_outcome(message)
+    node.post.awaited.pop(message.target[0])._settle(*outcome)
+
+
+@handles("lost")
+def _take_loss(node: Node, message: Message) -> None:
+    if hooks.nodelost is not None:
+        hooks.nodelost(events.NodeLost(node, message.source))
+    for handler in loss_handlers:
+        handler(node, message)
+    for future in list(node.post.awaited.values()):
+        if (future.pid.node, future.pid.creation) == (message.source, message.creation):
+            node.post.awaited.pop(future._id)._settle(None, node_down(message.source))

@@ -1,0 +1,196 @@
+"""A thread's record, which is also its future, and the driver that its frames hang from."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Generator
+from contextvars import Context
+from types import CoroutineType, TracebackType
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+from .errors import Killed, NodeDown, ThreadKilled
+from .pid import Pid
+from .waiting import NOTHING, Address, Reference, Source, Wait
+
+if TYPE_CHECKING:
+    from .events import Cause
+    from .mailbox import Mailbox
+    from .node import Node
+    from .timers import Timer
+
+T_co = TypeVar("T_co", covariant=True)
+Driver = Generator[Any, Any, None]
+
+ENDED: Any = object()
+"""What a driver yields when its thread has returned or raised."""
+
+
+@types.coroutine
+def drive() -> Driver:
+    """Call one thread's function after another; a thread that blocks takes its driver to the heap.
+
+    Ending with a yield saves the StopIteration that a bare coroutine would raise, a fifth of a future's cost.
+    """
+    while True:
+        thread, function, args = yield ENDED
+        try:
+            value = function(*args)
+            function = args = None
+            if type(value) is CoroutineType:
+                value = yield from value
+            thread._value = value
+        except BaseException as error:
+            thread._set_error(error)
+        thread = function = args = value = None
+
+
+def new_driver() -> Driver:
+    driver = drive()
+    driver.send(None)
+    return driver
+
+
+class Ties:
+    """What few threads need. The class holds the defaults."""
+
+    pid: Pid | None = None
+    mailbox: Mailbox | None = None
+    error: BaseException | None = None
+    traceback: TracebackType | None = None
+    daemon = False
+    kill: Killed | None = None
+    """Waits to be raised when control returns to the thread."""
+    links: dict[Pid, None] | None = None
+    monitors: list[Pid] | None = None
+    at_end: Callable[[Thread], None] | None = None
+    """Tells monitors and links, before the result goes anywhere."""
+    result_to: tuple[int, int] | None = None
+    """The node and creation of a remote future's creator."""
+
+
+class Thread(Source):
+    """A thread. Hooks and views hand these out; programs hold its `Pid` or its `Future`."""
+
+    __slots__ = ("_context", "_driver", "_ties", "_timer", "_value", "_wait", "note")
+    _context: Context
+    _driver: Driver
+    _ties: Ties | None
+    _timer: Timer | None
+    _value: Any
+    _wait: Wait | None
+    note: Any
+    """Free for a hook listener's use. The runtime never sets or reads it."""
+
+    @classmethod
+    def _blank(cls, node: Node, thread_id: int) -> Self:
+        thread = cls()
+        thread._node = node
+        thread._id = thread_id
+        thread._value = NOTHING
+        thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
+        return thread
+
+    @property
+    def pid(self) -> Pid:
+        ties, node = self._ties, self._node
+        if ties is not None and ties.pid is not None:
+            return ties.pid
+        return Pid.of(node.name, self._id, node.creation)
+
+    def _address(self) -> Address:
+        return Address("future", self._node.index, self._node.creation, self._id)
+
+    def _tied(self) -> Ties:
+        if self._ties is None:
+            self._ties = Ties()
+        return self._ties
+
+    def _error(self) -> BaseException | None:
+        return None if self._ties is None else self._ties.error
+
+    def _set_error(self, error: BaseException) -> None:
+        ties = self._tied()
+        ties.error, ties.traceback = error, error.__traceback__
+
+    def _has_value(self) -> bool:
+        return self._value is not NOTHING or self._error() is not None
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        self._node.wake(self, value, cause)
+        return True
+
+    def _publish(self) -> None:
+        """Pass the outcome on. A thread with no future has nobody to pass a failure to."""
+        ties = self._tied()
+        if is_failure(ties.error) and not ties.links and not ties.monitors:
+            assert ties.error is not None
+            self._node.transport.abort(self._node, ties.error, self.pid)
+
+    def __repr__(self) -> str:
+        return f"<Thread {self.pid}>"
+
+
+class Future(Thread, Generic[T_co]):
+    """The result of a thread, kept for any number of touches. `future()` makes one."""
+
+    __slots__ = ()
+
+    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
+        from .borrowed import BorrowedFuture
+
+        return BorrowedFuture.create, (self.pid,)
+
+    def _take(self) -> Any:
+        if self._value is not NOTHING:
+            return self._value
+        ties = self._tied()
+        assert ties.error is not None
+        self._seen()
+        if isinstance(ties.error, Killed):
+            raise ThreadKilled(f"{self.pid} was killed: {ties.error}") from ties.error.__cause__
+        raise ties.error.with_traceback(ties.traceback)
+
+    def _seen(self) -> None:
+        self._node.untouched.pop(self._id, None)
+
+    def _publish(self) -> None:
+        ties = self._ties
+        if ties is not None:
+            if ties.result_to is not None and self._node.post.return_result(self):
+                return
+            if is_failure(ties.error) and not isinstance(ties.error, NodeDown):
+                assert ties.error is not None
+                self._node.untouched[self._id] = self.pid, ties.error
+        self._wake_all()
+
+    def _wake_all(self) -> None:
+        while (taker := self._next_taker()) is not None:
+            taker._accept(self, self._value, "result")
+        if self._crowd is not None:
+            self._tell_watchers("result")
+
+    def _settle(self, value: Any, error: BaseException | None) -> None:
+        """Give a future whose thread ran elsewhere its outcome."""
+        if error is None:
+            self._value = value
+        else:
+            self._set_error(error)
+        self._publish()
+
+    def _describe(self) -> str:
+        return f"the future of {self.pid}"
+
+    def _depends_on(self) -> tuple[Pid, ...]:
+        return (self.pid,)
+
+    def __repr__(self) -> str:
+        error = self._error()
+        state = "pending" if not self._has_value() else "done" if error is None else type(error).__name__
+        return f"<Future {self.pid} {state}>"
+
+    def __await__(self) -> Generator[Any, Any, T_co]:
+        raise TypeError("a Future is not awaited directly: write `await touch(the_future)`")
+
+
+def is_failure(error: BaseException | None) -> bool:
+    return error is not None and not isinstance(error, Killed)

@@ -1,0 +1,170 @@
+"""`touch` and `wait_any`."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Generator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import events, hooks
+from .channel import Channel
+from .errors import ASYNCIO_ADVICE, Timeout
+from .here import here
+from .thread import Future, Thread
+from .waiting import NOTHING, Source, Wait, blocking, check_seconds
+
+if TYPE_CHECKING:
+    from .events import Cause
+    from .node import Node
+    from .pid import Pid
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Future[Any] | Channel[Any]")
+
+
+@blocking
+def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Generator[Wait, Any, T]:
+    """The value of a future, or the next value of a channel. Blocks until there is one.
+
+    After `timeout` seconds it raises `Timeout`, and nothing is taken. Zero means "only if it is there".
+    """
+    value: T
+    if type(source) is Future and source._value is not NOTHING and hooks.touched is None:
+        value = source._value
+        return value
+    node = here.node
+    node.fuel -= 1
+    if node.fuel < 0:
+        node.pause()
+    if type(source) is Channel and source._node is node and hooks.touched is None:
+        if source._values:
+            return source._values.popleft()
+    elif _arrive(node, source := _own(node, source, "touch")):
+        value = source._take()
+        return value
+    if timeout is None:
+        value = yield source
+    else:
+        value = yield _limited(node, source, timeout)
+    if value is NOTHING:
+        if not source._has_value():
+            raise Timeout(f"no value came from {source._describe()} within {timeout} seconds")
+        value = source._take()
+    return value
+
+
+def _arrive(node: Node, source: Source) -> bool:
+    ready = source._has_value()
+    if hooks.touched is not None:
+        hooks.touched(events.Touched(node, node.stack[-1], source, ready))
+    return ready
+
+
+def _limited(node: Node, source: Source, timeout: float) -> Wait:
+    check_seconds(timeout, "timeout")
+    if timeout > 0:
+        node.timers.set(node.stack[-1], node.transport.now() + timeout)
+        return source
+    if source._glance(taking=True):
+        return _Glance(source)
+    raise Timeout(f"{source._describe()} has no value now")
+
+
+def _own(node: Node, source: S, operation: str) -> S:
+    if isinstance(source, (Future, Channel)):
+        return source if source._node is node else node.post.references.localise(source)
+    advice = ""
+    if isinstance(source, Coroutine):
+        source.close()
+        advice = ": write `await f()` to call it, or `future(f)` to start a thread"
+    elif type(source).__module__.lstrip("_").startswith("asyncio"):
+        advice = f": {ASYNCIO_ADVICE}"
+    elif isinstance(source, (list, tuple, set)):
+        advice = ": write `wait_any(*sources)`, or touch each in turn"
+    raise TypeError(f"{operation}() takes a Future or a Channel, not {type(source).__name__}{advice}")
+
+
+class _Glance(Wait):
+    """A touch with a zero timeout of another node's source: it waits only for that node's answer."""
+
+    glancing = True
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def _enlist(self, thread: Thread) -> None:
+        self._thread = thread
+        self._source._enlist(self)
+
+    def _withdraw(self, thread: Thread) -> None:
+        self._source._withdraw(self)
+
+    def _refund(self, thread: Thread, value: Any) -> None:
+        self._source._refund(thread, value)
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        return self._thread._accept(source, value, cause)
+
+    def _describe(self) -> str:
+        return f"word from {self._source._describe()}"
+
+
+class AnyOf(Wait):
+    """The wait of `wait_any`. While `glancing`, it ends when every remote source has answered."""
+
+    def __init__(self, sources: list[Source], glancing: bool) -> None:
+        self.sources = sources
+        self.glancing = glancing
+        self._unanswered = len(sources)
+
+    def _enlist(self, thread: Thread) -> None:
+        self._thread = thread
+        for source in self.sources:
+            source._watch(self)
+
+    def _withdraw(self, thread: Thread) -> None:
+        for source in self.sources:
+            source._unwatch(self)
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        self._unanswered -= 1
+        found = value is not NOTHING or source._has_value()
+        if found or not self._unanswered:
+            self._withdraw(self._thread)
+            self._thread._node.wake(self._thread, value if found else NOTHING, cause)
+        return True
+
+    def _describe(self) -> str:
+        more = f" and {len(self.sources) - 4} more" if len(self.sources) > 4 else ""
+        return "any of " + ", ".join(source._describe() for source in self.sources[:4]) + more
+
+    def _depends_on(self) -> tuple[Pid, ...]:
+        return tuple(pid for source in self.sources for pid in source._depends_on())
+
+
+@blocking
+def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, S]:
+    """Return a future or channel that has a value, and take nothing. The first one named wins a tie."""
+    node = here.node
+    node.operate()
+    if not sources:
+        raise ValueError("wait_any() needs at least one future or channel")
+    given: dict[Source, S] = {_own(node, source, "wait_any"): source for source in sources}
+    own = list(given)
+    if timeout is not None:
+        check_seconds(timeout, "timeout")
+    deadline = None if timeout is None else node.transport.now() + timeout
+    may_glance = timeout is not None and timeout <= 0
+    found = NOTHING
+    # A thread that was woken through the ready queue may find the value gone, and waits again.
+    while found is NOTHING and (found := next((s for s in own if s._has_value()), NOTHING)) is NOTHING:
+        if may_glance and (remote := [source for source in own if source._glance(taking=False)]):
+            may_glance = False
+            found = yield AnyOf(remote, glancing=True)
+            continue
+        wait = AnyOf(own, glancing=False)
+        if deadline is not None:
+            if node.transport.now() >= deadline:
+                raise Timeout(f"no value came from {wait._describe()} within {timeout} seconds")
+            node.timers.set(node.stack[-1], deadline)
+        found = yield wait
+    return given[found]

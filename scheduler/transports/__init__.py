@@ -1,0 +1,19 @@
+"""Transports. Each module here that defines `create` is one, and is named after it."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..settings import Overrides
+    from .base import Transport
+
+NAMES = ("sim", "process", "mpi")
+
+
+def create(name: str, count: int, options: Overrides) -> Transport:
+    if name not in NAMES:
+        raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, NAMES))}")
+    transport: Transport = importlib.import_module(f".{name}", __name__).create(count, options)
+    return transport

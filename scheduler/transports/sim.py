@@ -1,0 +1,287 @@
+"""The `sim` transport: every node is a greenlet of one process, and only one runs at a time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection
+from itertools import islice
+from math import inf
+from typing import Any, TypeVar
+
+from greenlet import getcurrent, greenlet
+
+from .. import events, hooks
+from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
+from ..ending import abandon, kill_all
+from ..errors import StepLimit
+from ..here import here
+from ..messages import Message
+from ..node import Node
+from ..pid import Pid
+from ..settings import Overrides
+from ..thread import Thread
+from .base import TURN, Transport
+from .turns import TICK, Turns
+
+T = TypeVar("T")
+
+_SPARE_TURNS = 1000
+"""Turns that an aborted run allows for cleanup, besides one for each thread."""
+
+
+def create(count: int, options: Overrides) -> Sim:
+    chooser = options.chooser
+    if chooser is None and options.seed is not None:
+        chooser = Chooser(Uniform(options.seed), record=False)
+    return Sim(count, chooser, options.real_waits)
+
+
+class Sim(Transport):
+    def __init__(self, count: int, chooser: Chooser | None, real_waits: bool) -> None:
+        super().__init__(count)
+        self.turns = Turns(self.nodes, count)
+        self._chooser = chooser
+        self._real_waits = real_waits
+        self._owed = 0.0  # real seconds still to wait; negative after oversleeping
+        self._real_time = 0.0  # when the clock last followed it
+        self._operations = 0  # left in this turn, under a chooser, which is asked at each one
+        self._turns_left = inf
+        self._hub: Any = getcurrent()
+        self._lost: dict[int, Node] = {}
+
+    def now(self) -> float:
+        return self.turns.now
+
+    def post(self, message: Message) -> None:
+        if self.failure is None:
+            self.turns.post(message)
+
+    def release(self, node: Node, dest: int, addresses: list[Any]) -> None:
+        self.nodes[dest].post.references.unpin(addresses)
+
+    def inbox(self, node: Node) -> Collection[Message]:
+        return self.turns.inboxes[node.index].sent_at
+
+    def timer_set(self, node: Node) -> None:
+        self.turns.review(node)
+
+    # Turns
+
+    def next(self, node: Node) -> Message | Thread | None:
+        if self._chooser is None and self._turns_left:
+            # The node's own work comes first, so most calls need not list any options.
+            inbox = self.turns.inboxes[node.index]
+            for message in inbox.sent_at:
+                inbox.remove(message)
+                return message
+            due = node.timers.first_due(self.turns.now)
+            if due is not None or node.stack or node.ready:
+                return due
+        return self._hand_over(node, node.index)
+
+    def poll(self, node: Node) -> Message | Thread | None:
+        self._begin_turn(node)
+        return self._hand_over(node, node.index + 1)
+
+    def interrupt(self, node: Node) -> Message | Thread | None:
+        self._operations -= 1
+        if self._chooser is None or self._operations < 0:
+            return self.poll(node)
+        node.fuel = 0
+        return self._hand_over(node, node.index, Option("run", node.index))
+
+    def pick_ready(self, node: Node) -> int:
+        if self._chooser is None or self.ending or len(node.ready) == 1:
+            return 0
+        options = [Option("ready", node.index, thread) for thread in islice(node.ready, MAX_OPTIONS)]
+        return options.index(self._chooser.choose(options))
+
+    def _begin_turn(self, node: Node) -> None:
+        self.turns.now += TICK
+        self._turns_left = max(self._turns_left - 1, 0)
+        self._refuel(node)
+        if self.outside is not None:
+            self._follow_real_time(0)
+
+    def _refuel(self, node: Node) -> None:
+        self._operations = TURN
+        node.fuel = TURN if self._chooser is None else 0
+
+    def _hand_over(self, node: Node, first: int, default: Option | None = None) -> Message | Thread | None:
+        """Decide what happens next, and return when that is something for `node`."""
+        if node.post.references.released:
+            node.post.references.flush()
+        self.turns.review(node)
+        option = self._decide(node, first, default)
+        if option is not None and option.node == node.index:
+            return self._take(option)
+        node.greenlet = getcurrent()
+        ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
+        here.node = node
+        return self._take(ours)
+
+    def _switch(self, option: Option, new_turn: bool) -> Any:
+        node = self.nodes[option.node]
+        if new_turn:
+            self._begin_turn(node)
+        self._refuel(node)
+        return node.greenlet.switch(option)
+
+    def _take(self, option: Option) -> Message | Thread | None:
+        if isinstance(option.subject, Message):
+            self.turns.inboxes[option.node].remove(option.subject)
+        return option.subject
+
+    def _decide(self, node: Node, first: int, default: Option | None = None) -> Option | None:
+        chooser = None if self.ending else self._chooser
+        if chooser is not None:
+            chooser.steps += 1
+            if chooser.step_limit is not None and chooser.steps > chooser.step_limit:
+                self.abort(node, StepLimit(f"the run did not end within {chooser.step_limit} steps"), None)
+                chooser = None
+        while self._turns_left:
+            if chooser is None:
+                option = default or next(self.turns.options(first), None)
+            elif options := list(self.turns.options(first)):
+                if default is not None:
+                    options.remove(default)
+                    options.insert(0, default)
+                option = chooser.choose(self.turns.legal(options))
+            else:
+                option = None
+            if option is not None and option.kind != "wait":
+                return option
+            if not self._wait(forced=option is not None):
+                break
+            self._begin_turn(node)
+        return None
+
+    # The clock
+
+    def _wait(self, forced: bool) -> bool:
+        """Every node is idle: pass the time until the next timer or asyncio result, if one is worth it."""
+        now, deadline = self.turns.now, self.turns.next_deadline()
+        if not forced and self.outside is not None and self.outside.waiting:
+            until = self.others_until if self.outside.pending(daemons=False) else self.daemons_until
+            if now < until:
+                self._follow_real_time(min(deadline, until) - now)
+                return True
+        until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
+        if deadline == inf or (deadline > until and not forced):
+            return False
+        if self.outside is not None and (self.outside.waiting or self._real_waits) and not forced:
+            self._follow_real_time(deadline - now)
+            return True
+        if self._real_waits:
+            self._owed += deadline - now
+            while self._owed > 0:
+                before = self.real_clock()
+                time.sleep(min(self._owed, 3600))
+                self._owed = max(self._owed - (self.real_clock() - before), -0.001)
+        self.turns.now = deadline
+        return True
+
+    def _follow_real_time(self, seconds: float) -> None:
+        assert self.outside is not None
+        before = self.real_clock()
+        self.outside.wait(None if seconds == inf else seconds)
+        after = self.real_clock()
+        if seconds or self.outside.waiting:
+            self.turns.now += after - (self._real_time or before)
+        self._real_time = after if self.outside.waiting else 0.0
+
+    # Nodes
+
+    def open(self) -> Node:
+        for index in range(self.count):
+            self._create(index, None)
+        return self.nodes[0]
+
+    def _create(self, index: int, first_id: int | None) -> None:
+        self.nodes[index] = node = Node(self, index, first_id)
+        node.greenlet = greenlet(self._live, parent=self._hub)
+        node.greenlet.switch(node, getcurrent())
+        if hooks.opened is not None:
+            hooks.opened(events.Opened(node))
+
+    def _live(self, node: Node, creator: Any) -> None:
+        option = creator.switch()
+        here.node = node
+        while True:
+            try:
+                node.take_incoming(self._take(option))
+                node.serve()
+            except (KeyboardInterrupt, SystemExit) as error:  # from a signal that found no thread running
+                if self.failure is not None:
+                    raise
+                self.abort(node, error, None)
+            option = Option("run", node.index)
+
+    def settle(self) -> None:
+        before = here.node
+        try:
+            while True:
+                for node in self.nodes.values():
+                    self.turns.review(node)
+                option = self._decide(self.nodes[0], 0)
+                if option is None:
+                    return
+                self._begin_turn(self.nodes[option.node])
+                if self.nodes[option.node].greenlet.switch(option) != "lost":
+                    return
+        finally:
+            here.node = before
+
+    def each(self, function: Callable[..., T], *args: Any) -> list[T]:
+        return [function(node, *args) for node in list(self.nodes.values())]
+
+    def abort(self, node: Node, error: BaseException, pid: Pid | None) -> None:
+        if self.failure is not None:
+            if pid is not None and isinstance(error, Exception):
+                node.untouched[pid._id] = pid, error
+            return
+        self.failure = error, pid
+        if hooks.fatal is not None:
+            hooks.fatal(events.Fatal(node, error, pid))
+        self._turns_left = _SPARE_TURNS + sum(len(other.heap) for other in self.nodes.values())
+        for index, other in self.nodes.items():
+            self.turns.forget(index)
+            kill_all(other, -inf, -inf)
+            self.turns.review(other)
+
+    def stop(self, node: Node, index: int) -> None:
+        self._lose(index)
+        self._leave_if_lost(node)
+
+    def restart(self, node: Node, index: int) -> None:
+        self._lose(index)
+        self.down.remove(index)
+        self.creations[index] += 1
+        self._create(index, self._lost.pop(index).next_id)
+        self._leave_if_lost(node)
+
+    def _lose(self, index: int) -> None:
+        if index in self.down:
+            return
+        self._lost[index] = lost = self.nodes.pop(index)
+        self.down.add(index)
+        self.turns.forget(index)
+        if self.outside is not None:
+            self.outside.abandon(lost)
+        abandon(lost, getcurrent() if here.node is lost else lost.greenlet)
+        for other in self.nodes:
+            self.post(Message.lost(index, lost.creation, other))
+
+    def _leave_if_lost(self, node: Node) -> None:
+        if self.nodes.get(node.index) is not node:
+            self._hub.switch("lost")
+
+    def close(self) -> None:
+        for node in self.nodes.values():
+            if node.stack or node.heap:
+                abandon(node, node.greenlet)
+            else:
+                node.greenlet.throw()
+            node.greenlet = None
+        if self.outside is not None:
+            self.outside.close()

@@ -1,0 +1,247 @@
+"""A read-only view of nodes and threads, for hook listeners and debuggers. Nothing here runs program code."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from types import FrameType
+from typing import Any, Literal, NamedTuple
+
+from greenlet import getcurrent
+
+from .channel import Channel
+from .here import Frozen as Frozen
+from .here import running_node as running_node
+from .messages import Message
+from .node import Node, Ready
+from .objects import Concurrent, QueuedCall, RemoteObject
+from .objects import object_name as object_name
+from .pid import Pid
+from .post import ORIGIN
+from .thread import Future, Thread, drive
+from .touching import AnyOf
+from .tracebacks import in_runtime
+from .waiting import NOTHING, Source, Wait
+
+State = Literal["running", "stacked", "ready", "blocked", "ended"]
+
+
+class Holding(NamedTuple):
+    """Who is inside an object's exclusive methods, and who is queued."""
+
+    holder: Thread | None
+    method: str
+    queue: Collection[QueuedCall]
+
+
+def nodes(node: Node) -> list[Node]:
+    """The live nodes that share a process with `node`."""
+    return [other for _, other in sorted(node.transport.nodes.items())]
+
+
+def creations(node: Node) -> list[int | None]:
+    """The creation of every node of the cluster; None for a lost one."""
+    transport = node.transport
+    return [None if index in transport.down else value for index, value in enumerate(transport.creations)]
+
+
+def pid_at(node: Node, index: int, thread_id: int) -> Pid:
+    """The pid of an id, which packs number and serial, on the present creation of node `index`."""
+    return Pid.of(node.transport.names[index], thread_id, node.transport.creations[index])
+
+
+def clock(node: Node) -> float:
+    return node.transport.now()
+
+
+def discount(node: Node, seconds: float) -> None:
+    """The one change a debugger makes: keep the time for which it held the process off the node's clock."""
+    node.transport.stood_still += seconds
+
+
+def stack(node: Node) -> Sequence[Thread]:
+    """The stacked threads, bottom first."""
+    return node.stack
+
+
+def heap(node: Node) -> Collection[Thread]:
+    """The spilled threads, ready ones included, in the order of spilling."""
+    return node.heap.values()
+
+
+def ready(node: Node) -> Collection[Thread]:
+    return node.ready
+
+
+def inbox(node: Node) -> Collection[Message]:
+    """Messages that have been sent to the node and not yet taken, oldest first."""
+    return node.transport.inbox(node)
+
+
+def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:
+    """How many timers there are, and each one's deadline and thread, soonest first."""
+    return node.timers.live, ((deadline, thread) for deadline, _, thread in node.timers)
+
+
+def objects(node: Node) -> list[Concurrent]:
+    """The node's live concurrent objects, oldest first."""
+    return list(node.objects.values())
+
+
+def holding(target: Concurrent) -> Holding:
+    gate = target._stackthreads_gate
+    return Holding(gate.holder, gate.method, gate.queue.values() if gate.queue else ())
+
+
+def find(node: Node, pid: Pid) -> Thread | None:
+    if (pid.node, pid.creation) != (node.index, node.creation):
+        return None
+    return node.heap.get(pid._id) or next((thread for thread in node.stack if thread._id == pid._id), None)
+
+
+def node_of(thread: Thread) -> Node:
+    return thread._node
+
+
+def thread_id(thread: Thread) -> int:
+    """The thread's number and serial in one integer, at less cost than its pid."""
+    return thread._id
+
+
+def state(thread: Thread) -> State:
+    node = thread._node
+    if thread._id in node.heap:
+        return "ready" if isinstance(thread._wait, Ready) else "blocked"
+    if thread._has_value() or not node.stack:
+        return "ended"
+    return "running" if node.stack[-1] is thread else "stacked"
+
+
+def outcome(thread: Thread) -> tuple[bool, Any, BaseException | None]:
+    """Whether a thread or future has ended, its value, and its exception."""
+    return thread._has_value(), None if thread._value is NOTHING else thread._value, thread._error()
+
+
+def result_node(thread: Thread) -> int | None:
+    """The other node that the thread's result goes to, if any."""
+    return None if thread._ties is None or thread._ties.result_to is None else thread._ties.result_to[0]
+
+
+def mailbox(thread: Thread) -> Collection[Any]:
+    ties = thread._ties
+    return (ties.mailbox.messages or ()) if ties is not None and ties.mailbox is not None else ()
+
+
+def contents(channel: Channel[Any]) -> Collection[Any]:
+    return channel._values or ()
+
+
+def wait_of(thread: Thread) -> Wait | None:
+    return thread._wait
+
+
+def describe(wait: Wait) -> str:
+    """What is waited for, in words that follow "waits for"."""
+    return wait._describe()
+
+
+def depends_on(wait: Wait) -> tuple[Pid, ...]:
+    return wait._depends_on()
+
+
+def sources(wait: Wait) -> Sequence[Source]:
+    """The futures and channels that a wait is for."""
+    return wait.sources if isinstance(wait, AnyOf) else [wait] if isinstance(wait, (Future, Channel)) else []
+
+
+def is_remote(value: object) -> bool:
+    return type(value) is RemoteObject
+
+
+def origin(error: BaseException) -> Pid | None:
+    """The thread that raised the original, if `error` is a copy from another node."""
+    pid: Pid | None = vars(error).get(ORIGIN)
+    return pid
+
+
+def queued_frame(thread: Thread) -> FrameType | None:
+    """The frame of the exclusive method that a thread is queued for. It has run nothing yet."""
+    wait = thread._wait.wait if isinstance(thread._wait, Ready) else thread._wait
+    return getattr(wait.body, "cr_frame", None) if isinstance(wait, QueuedCall) else None
+
+
+def unstarted(thread: Thread) -> Any:
+    """The function of a thread that found the stack full, and has not started."""
+    wait = thread._wait
+    return wait.value[1] if isinstance(wait, Ready) and wait.wait is None else None
+
+
+def frames(thread: Thread) -> list[FrameType]:
+    """A thread's frames, innermost first, without the runtime's own; on the stack and in the heap alike."""
+    driver: Any = getattr(thread, "_driver", None)
+    if driver is None or thread._has_value():
+        return []
+    found = _stacked_frames(thread._node, driver.gi_frame) if driver.gi_running else _spilled_frames(driver)
+    if (queued := queued_frame(thread)) is not None:
+        found.insert(0, queued)
+    return [frame for frame in found if not in_runtime(frame.f_code.co_filename)]
+
+
+def innermost(thread: Thread) -> FrameType | None:
+    """`frames(thread)[0]` of a spilled thread, for a caller that looks at very many."""
+    found = None
+    awaited: Any = thread._driver.gi_yieldfrom  # type: ignore[attr-defined]
+    try:
+        while (inner := awaited.cr_await) is not None:
+            if not in_runtime(awaited.cr_code.co_filename):
+                found = awaited
+            awaited = inner
+    except AttributeError:
+        return next(iter(frames(thread)), None)
+    if type(thread._wait) in (QueuedCall, Ready):
+        return queued_frame(thread) or (found and found.cr_frame)
+    frame: FrameType | None = found and found.cr_frame
+    return frame
+
+
+def _spilled_frames(driver: Any) -> list[FrameType]:
+    found = []
+    awaited = driver.gi_yieldfrom
+    while awaited is not None:
+        for prefix, link in ("cr", "cr_await"), ("gi", "gi_yieldfrom"), ("ag", "ag_await"):
+            if (frame := getattr(awaited, f"{prefix}_frame", None)) is not None:
+                found.append(frame)
+                awaited = getattr(awaited, link)
+                break
+        else:
+            awaited = _wrapped(awaited)
+    return found[::-1]
+
+
+def _wrapped(awaitable: object) -> object:
+    """The coroutine or async generator inside `__await__()` or `asend()`, which no attribute gives."""
+    import gc
+
+    inside = (
+        part for part in gc.get_referents(awaitable) if hasattr(part, "cr_frame") or hasattr(part, "ag_frame")
+    )
+    return next(inside, None)
+
+
+def _stacked_frames(node: Node, driver_frame: FrameType) -> list[FrameType]:
+    # A thread started inside an `except` block has a greenlet of its own, whose parent holds those beneath.
+    current = getcurrent()
+    holder = current if running_node() is node else node.greenlet
+    found: list[FrameType] = []
+    while holder is not None:
+        frame = sys._getframe(1) if holder is current else holder.gr_frame
+        while frame is not None:
+            if frame is driver_frame:
+                return found
+            if frame.f_code is drive.__code__:
+                found = []
+            else:
+                found.append(frame)
+            frame = frame.f_back
+        holder = holder.parent
+    return []
