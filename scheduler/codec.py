@@ -34,7 +34,7 @@ def encode(value: Any) -> tuple[Any, list[Reference]]:
         return value, []
     buffer = io.BytesIO()
     pickler = _Pickler(buffer, pickle.HIGHEST_PROTOCOL)
-    pickler.references = references = []
+    pickler.references = []
     try:
         pickler.dump(value)
     except Exception as error:
@@ -42,7 +42,7 @@ def encode(value: Any) -> tuple[Any, list[Reference]]:
             f"a value cannot cross nodes: {error}. Send plain data instead, "
             "or keep the value in a Concurrent object and send that"
         ) from None
-    return buffer.getvalue(), references
+    return buffer.getvalue(), pickler.references
 
 
 def decode(body: Any) -> Any:
@@ -136,7 +136,8 @@ def _find_class(module: str, name: str, identity: int) -> type:
     seen: dict[int, type] = {}
     pending: list[type] = [object]
     while pending:
-        fresh = [kind for kind in type.__subclasses__(pending.pop()) if id(kind) not in seen]
+        children: list[type] = type.__subclasses__(pending.pop())
+        fresh = [kind for kind in children if id(kind) not in seen]
         seen.update((id(kind), kind) for kind in fresh)
         pending += fresh
     named = [kind for kind in seen.values() if kind.__qualname__ == name and kind.__module__ == module]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, dataclass_transform
 
 if TYPE_CHECKING:
     from .messages import Message
@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 Cause = Literal["reply", "result", "send", "release", "timer", "yield", "asyncio", "kill", "end of run"]
 
-event = dataclass(slots=True, eq=False, repr=False, match_args=False)
+E = TypeVar("E")
+
+
+@dataclass_transform(eq_default=False)
+def event(cls: type[E]) -> type[E]:
+    return dataclass(slots=True, eq=False, repr=False, match_args=False)(cls)
 
 
 @event

@@ -29,7 +29,7 @@ def future(
 ) -> Future[T]: ...
 @overload
 def future(fn: Callable[[*Args], T], /, *args: *Args, on: int | None = None) -> Future[T]: ...
-def future(fn: Callable[..., Any], /, *args: Any, on: int | None = None) -> Future[Any]:
+def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -> Future[Any]:
     """Start a thread that calls `fn(*args)`, here or on node `on`, and return its future.
 
     A local thread runs at once, on top of the caller, until it ends or blocks.

@@ -149,7 +149,7 @@ def _accepts(match: Callable[[Any], object] | None, thread: Thread, message: obj
 def receive(
     match: Callable[[Any], object] | None = None, timeout: float | None = None
 ) -> Generator[Wait, Any, Any]:
-    """Take the oldest message that `match` accepts, and leave the rest in order. Blocks until there is one."""
+    """Take the oldest message that `match` accepts, leaving the rest in order. Blocks until there is one."""
     node = here.node
     node.fuel -= 1
     if node.fuel < 0:

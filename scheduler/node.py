@@ -56,7 +56,8 @@ class Node:
 
     __slots__ = (
         "creation", "doomed", "drivers", "fuel", "greenlet", "handling", "heap", "index", "name", "next_id",
-        "next_number", "objects", "post", "readable", "ready", "stack", "stride", "timers", "transport", "untouched",
+        "next_number", "objects", "post", "readable", "ready", "stack", "stride", "timers", "transport",
+        "untouched",
     )  # fmt: skip
 
     def __init__(self, transport: Transport, index: int, first_id: int | None = None) -> None:

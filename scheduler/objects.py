@@ -171,8 +171,8 @@ def exclusive(method: M) -> M:
         thread = node.stack[-1]
         if gate.holder is thread:
             raise Deadlock(
-                f"{thread.pid} calls {name}() on {object_name(self)}, which it already holds in {gate.method}(). "
-                "Move the shared work to a method that is not @exclusive"
+                f"{thread.pid} calls {name}() on {object_name(self)}, which it already holds in "
+                f"{gate.method}(). Move the shared work to a method that is not @exclusive"
             )
         body = method(self, *args, **kwargs)
         if gate.holder is None:
@@ -236,7 +236,7 @@ class RemoteObject(_Object):
         return self._stackthreads_node, self._stackthreads_gate.address
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return self._stackthreads_class
 
     def __getattr__(self, name: str) -> Any:
@@ -274,6 +274,6 @@ async def new(cls: Callable[[*Args], C], /, *args: *Args, on: int | None = None)
         check_callable(None if callable(cls) else cls, "new")
     node.operate()
     if on is None or (type(on) is int and on == node.index):
-        return cls(*args)
+        return cast(C, cls(*args))
     created: C = await touch(fork(node, cls, args, on))
     return created

@@ -85,8 +85,9 @@ class References:
                 self._node.transport.release(self._node, lender[0], addresses)
 
     def _remember(self, reference: Reference, address: Address, lender: Peer | None) -> None:
-        self._known[address] = known = _Known(reference, self._died)
+        known = _Known(reference, self._died)
         known.address, known.lender = address, lender
+        self._known[address] = known
 
     def _died(self, known: Any) -> None:
         if self._known.get(known.address) is known:

@@ -50,7 +50,12 @@ def run(
     seed: int | None = None,
 ) -> T: ...
 def run(
-    main: Callable[..., Any], /, *args: Any, nodes: int = 1, transport: str = "sim", seed: int | None = None
+    main: Callable[[*Args], Any],
+    /,
+    *args: *Args,
+    nodes: int = 1,
+    transport: str = "sim",
+    seed: int | None = None,
 ) -> Any:
     """Run `main(*args)` on node 0 of a new cluster, and return its result once every node is quiet."""
     check_callable(main, "run")

@@ -37,7 +37,7 @@ def drive() -> Driver:
             value = function(*args)
             function = args = None
             if type(value) is CoroutineType:
-                value = yield from value
+                value = yield from value  # type: ignore[misc]
             thread._value = value
         except BaseException as error:
             thread._set_error(error)
