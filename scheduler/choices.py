@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from .messages import Message
 from .thread import Thread
 
+if TYPE_CHECKING:
+    from random import Random
+
 MAX_DELAY = 0.1
 """Virtual seconds by which a policy may hold back a message or a due timer."""
 
-MAX_OPTIONS = 16
+MAX_OPTIONS = 128
 """How many of a node's ready threads, and of its due timers, a policy is offered at once."""
 
 
@@ -38,10 +41,10 @@ class Policy(Protocol):
 class Uniform:
     """What a seed means: every option is as likely as any other."""
 
-    def __init__(self, seed: int) -> None:
-        import random
+    def __init__(self, seed: int | Random) -> None:
+        from random import Random
 
-        self._random = random.Random(seed)
+        self._random = seed if isinstance(seed, Random) else Random(seed)
 
     def choose(self, options: Sequence[Option]) -> int:
         return int(self._random.random() * len(options))

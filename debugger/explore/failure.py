@@ -1,0 +1,78 @@
+"""What went wrong in a run, as plain data."""
+
+from __future__ import annotations
+
+import os
+import sysconfig
+from collections.abc import Iterable
+from functools import cache
+from traceback import walk_tb
+from types import FrameType
+from typing import NamedTuple
+
+from ...scheduler.errors import StepLimit
+from ...scheduler.tracebacks import summarise
+from ..script import OWN_FOLDERS, PACKAGE
+
+
+class Stuck(KeyboardInterrupt):
+    """Raised in a run that makes no runtime operation for far too long. It ends the run as Ctrl-C would."""
+
+
+class Failure(NamedTuple):
+    """Two runs have the same fault if their failures are equal."""
+
+    name: str
+    function: str = ""
+    line: int = 0
+
+    @classmethod
+    def of(cls, error: BaseException | None) -> Failure | None:
+        """None if `error` is no failure."""
+        if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
+            return None
+        while isinstance(error, BaseExceptionGroup):
+            # A thread that fails often leaves others to spin until the limit.
+            error = min(error.exceptions, key=lambda member: isinstance(member, StepLimit))
+        steps = list(walk_tb(error.__traceback__))
+        name = type(error).__name__
+        if not steps or isinstance(error, Stuck) or _raised_by_run(steps[-1][0], name):
+            return cls(name)
+        own = [(frame, line) for frame, line in steps if is_program(frame.f_code.co_filename)]
+        return cls(name, own[-1][0].f_code.co_qualname, own[-1][1]) if own else cls(name)
+
+    def __str__(self) -> str:
+        return self.name + (f" in {self.function}" if self.function else "")
+
+
+def _raised_by_run(frame: FrameType, name: str) -> bool:
+    return name in ("Deadlock", "StepLimit") and frame.f_code.co_filename.startswith(OWN_FOLDERS)
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = (sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
+    return (*folders, *OWN_FOLDERS, PACKAGE + "__init__.py", "<frozen ")
+
+
+@cache
+def is_program(filename: str) -> bool:
+    """Whether a file is the user's: not Python's, not an installed library's and not ours."""
+    if filename.startswith(PACKAGE + "samples" + os.sep):
+        return True
+    installed = {"site-packages", "dist-packages"} & set(filename.split(os.sep))
+    return not installed and not filename.startswith(_library_folders())
+
+
+def place(frames: Iterable[FrameType]) -> str:
+    """ "in f at file:line" for the first of these frames that is the program's; empty if none is."""
+    for frame in frames:
+        code = frame.f_code
+        if is_program(code.co_filename):
+            return f"in {code.co_qualname} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
+    return ""
+
+
+def format_error(error: BaseException) -> str:
+    """The traceback without our own frames."""
+    return "".join(summarise(error, OWN_FOLDERS).format()).rstrip()

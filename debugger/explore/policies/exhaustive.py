@@ -1,0 +1,39 @@
+"""Every schedule exactly once: the default, then those with one pick out of turn, then two, and so on."""
+
+from __future__ import annotations
+
+from array import array
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+Picks = dict[int, int]
+
+
+class Tree:
+    """Yields the picks of each schedule after the default one. Tell it each run's widths with `grow`.
+
+    A run's widths are the numbers of options at its choices. The trees of `share` 0 to `shares - 1` split
+    the schedules among them.
+    """
+
+    def __init__(self, widths: Sequence[int], share: int = 0, shares: int = 1) -> None:
+        self.pending = 0
+        """How many schedules are known and not yet yielded, if this tree has them all."""
+        self._parents: deque[tuple[Picks, Sequence[int]]] = deque()
+        self._share, self._shares = share, shares
+        self.grow({}, widths)
+
+    def grow(self, picks: Picks, widths: Sequence[int]) -> None:
+        later = array("I", widths[max(picks, default=-1) + 1 :])
+        if later:
+            self._parents.append((picks, later))
+            self.pending += sum(later) - len(later)
+
+    def __iter__(self) -> Iterator[Picks]:
+        while self._parents:
+            picks, later = self._parents.popleft()
+            for choice, width in enumerate(later, max(picks, default=-1) + 1):
+                for pick in range(1, width):
+                    self.pending -= 1
+                    if picks or (choice + pick) % self._shares == self._share:
+                        yield {**picks, choice: pick}

@@ -1,0 +1,71 @@
+"""Following a run decision by decision: the one checksum that both recording and replay compute."""
+
+from __future__ import annotations
+
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...scheduler import settings, view
+from ...scheduler.choices import Chooser, Option, Policy
+from ...scheduler.messages import Message
+from ...scheduler.node import Node
+from .schedule import CHECK_DIGITS, stride
+
+Identity = tuple[str, int, int, int]
+
+
+def identity(option: Option) -> Identity:
+    """Names an option in a way that holds from run to run, and through edits that change no event."""
+    kind, index, subject = option
+    if isinstance(subject, Message):
+        return subject.kind, index, subject.source, subject.number
+    if subject is not None:
+        return kind, index, view.thread_id(subject), 0
+    node = node_at(index) if kind == "run" else None
+    return kind, index, view.thread_id(node.stack[-1]) if node and node.stack else 0, 0
+
+
+def node_at(index: int) -> Node | None:
+    """A live node of the present run. None at its first decision, which no node makes."""
+    running = view.running_node()
+    return running and running.transport.nodes.get(index)
+
+
+def checksum(before: int, options: Sequence[Option]) -> int:
+    return zlib.crc32(repr([identity(option) for option in options]).encode(), before)
+
+
+def digits(value: int) -> str:
+    return f"{value:08x}"[:CHECK_DIGITS]
+
+
+@contextmanager
+def imposing(chooser: Chooser, nodes: int | None, random_seed: int) -> Iterator[None]:
+    """Make every `run` in the block a run of `sim` under `chooser`, with no real waits."""
+    random.seed(random_seed)
+    imposed = replace(settings.current, nodes=nodes, transport="sim", chooser=chooser, real_waits=False)
+    with settings.overriding(imposed):
+        yield
+
+
+class Recorder(Chooser):
+    """Keeps what a schedule file needs. A decision with one option counts too."""
+
+    def __init__(self, policy: Policy, step_limit: int) -> None:
+        super().__init__(policy, step_limit, record=False)
+        self.turns: list[tuple[int, int]] = []
+        self.sums: list[int] = []
+
+    def choose(self, options: Sequence[Option]) -> Option:
+        option = super().choose(options)
+        if option is not options[0]:
+            self.turns.append((len(self.sums), options.index(option)))
+        self.sums.append(checksum(self.sums[-1] if self.sums else 0, options))
+        return option
+
+    def checks(self) -> str:
+        length, gap = len(self.sums), stride(len(self.sums))
+        return "".join(digits(self.sums[min(start + gap, length) - 1]) for start in range(0, length, gap))
