@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from random import Random
 
 MAX_DELAY = 0.1
-"""Virtual seconds by which a policy may hold back a message or a due timer."""
+"""Virtual seconds by which a policy may hold back a message or a due timer, by default."""
 
 MAX_OPTIONS = 128
 """How many of a node's ready threads, and of its due timers, a policy is offered at once."""
@@ -52,6 +52,8 @@ class Uniform:
 
 class Chooser:
     """Asks a policy, and keeps the record if asked to. Past `step_limit` the run fails with `StepLimit`."""
+
+    max_delay = MAX_DELAY
 
     def __init__(self, policy: Policy, step_limit: int | None = None, record: bool = True) -> None:
         self.policy = policy

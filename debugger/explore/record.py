@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...scheduler import settings, view
-from ...scheduler.choices import Chooser, Option, Policy
+from ...scheduler.choices import Chooser, Option
 from ...scheduler.messages import Message
 from ...scheduler.node import Node
 from .schedule import CHECK_DIGITS, stride
@@ -42,6 +42,12 @@ def digits(value: int) -> str:
     return f"{value:08x}"[:CHECK_DIGITS]
 
 
+def checks(sums: Sequence[int]) -> str:
+    """What a schedule file keeps of the checksums after each decision."""
+    gap = stride(len(sums))
+    return "".join(digits(sums[min(start + gap, len(sums)) - 1]) for start in range(0, len(sums), gap))
+
+
 @contextmanager
 def imposing(chooser: Chooser, nodes: int | None, random_seed: int) -> Iterator[None]:
     """Make every `run` in the block a run of `sim` under `chooser`, with no real waits."""
@@ -49,23 +55,3 @@ def imposing(chooser: Chooser, nodes: int | None, random_seed: int) -> Iterator[
     imposed = replace(settings.current, nodes=nodes, transport="sim", chooser=chooser, real_waits=False)
     with settings.overriding(imposed):
         yield
-
-
-class Recorder(Chooser):
-    """Keeps what a schedule file needs. A decision with one option counts too."""
-
-    def __init__(self, policy: Policy, step_limit: int) -> None:
-        super().__init__(policy, step_limit, record=False)
-        self.turns: list[tuple[int, int]] = []
-        self.sums: list[int] = []
-
-    def choose(self, options: Sequence[Option]) -> Option:
-        option = super().choose(options)
-        if option is not options[0]:
-            self.turns.append((len(self.sums), options.index(option)))
-        self.sums.append(checksum(self.sums[-1] if self.sums else 0, options))
-        return option
-
-    def checks(self) -> str:
-        length, gap = len(self.sums), stride(len(self.sums))
-        return "".join(digits(self.sums[min(start + gap, length) - 1]) for start in range(0, length, gap))

@@ -85,6 +85,7 @@ def _awaiting(schedule: Schedule) -> Iterator[None]:
 class _Follower(Chooser):
     def __init__(self, schedule: Schedule) -> None:
         super().__init__(Replay({}), schedule.step_limit, record=False)
+        self.max_delay = schedule.max_delay
         self._schedule = schedule
         self._picks = dict(schedule.picks)
         self._stride = stride(schedule.length)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 FORMAT = "stackthreads schedule"
 VERSION = 1
 MAX_BYTES = 64 << 20
+MAX_SECONDS = 1_000_000
 MAX_CHECKS = 1000
 CHECK_DIGITS = 4
 
@@ -31,6 +32,7 @@ class Schedule(NamedTuple):
     """None leaves the program's own argument alone."""
     random_seed: int
     step_limit: int
+    max_delay: float
     failure: str
     """The name of the exception that ends the run."""
     function: str
@@ -68,6 +70,10 @@ _RULES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "nodes": ("a count of nodes or null", lambda value: value is None or _is_whole(value, 1)),
     "random_seed": ("a whole number", _is_whole),
     "step_limit": ("a whole number above 0", lambda value: _is_whole(value, 1)),
+    "max_delay": (
+        "a number of seconds",
+        lambda value: type(value) in (int, float) and 0 <= value <= MAX_SECONDS,
+    ),
     "failure": ("a name", lambda value: _is_text(value) and _NAME.fullmatch(value)),
     "function": ("a name", lambda value: _is_text(value) and _NAME.fullmatch(value)),
     "story": ("a list of texts", lambda value: _is_list(value, _is_text)),

@@ -71,14 +71,14 @@ class Turns:
                 elif idle:
                     self._active ^= bit
 
-    def legal(self, options: list[Option]) -> list[Option]:
-        """Hold a policy to `MAX_DELAY`, and offer it a wait for the next timer where that bound allows."""
+    def legal(self, options: list[Option], max_delay: float = MAX_DELAY) -> list[Option]:
+        """Hold a policy to `max_delay`, and offer it a wait for the next timer where that bound allows."""
         waiting = [(self._since(option), option) for option in options if option.subject is not None]
         if not waiting:
             return options
-        limit = min(since for since, _ in waiting) + MAX_DELAY + TICK
+        limit = min(since for since, _ in waiting) + max_delay + TICK
         if self.now > limit:
-            overdue = [option for since, option in waiting if self.now > since + MAX_DELAY + TICK]
+            overdue = [option for since, option in waiting if self.now > since + max_delay + TICK]
             return [options[0], *(option for option in overdue if option is not options[0])]
         if len(waiting) == len(options) and self.next_deadline() <= limit:
             return [*options, Option("wait", 0)]
