@@ -15,7 +15,7 @@ from math import inf
 from time import monotonic
 
 from ..debugger.explore import policies
-from ..debugger.explore.report import Report, investigate
+from ..debugger.explore.report import investigate
 from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, save, save_as_new
 from ..debugger.explore.search import CannotExplore, Plan
 from ..debugger.explore.target import STEP_LIMIT, Target, script
@@ -141,7 +141,7 @@ def _explore(options: argparse.Namespace) -> int:
     seconds = options.seconds or (inf if options.runs else SECONDS)
     plan = Plan(options.runs or sys.maxsize, seconds, options.seed, options.policy, options.jobs)
     with _progress_bar(plan) as progress:
-        report: Report = investigate(target, plan, progress)
+        report = investigate(target, plan, progress)
     print(_printable(report.text()), flush=True)
     if report.schedule is not None:
         path = _save(report.schedule._replace(program=options.program, args=tuple(options.args)), options)

@@ -65,12 +65,16 @@ def is_program(filename: str) -> bool:
 
 
 def place(frames: Iterable[FrameType]) -> str:
-    """ "in f at file:line" for the first of these frames that is the program's; empty if none is."""
+    """The function, file and line of the first of these frames that is the program's; empty if none is."""
     for frame in frames:
         code = frame.f_code
         if is_program(code.co_filename):
-            return f"in {code.co_qualname} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
+            return f"in {short(code.co_qualname)} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
     return ""
+
+
+def short(qualified_name: str) -> str:
+    return qualified_name.rpartition("<locals>.")[2]
 
 
 def format_error(error: BaseException) -> str:

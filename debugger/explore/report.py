@@ -52,7 +52,7 @@ def investigate(target: Target, plan: Plan, progress: Callable[[int], object] | 
             interrupt.add_note(f"Interrupted, with no failure in {_runs(search.runs)}.")
             raise
         if hit is None:
-            return _all_clear(search, plan, monotonic() - start)
+            return _all_clear(search, monotonic() - start)
         report = _examine(search, hit, monotonic() - start)
     except Crashed as crash:
         return Report(f"{crash} No schedule could be saved.", search.runs, failed=True)
@@ -73,7 +73,7 @@ def _runs(count: int) -> str:
     return f"{count:,} run{'s' * (count != 1)}"
 
 
-def _all_clear(search: Search, plan: Plan, seconds: float) -> Report:
+def _all_clear(search: Search, seconds: float) -> Report:
     first, runs = search.baseline.outcome, search.runs
     report = Report(f"No failure in {_runs(runs)} ({seconds:.1f} s).", runs)
     if first.steps == 0:
@@ -89,10 +89,16 @@ def _all_clear(search: Search, plan: Plan, seconds: float) -> Report:
             f"The search was exhaustive: the program has {search.schedules:,} schedules with delays of up to "
             f"{search.target.max_delay:g} s, and it ran them all."
         )
-    elif plan.policy == "exhaustive":
-        report.notes.append("The budget ran out before every schedule was tried.")
+    else:
+        report.notes.append(
+            f"Not every schedule was tried. Delays were of up to {search.target.max_delay:g} s."
+        )
     if search.schedules and search.baseline.uses_random:
         report.notes.append("That holds for one seed of `random`, which the program draws from.")
+    if search.unfinished:
+        report.notes.append(
+            f"{_runs(search.unfinished)} had not ended when the time was up, and may never end."
+        )
     if search.cut_short:
         report.notes.append(
             f"{_runs(search.cut_short)} reached the limit of {search.target.step_limit:,} steps while a "
@@ -109,6 +115,8 @@ def _examine(search: Search, hit: Hit, seconds: float) -> Report:
     report = Report(summary, search.runs, failed=True, error=str(hit.failure))
     if hit.failure.name == "StepLimit":
         report.notes.append("If the program only needs longer, allow more steps.")
+    if hit.failure.name == "Stuck":
+        report.notes.append("The replay hangs at the same place: stop it there with Ctrl-C.")
     candidates = [hit]
     if hit.picks and hit.failure.name != "Stuck":
         candidates.insert(0, _shrunk(search, hit))

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
-from time import monotonic, process_time
+from time import monotonic
 from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
@@ -27,7 +27,8 @@ from .policies.replay import Replay
 from .target import Attempt, Outcome, Target
 
 _FIRST_RUN_SECONDS = 10.0
-_ROUNDS = (100, 10_000), (5000, 200_000)
+_STALL_SECONDS = 4.0
+_ROUNDS = (30, 10_000), (5000, 200_000)
 """The runs and steps that the mix spends on each try at running every schedule."""
 _BETWEEN_ROUNDS = 200
 
@@ -87,6 +88,8 @@ class Search:
         self.target = target
         self.schedules = 0
         """How many schedules the program has, if every one was run."""
+        self.unfinished = 0
+        """How many runs were still going when the time was up."""
         self._longest = 0  # the most choices seen in a run
         self._plan = plan
         self._progress = progress
@@ -112,6 +115,8 @@ class Search:
         self._longest = len(first.widths)
         self.schedules = 0 if first.widths or first.cut_short else 1
         for work, jobs in self._stages():
+            if monotonic() > self._deadline or self.runs >= self._plan.runs:
+                break
             if (hit := self._spread(work, jobs)) is not None:
                 return hit
         return None
@@ -143,7 +148,7 @@ class Search:
                 "Make the program smaller, or allow more seconds"
             )
         self.baseline = found
-        self.target = replace(self.target, stall=max(2.0, 50 * found.seconds))
+        self.target = replace(self.target, stall=max(_STALL_SECONDS, 50 * found.seconds))
         self._runs[0], self._cut[0] = 1, found.outcome.cut_short
         return found.outcome
 
@@ -157,11 +162,11 @@ class Search:
 
         signal.signal(signal.SIGALRM, give_up)
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        start = process_time()
+        start = monotonic()
         outcome = Attempt(self.target, Replay({})).run(self._plan.random_seed(0))
         signal.setitimer(signal.ITIMER_REAL, 0)
         uses_random = random.getstate() != random.Random(self._plan.random_seed(0)).getstate()
-        return places[0] if places else Baseline(outcome, process_time() - start, uses_random)
+        return places[0] if places else Baseline(outcome, monotonic() - start, uses_random)
 
     def _spread(self, work: Callable[[int], _Part], jobs: int) -> Hit | None:
         """Call `work` with each worker's index, in a process each, until all are done or the time is up."""
@@ -175,6 +180,7 @@ class Search:
                     parts.append(child.result())
                 if self._progress is not None:
                     self._progress(self.runs)
+        self.unfinished += len(running)
         self._longest = max([self._longest, *(part.longest for part in parts)])
         shares = [part.schedules for part in parts if part.schedules is not None]
         if len(shares) == jobs and not self.cut_short:

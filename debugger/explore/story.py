@@ -17,14 +17,14 @@ from ...scheduler.messages import Message
 from ...scheduler.node import Node
 from ...scheduler.pid import NUMBER_BITS
 from ...scheduler.thread import Thread
-from .failure import Failure, format_error, place
+from .failure import Failure, format_error, place, short
 from .forks import send_output_to
 from .policies.replay import Replay
 from .record import Identity, checks, checksum, identity, node_at
 from .search import Hit
 from .target import Attempt, Target
 
-_LINES = 12
+_LINES = 8
 _NOTABLE_DELAY = 0.0009
 _OUTPUT_BYTES, _OUTPUT_LINES = 2000, 10
 _NOUNS = {
@@ -95,7 +95,7 @@ class _Held:
     def __str__(self) -> str:
         after = f" after {self.overtaker}" if self.overtaker else ""
         if self.late is None:
-            return f"{self.what} had still not come{after}"
+            return f"{self.what} was still held back when the run failed{after and ','}{after}"
         if self.late >= _NOTABLE_DELAY or not after:
             return f"{self.what} came {self.late:.2g} s late{after and ','}{after}"
         return f"{self.what} was held back until{after}"
@@ -169,7 +169,7 @@ class _Narrator(Attempt):
         route = f"from node {message.source} to node {message.dest}"
         if message.kind in ("future", "spawn", "result"):
             noun = "result" if message.kind == "result" else "call"
-            what = f"the {noun} of {self._functions.get(message.target[0]) or 'a function'}"
+            what = f"the {noun} of {short(self._functions.get(message.target[0], '')) or 'a function'}"
         elif message.kind in ("reply", "send"):
             what = f"{_NOUNS[message.kind]} {_brief(event.value)}"
         else:

@@ -35,7 +35,7 @@ class Target:
     isolated: bool = False
     """Whether each run needs a process of its own to start afresh."""
     stall: float = 0.0
-    """Processor seconds without a runtime operation after which a run is `Stuck`. Zero for never."""
+    """Real seconds without a runtime operation after which a run is `Stuck`. Zero for never."""
 
     def afresh(self, job: Callable[[], T]) -> T:
         """Do a job that runs the program once."""
@@ -48,10 +48,11 @@ def script(path: str, args: Sequence[str]) -> Callable[[], None]:
 
     def call() -> None:
         sys.modules.pop("__main__", None)
-        known = len(sys.modules)
+        known, folders = len(sys.modules), sys.path[:]
         try:
             execute(code, args)
         finally:
+            sys.path[:] = folders
             # New modules are at the end of the dictionary.
             for name, module in list(islice(reversed(sys.modules.items()), max(len(sys.modules) - known, 0))):
                 where = getattr(module, "__dict__", {})
@@ -103,15 +104,15 @@ class Attempt(Chooser):
     def run(self, random_seed: int) -> Outcome:
         target = self._target
         if target.stall:
-            signal.signal(signal.SIGVTALRM, self._look)
-            signal.setitimer(signal.ITIMER_VIRTUAL, target.stall / _LOOKS, target.stall / _LOOKS)
+            signal.signal(signal.SIGALRM, self._look)
+            signal.setitimer(signal.ITIMER_REAL, target.stall / _LOOKS, target.stall / _LOOKS)
         try:
             with imposing(self, target.nodes, random_seed):
                 target.call()
         except BaseException as error:
             self.error = error
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        if target.stall:
+            signal.setitimer(signal.ITIMER_REAL, 0)
         failure = Failure.of(self.error)
         polling = len(self._near_timers) == 2 and bool(set.intersection(*self._near_timers))
         cut_short = polling and failure is not None and failure.name == "StepLimit"
@@ -123,8 +124,8 @@ class Attempt(Chooser):
         if self._idle_looks >= _LOOKS:
             self._idle_looks = 0
             raise Stuck(
-                f"no runtime operation for {self._target.stall:.0f} seconds. A loop that waits for another "
-                "thread must block, or call poll()"
+                f"no runtime operation for {self._target.stall:.0f} seconds. A thread that waits in "
+                "a bare loop, or on an OS lock, holds up every other thread"
             )
 
 

@@ -108,7 +108,7 @@ def _check(policy: str, seed: int, max_delay: float, seconds: float | None, **co
 
 def _caller() -> Caller:
     plugin = sys.modules.get(f"{__name__.rsplit('.', 2)[0]}.pytest_plugin")
-    caller: Caller | None = plugin and plugin.caller()
+    caller: Caller | None = plugin.caller() if plugin else None
     return caller or _script
 
 

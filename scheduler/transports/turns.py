@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from functools import partial
+from itertools import islice
 from math import inf
 
 from ..choices import MAX_DELAY, MAX_OPTIONS, Option
@@ -14,6 +15,9 @@ from .inbox import Inbox
 TICK = 1e-5
 """Virtual seconds that each turn takes."""
 
+_WAIT = Option("wait", 0)
+_option = partial(tuple.__new__, Option)  # a named tuple's own constructor is Python code, and twice as slow
+
 
 class Turns:
     """Lists what could happen next. The first option is always that of a run with no seed."""
@@ -22,6 +26,7 @@ class Turns:
         self.now = 0.0
         self.inboxes = [Inbox() for _ in range(count)]
         self._nodes = nodes
+        self._runs = [_option(("run", index, None)) for index in range(count)]
         self._posted = 0
         self._active = 0  # a bit for each node that may have work, so that idle nodes cost nothing
         self._deadlines: dict[int, float] = {}  # the next timer of each node that has one
@@ -60,28 +65,35 @@ class Turns:
                 idle = True
                 if inbox.sent_at:
                     idle = False
-                    for message in inbox.heads():
-                        yield Option("message", index, message)
+                    for message in inbox.sent_at if len(inbox.sent_at) == 1 else inbox.heads():
+                        yield _option(("message", index, message))
                 if self._deadlines.get(index, inf) <= now:
                     idle = False
-                    for timer in islice(takewhile(lambda t: t[0] <= now, node.timers), MAX_OPTIONS):
-                        yield Option("timer", index, timer[2])
+                    for deadline, _, thread in islice(node.timers, MAX_OPTIONS):
+                        if deadline > now:
+                            break
+                        yield _option(("timer", index, thread))
                 if node.stack or node.ready:
-                    yield Option("run", index)
+                    yield self._runs[index]
                 elif idle:
                     self._active ^= bit
 
     def legal(self, options: list[Option], max_delay: float = MAX_DELAY) -> list[Option]:
         """Hold a policy to `max_delay`, and offer it a wait for the next timer where that bound allows."""
-        waiting = [(self._since(option), option) for option in options if option.subject is not None]
-        if not waiting:
+        if len(options) == 1 and (options[0].subject is None or not self._deadlines):
             return options
-        limit = min(since for since, _ in waiting) + max_delay + TICK
-        if self.now > limit:
-            overdue = [option for since, option in waiting if self.now > since + max_delay + TICK]
-            return [options[0], *(option for option in overdue if option is not options[0])]
-        if len(waiting) == len(options) and self.next_deadline() <= limit:
-            return [*options, Option("wait", 0)]
+        oldest, busy = inf, False
+        for option in options:
+            if option.subject is None:
+                busy = True
+            elif (since := self._since(option)) < oldest:
+                oldest = since
+        slack = max_delay + TICK
+        if self.now > oldest + slack:
+            rest = (option for option in options[1:] if option.subject is not None)
+            return [options[0], *(option for option in rest if self.now > self._since(option) + slack)]
+        if not busy and self._deadlines and self.next_deadline() <= oldest + slack:
+            return [*options, _WAIT]
         return options
 
     def _since(self, option: Option) -> float:
@@ -95,9 +107,11 @@ class Turns:
         soonest = inf
         for index, deadline in self._deadlines.items():
             if deadline <= self.now:
-                timers = islice(self._nodes[index].timers, MAX_OPTIONS)
-                deadline = next((timer[0] for timer in timers if timer[0] > self.now), inf)
-            soonest = min(soonest, deadline)
+                for deadline, _, _ in islice(self._nodes[index].timers, MAX_OPTIONS):
+                    if deadline > self.now:
+                        break
+            if self.now < deadline < soonest:
+                soonest = deadline
         return soonest
 
     def only_daemon_timers(self) -> bool:

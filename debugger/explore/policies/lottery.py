@@ -25,15 +25,19 @@ def _key(option: Option) -> object:
 
 class Lottery:
     def __init__(self, random: Random) -> None:
-        self._draw = random.random
-        self._tickets: dict[object, float] = {}
+        self.draw = random.random
+        self.tickets: dict[object, float] = {}
+        self.winning = 0.0
+
+    def ticket(self, option: Option) -> float:
+        return self.draw()
 
     def choose(self, options: Sequence[Option]) -> int:
-        tickets, draw = self._tickets, self._draw
+        tickets = self.tickets
         keys = [_key(option) for option in options]
-        for key in keys:
+        for key, option in zip(keys, options, strict=True):
             if key not in tickets:
-                tickets[key] = draw()
+                tickets[key] = self.ticket(option)
         best = max(keys, key=tickets.__getitem__)
-        del tickets[best]
+        self.winning = tickets.pop(best)
         return keys.index(best)

@@ -1,0 +1,48 @@
+"""Pick a few places in the code, and hold every thread that gets to one until nothing else can move.
+
+Best for faults that need many threads at the same line at once, such as a long cycle of locks.
+Threads and messages that are not held go in the order of a lottery.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from random import Random
+
+from ....scheduler import view
+from ....scheduler.choices import Option, Policy
+from ....scheduler.messages import Message
+from .lottery import Lottery
+
+
+def create(random: Random, horizon: int) -> Policy:
+    return Barrier(random, horizon)
+
+
+class Barrier(Lottery):
+    def __init__(self, random: Random, horizon: int) -> None:
+        super().__init__(random)
+        self._share = random.choice((0.15, 0.3, 0.5))
+        self._held: dict[object, bool] = {}
+        self._left = self._patience = 2 * horizon
+
+    def choose(self, options: Sequence[Option]) -> int:
+        self._left -= 1
+        if not self._left:
+            # The others may be polling for something that only a held thread can do.
+            self._left = self._patience
+            self._held.clear()
+            self.tickets.clear()
+        return super().choose(options)
+
+    def ticket(self, option: Option) -> float:
+        subject = option.subject
+        if subject is None:
+            return 0.0 if option.kind == "wait" else self.draw()
+        if isinstance(subject, Message):
+            site: object = subject.kind, subject.source == 0, subject.dest == 0
+        else:
+            site = tuple((frame.f_code.co_firstlineno, frame.f_lasti) for frame in view.frames(subject)[:4])
+        if site not in self._held:
+            self._held[site] = self.draw() < self._share
+        return self.draw() - self._held[site]
