@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
         return _again_with_hash_seed(argv)
     try:
         return _explore(options)
-    except (ProgramError, CannotExplore, ScheduleError) as error:
+    except (ProgramError, CannotExplore) as error:
         print(f"stdb explore: {_printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
@@ -144,7 +144,11 @@ def _explore(options: argparse.Namespace) -> int:
         report = investigate(target, plan, progress)
     print(_printable(report.text()), flush=True)
     if report.schedule is not None:
-        path = _save(report.schedule._replace(program=options.program, args=tuple(options.args)), options)
+        try:
+            path = _save(report.schedule._replace(program=options.program, args=tuple(options.args)), options)
+        except ScheduleError as error:
+            print(f"stdb explore: {_printable(str(error))}. Name another place with --out", file=sys.stderr)
+            return 1
         words = ["stdb", "--replay", _not_a_flag(path), "-ex", "run", _not_a_flag(options.program)]
         print(f"\nSaved the schedule as {_printable(path)}. To open it at the failure:")
         print(f"  {_printable(shlex.join(words))}")

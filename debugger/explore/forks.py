@@ -13,7 +13,7 @@ from collections.abc import Callable
 from math import inf
 from time import monotonic
 from traceback import format_exc
-from typing import Generic, Self, TypeVar
+from typing import Generic, Self, TextIO, TypeVar
 
 T = TypeVar("T")
 
@@ -75,10 +75,11 @@ def in_fork(function: Callable[[], T], deadline: float = inf) -> T:
         return child.result(deadline)
 
 
-def send_output_to(descriptor: int) -> None:
+def send_output_to(descriptor: int) -> TextIO:
     for number in 1, 2:
         os.dup2(descriptor, number)
     sys.stdout = sys.stderr = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    return sys.stdout
 
 
 def _serve(function: Callable[[], object], writer: int) -> None:

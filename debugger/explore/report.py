@@ -114,7 +114,9 @@ def _examine(search: Search, hit: Hit, seconds: float) -> Report:
     summary = f"Run {hit.number:,} failed, {found} ({seconds:.1f} s)."
     report = Report(summary, search.runs, failed=True, error=str(hit.failure))
     if hit.failure.name == "StepLimit":
-        report.notes.append("If the program only needs longer, allow more steps.")
+        report.notes.append(
+            "If the program only needs longer, raise the limit: --steps, or steps= in a test."
+        )
     if hit.failure.name == "Stuck":
         report.notes.append("The replay hangs at the same place: stop it there with Ctrl-C.")
     candidates = [hit]

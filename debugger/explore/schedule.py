@@ -100,7 +100,7 @@ def load(path: str) -> Schedule:
     except (ValueError, RecursionError) as error:
         raise ScheduleError(f"{path} is damaged, or is not a schedule file: bad JSON ({error})") from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise ScheduleError(f"{path} is not a schedule file: `stdb explore PROGRAM` writes one")
+        raise ScheduleError(f'{path} is not a schedule file: its "format" is not {FORMAT!r}')
     version = fields.get("version")
     if type(version) is int and version > VERSION:
         raise ScheduleError(

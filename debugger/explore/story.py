@@ -56,14 +56,15 @@ def tell(target: Target, hit: Hit) -> Telling:
     """Run `hit` again. Call it in a fork, for it takes over the process's output."""
     narrator = _Narrator(target, Replay(hit.picks))
     with tempfile.TemporaryFile() as output:
-        send_output_to(output.fileno())
+        stream = send_output_to(output.fileno())
         with (
             hooks.listening(narrator.forked, events.Forked),
             hooks.listening(narrator.sent, events.Sent),
             hooks.listening(narrator.fatal, events.Fatal),
         ):
             failure = narrator.run(hit.random_seed).failure
-        sys.stdout.flush()
+        if not stream.closed:
+            stream.flush()
         output.seek(max(output.seek(0, 2) - _OUTPUT_BYTES, 0))
         written = output.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES:]
     error = "" if narrator.error is None else format_error(narrator.error)
@@ -180,7 +181,7 @@ class _Narrator(Attempt):
     def fatal(self, event: events.Fatal) -> None:
         self._failed = True
         if isinstance(event.error, StepLimit):
-            self.why = _why(event.node)
+            self.why = "\n" + _why(event.node)
 
 
 def _name(message: Message) -> tuple[int, int, int]:

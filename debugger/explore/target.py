@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from types import FrameType
 from typing import NamedTuple, TypeVar
 
@@ -19,7 +19,7 @@ from .record import imposing
 
 T = TypeVar("T")
 
-STEP_LIMIT = 300_000
+STEP_LIMIT = 100_000
 _TIMER_IN_REACH = 2.0
 """Virtual seconds. A loop that polls until such a timer is slow, since a turn is a tick, but it does end."""
 _LOOKS = 4
@@ -84,7 +84,7 @@ class Attempt(Chooser):
         self._patience = patience
         self._picks: dict[int, int] = {}
         self._widths: list[int] = []
-        self._milestones = [sys.maxsize, target.step_limit, target.step_limit // 2]
+        self._milestones = [sys.maxsize, *(target.step_limit * percent // 100 for percent in (100, 98, 96))]
         self._near_timers: list[set[tuple[float, int]]] = []
         self._idle_looks = self._steps_seen = 0
 
@@ -114,7 +114,8 @@ class Attempt(Chooser):
         if target.stall:
             signal.setitimer(signal.ITIMER_REAL, 0)
         failure = Failure.of(self.error)
-        polling = len(self._near_timers) == 2 and bool(set.intersection(*self._near_timers))
+        # The timers of a loop that sleeps or times out come and go. One that is polled for stays.
+        polling = any(earlier & later for earlier, later in pairwise(self._near_timers))
         cut_short = polling and failure is not None and failure.name == "StepLimit"
         return Outcome(None if cut_short else failure, self.steps, self._picks, self._widths, cut_short)
 

@@ -115,3 +115,29 @@ def test_other_test_runs_import_nothing_of_the_debugger(cli, write):
             assert loaded == {"stackthreads.debugger.pytest_plugin"}
     """
     assert "1 passed" in python("-m", "pytest", write(text, "test_other.py")).stdout
+
+
+def test_the_stdb_fixture_closes_its_debuggers_and_shows_their_transcripts_on_failure(cli, write):
+    text = """
+        import sys, types
+        closed = []
+        class Debugger:
+            def __init__(self, *args, **options):
+                self.transcript = f"started with {args} {options}"
+            def close(self):
+                closed.append(self)
+        sys.modules["stackthreads.debugger.driver"] = types.SimpleNamespace(Debugger=Debugger)
+
+        def test_passes(stdb):
+            stdb("quiet.py")
+        def test_fails(stdb):
+            stdb("a.py", "x", nodes=2), stdb("b.py")
+            assert False
+        def test_afterwards():
+            assert len(closed) == 3
+    """
+    out = python("-m", "pytest", write(text, "test_fixture.py")).stdout
+    assert "1 failed, 2 passed" in out
+    assert out.count(" stdb transcript ") == 2
+    assert "started with ('a.py', 'x') {'nodes': 2}" in out
+    assert "quiet.py" not in out

@@ -6,9 +6,9 @@ import runpy
 from pathlib import Path
 
 import pytest
-from exploring_tools import RACES, SAMPLES
+from exploring_tools import HERE, RACES, SAMPLES
 
-from stackthreads import Deadlock
+from stackthreads import Deadlock, NodeDown
 from stackthreads.debugger.explore.replay import Departure, replaying
 from stackthreads.debugger.explore.schedule import MAX_BYTES, ScheduleError, load
 from stackthreads.scheduler import events, hooks
@@ -94,6 +94,36 @@ def test_no_departure_is_silent(late, old, new, words):
     edit(late, old, new)
     with pytest.raises(Departure, match=words):
         replay(late)
+
+
+@pytest.mark.parametrize("argv", [["peterson"], ["quorum"], ["two_phase_commit"]], ids=str)
+def test_a_departure_at_any_decision_ends_the_run_cleanly(cli, monkeypatch, argv):
+    monkeypatch.setattr("stackthreads.debugger.explore.report._SHRINK_SECONDS", 0)
+    monkeypatch.setattr("sys.argv", ["", *argv])
+    cli(HERE / "known_bugs.py", *argv, "--out", SAVED, "--runs", 5000)
+    good = load(SAVED)
+    for index in range(good.length):
+        checks = good.checks[: 4 * index] + "none" + good.checks[4 * index + 4 :]
+        with (
+            pytest.raises(Departure, match=f"at decision {index + 1} of"),
+            replaying(good._replace(checks=checks)),
+        ):
+            runpy.run_path(str(HERE / "known_bugs.py"), run_name="__main__")
+
+
+def test_a_race_with_a_lost_node_is_found_and_replayed(cli, write):
+    program = write("""
+        async def main():
+            answer = future(abs, 1, on=1)
+            await sleep(0.01)
+            spawn(restart_node, 1, on=1)
+            stop_node(1)
+            await touch(answer)
+        run(main, nodes=2)
+    """)
+    assert cli(program, "--out", SAVED).code == 1
+    with pytest.raises(NodeDown):
+        replay(program)
 
 
 def test_a_long_run_has_a_small_file_and_still_shows_a_departure(cli, write):

@@ -214,6 +214,7 @@ def test_a_first_run_that_hangs_is_refused_with_its_line(cli, write, monkeypatch
     [
         ("import os; os._exit(3)", 1, "exited with status 3"),
         ("print('bad luck'); raise SystemExit(4)", 1, "bad luck"),
+        ("import sys; sys.stdout.close(); 1 / 0", 1, "ZeroDivisionError"),
         ("raise SystemExit(0)", 0, "No failure"),
         ("future(lambda: 1 / 0)", 1, "nobody touched"),
         ("raise ValueError('\\x1b[2J')", 1, "ValueError: \\x1b[2J"),
