@@ -49,12 +49,12 @@ def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
     def own(policy: str) -> None:
         assert ours(f"{name}_fixed", policy, runs) == runs
 
-    actions = {policy: partial(own, policy) for policy in ("uniform", "pct")}
+    actions = {f"our {policy}": partial(own, policy) for policy in ("uniform", "pct")}
     actions |= {f"simloop {policy}": partial(theirs, name, True, policy, runs) for policy in PEER_POLICIES}
     if PEER_POLICIES:
         actions["simloop, heap not frozen"] = partial(theirs, name, True, "random", runs, freeze=False)
     costs = {who: seconds / runs * 1e6 for who, seconds in race(actions, rounds).items()}
-    cost = costs.pop("uniform")
+    cost = costs.pop("our uniform")
     peers = {f"simloop {policy}": costs.pop(f"simloop {policy}") for policy in PEER_POLICIES}
     work = f"a run of {name}_fixed ({1e6 / cost:,.0f} a second)"
     return Row(work, "µs", cost, peers, target=2, beside=costs)

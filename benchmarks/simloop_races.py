@@ -117,7 +117,7 @@ async def check_then_create(fixed):
         return await host.call("n0", "create", "admin", me)
 
     main, *_ = await cluster(3, exists, create, client)
-    claims = [main.call("n1", "client", "Ann", 0.01), main.call("n2", "client", "Bob", 0.05)]
+    claims = [main.call("n1", "client", "early", 0.01), main.call("n2", "client", "late", 0.05)]
     assert sum([await claim for claim in claims]) == 1
 
 

@@ -1,10 +1,10 @@
 """Check, then create: two clients both find that a name is free, and both take it.
 
-Each method is exclusive, but the pair of calls is not. A plain run passes, because Bob comes later.
+Each method is exclusive, but the pair of calls is not. A plain run passes, because one client comes later.
 
     stdb explore check_then_create.py
 
-It names the message that had to be late. The cure is in check_then_create_fixed.py.
+It names what had to be late. The cure is in check_then_create_fixed.py.
 """
 
 from stackthreads import Concurrent, exclusive, future, run, sleep, touch
@@ -33,7 +33,7 @@ async def client(registry: Registry, me: str, arrives: float) -> bool:
 
 async def main() -> None:
     registry = Registry()
-    claims = [future(client, registry, "Ann", 0.01, on=1), future(client, registry, "Bob", 0.05, on=2)]
+    claims = [future(client, registry, "early", 0.01, on=1), future(client, registry, "late", 0.05, on=2)]
     winners = sum([await touch(claim) for claim in claims])
     assert winners == 1, f"{winners} clients think that they own the name"
     print(registry.owners)

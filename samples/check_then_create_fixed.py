@@ -27,7 +27,7 @@ async def client(registry: Registry, me: str, arrives: float) -> bool:
 
 async def main() -> None:
     registry = Registry()
-    claims = [future(client, registry, "Ann", 0.01, on=1), future(client, registry, "Bob", 0.05, on=2)]
+    claims = [future(client, registry, "early", 0.01, on=1), future(client, registry, "late", 0.05, on=2)]
     winners = sum([await touch(claim) for claim in claims])
     assert winners == 1, f"{winners} clients think that they own the name"
     print(registry.owners)

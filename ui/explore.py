@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import shlex
 import signal
 import subprocess
@@ -20,11 +19,11 @@ from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, sa
 from ..debugger.explore.search import CannotExplore, Plan
 from ..debugger.explore.target import STEP_LIMIT, Target, script
 from ..debugger.script import HASH_SEED, ProgramError
+from ..debugger.text import printable
 from ..scheduler.choices import MAX_DELAY
 from ..scheduler.running import MAX_NODES
 
 SECONDS = 10.0
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def main(argv: list[str]) -> int:
@@ -168,9 +167,8 @@ def _not_a_flag(path: str) -> str:
 
 def _printable(text: str) -> str:
     """The program's text must not steer the terminal, nor fail to print on it."""
-    text = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from ...scheduler.choices import Policy
+from ...scheduler.transports import sim  # noqa: F401 (or every fork would import it again)
 from . import policies
 from .failure import Failure, Stuck, place
 from .forks import Fork, in_fork
@@ -93,6 +94,7 @@ class Search:
         self._longest = 0  # the most choices seen in a run
         self._plan = plan
         self._progress = progress
+        self._creators = policies.sampling()
         self._jobs = plan.jobs or _cores()
         self._deadline = monotonic() + plan.seconds
         self._parent = os.getpid()
@@ -237,15 +239,14 @@ class Search:
         return _Part(schedules=ran, longest=longest)
 
     def _sample(self, done: int, last: int, worker: int) -> _Part:
-        creators = policies.sampling()
-        names = list(creators) if self._plan.policy == policies.MIX else [self._plan.policy]
+        names = list(self._creators) if self._plan.policy == policies.MIX else [self._plan.policy]
         horizons = max(len(self.baseline.outcome.widths), 4), max(self._longest, 4)
         patience = 4 * max(horizons) + 1000
         draws = random.Random()
         for number in self._numbers(done + 1 + worker, last, self._jobs):
             name, random_seed = names[number % len(names)], self._plan.random_seed(number)
             draws.seed(random_seed + (1 << 63))  # apart from what the program draws
-            policy = creators[name](draws, draws.choice(horizons))
+            policy = self._creators[name](draws, draws.choice(horizons))
             outcome = self._try(worker, policy, random_seed, patience)
             if outcome.failure is not None:
                 return self._hit(worker, number, name, random_seed, outcome)
