@@ -27,8 +27,90 @@ def _tell_home(stand_in: Source, kind: str, value: Any = None) -> bool:
     return stand_in._node.post.send(kind, address.node, address.creation, tuple(address), value)
 
 
+def _is_lost(stand_in: Source) -> bool:
+    """Whether home is gone, and no answer that it sent before can still come."""
+    address, node = stand_in._address(), stand_in._node
+    return address not in node.post.asking and not node.transport.reachable(address.node, address.creation)
+
+
+class _Asker:
+    """A stand-in's open questions. It exists, in `post.asking`, only while there is one.
+
+    A waiter that only glances is told "nothing" only by the answer to a question asked after it came, for
+    an older answer may have crossed this node's own reply on the way.
+    """
+
+    def __init__(self, stand_in: BorrowedFuture | BorrowedChannel) -> None:
+        self.stand_in = stand_in
+        self.open: dict[str, list[Waiter]] = {}  # question: the glancers that its answer will serve
+        self.late: dict[str, list[Waiter]] = {}  # question: the glancers that came after it was asked
+
+    def answered(self, message: Message) -> None:
+        stand_in = self.stand_in
+        if message.kind == "lost":
+            self.open.clear()
+            del stand_in._node.post.asking[stand_in._address()]
+            _wake_all(stand_in)
+            return
+        question = "take" if message.kind == "value" else "peek" if message.kind == "there" else message.body
+        served, late = self.open.pop(question), self.late.pop(question, [])
+        if not self.open:
+            del stand_in._node.post.asking[stand_in._address()]
+        if message.kind == "value":
+            stand_in._arrived(*stand_in._node.post.open_outcome(message), served + late)
+        elif message.kind == "there":
+            _release(stand_in, list(stand_in._crowded().watchers.values()), stand_in)
+        else:
+            served = [waiter for waiter in served if _dismiss(stand_in, waiter)]
+            stand_in._ask_again(question, late)
+            for waiter in served:
+                waiter._accept(stand_in, NOTHING, "reply")
+        if _is_lost(stand_in):
+            _wake_all(stand_in)
+
+
+def _ask(stand_in: BorrowedFuture | BorrowedChannel, question: str, waiters: list[Waiter]) -> None:
+    asker = stand_in._node.post.asking.get(stand_in._address()) or _Asker(stand_in)
+    glancers = [waiter for waiter in waiters if getattr(waiter, "glancing", False)]
+    if question in asker.open:
+        asker.late.setdefault(question, []).extend(glancers)
+    else:
+        # Should home be unreachable by now, the notice of its loss is still to come, and is the answer.
+        asker.open[question] = glancers
+        stand_in._node.post.asking[stand_in._address()] = asker
+        _tell_home(stand_in, question)
+    if glancers:
+        _tell_home(stand_in, "hurry", question)
+
+
+def _is_waiting(source: Source, waiter: Waiter) -> bool:
+    crowd = source._crowded()
+    return source._first is waiter or id(waiter) in crowd.takers or id(waiter) in crowd.watchers
+
+
+def _dismiss(source: Source, waiter: Waiter) -> bool:
+    """Take a waiter off its list, with no word to home. False if it had left already."""
+    waiting = _is_waiting(source, waiter)
+    Source._withdraw(source, waiter)
+    Source._unwatch(source, waiter)
+    return waiting
+
+
+def _release(source: Source, waiters: list[Waiter], value: Any) -> None:
+    for waiter in waiters:
+        if _dismiss(source, waiter):
+            waiter._accept(source, value, "reply")
+
+
+def _wake_all(source: Source) -> None:
+    crowd = source._crowded()
+    first = [] if source._first is None else [source._first]
+    _release(source, [*first, *crowd.takers.values(), *crowd.watchers.values()], NOTHING)
+
+
 class BorrowedFuture(Future[Any]):
     __slots__ = ("_origin",)
+    _is_borrowed = True
     _origin: Address
 
     @staticmethod
@@ -42,40 +124,24 @@ class BorrowedFuture(Future[Any]):
         return self._origin
 
     def _has_value(self) -> bool:
-        origin, node = self._origin, self._node
-        if super()._has_value():
-            return True
-        if origin in node.post.asking or node.transport.reachable(origin.node, origin.creation):
-            return False
-        self._set_error(node_down(origin.node))
-        return True
-
-    def _ask(self) -> None:
-        if self._origin not in self._node.post.asking:
-            self._node.post.asking[self._origin] = self
-            _tell_home(self, "take")
+        if not super()._has_value() and _is_lost(self):
+            self._set_error(node_down(self._origin.node))
+        return super()._has_value()
 
     def _enlist(self, thread: Waiter) -> None:
         super()._enlist(thread)
-        self._ask()
+        _ask(self, "take", [thread])
 
     def _watch(self, watcher: Waiter) -> None:
         super()._watch(watcher)
-        self._ask()
+        _ask(self, "take", [watcher])
 
-    def _glance(self, taking: bool) -> bool:
-        self._ask()
-        _tell_home(self, "hurry", "take")
-        return True
+    def _ask_again(self, question: str, glancers: list[Waiter]) -> None:
+        if (self._first is not None or self._crowded().watchers) and not _is_lost(self):
+            _ask(self, question, [waiter for waiter in glancers if _is_waiting(self, waiter)])
 
-    def _answered(self, message: Message) -> None:
-        del self._node.post.asking[self._origin]
-        if message.kind == "value":
-            self._settle(*self._node.post.open_outcome(message))
-        elif message.kind == "lost":
-            self._settle(None, node_down(message.source))
-        else:
-            _wake_to_look(self, takers=True, watchers=True)
+    def _arrived(self, value: Any, error: BaseException | None, glancers: list[Waiter]) -> None:
+        self._settle(value, error)
 
     def _publish(self) -> None:
         self._wake_all()
@@ -85,8 +151,8 @@ class BorrowedFuture(Future[Any]):
 
 
 class BorrowedChannel(Channel[Any]):
-    __slots__ = ("_asked", "_error", "_origin")
-    _asked: set[str]
+    __slots__ = ("_error", "_origin")
+    _is_borrowed = True
     _error: BaseException | None
     _origin: Address
 
@@ -95,7 +161,6 @@ class BorrowedChannel(Channel[Any]):
         channel = BorrowedChannel.__new__(BorrowedChannel)
         channel._node, channel._id, channel._origin = node, address.number, address
         channel._first = channel._crowd = channel._values = channel._error = None
-        channel._asked = set()
         channel._crowded()  # keeps `reply` off its local fast paths
         return channel
 
@@ -104,9 +169,7 @@ class BorrowedChannel(Channel[Any]):
 
     def _has_value(self) -> bool:
         """True only when a touch would raise, for values stay at home until they are taken."""
-        origin = self._origin
-        lost = not self._asked and not self._node.transport.reachable(origin.node, origin.creation)
-        return lost or self._error is not None
+        return self._error is not None or _is_lost(self)
 
     def _take(self) -> Any:
         error, self._error = self._error, None
@@ -116,85 +179,42 @@ class BorrowedChannel(Channel[Any]):
         if not _tell_home(self, "refund" if front else "reply", value):
             self._node.post.drop(self, value)
 
-    def _ask(self, question: str) -> None:
-        if question not in self._asked:
-            self._asked.add(question)
-            self._node.post.asking[self._origin] = self
-            _tell_home(self, question)
-
     def _enlist(self, thread: Waiter) -> None:
         super()._enlist(thread)
-        self._ask("take")
+        _ask(self, "take", [thread])
 
     def _withdraw(self, thread: Waiter) -> None:
         super()._withdraw(thread)
         if self._first is None:
-            _tell_home(self, "hurry", "take")
+            self._hurry("take")
 
     def _watch(self, watcher: Waiter) -> None:
         super()._watch(watcher)
-        self._ask("peek")
+        _ask(self, "peek", [watcher])
 
     def _unwatch(self, watcher: Waiter) -> None:
         super()._unwatch(watcher)
-        if "peek" in self._asked and not self._crowded().watchers:
-            _tell_home(self, "hurry", "peek")
+        if not self._crowded().watchers:
+            self._hurry("peek")
 
-    def _glance(self, taking: bool) -> bool:
-        question = "take" if taking else "peek"
-        self._ask(question)
-        _tell_home(self, "hurry", question)
-        return True
+    def _hurry(self, question: str) -> None:
+        asker = self._node.post.asking.get(self._origin)
+        if asker is not None and question in asker.open:
+            _tell_home(self, "hurry", question)
 
-    def _answered(self, message: Message) -> None:
-        post = self._node.post
-        question = "take" if message.kind == "value" else "peek" if message.kind == "there" else message.body
-        self._asked -= {"take", "peek"} if message.kind == "lost" else {question}
-        if not self._asked:
-            del post.asking[self._origin]
-        if message.kind == "value":
-            value, self._error = post.open_outcome(message)
-            taker = self._next_taker()
-            if taker is not None:
-                taker._accept(self, NOTHING if self._error else value, "reply")
-            elif self._error is None:
-                self._put(value, front=True)
-            # The others ask again as they look for themselves; a glance among them gets its answer.
-            _wake_to_look(self, takers=True, watchers=False)
-        elif message.kind == "there":
-            _wake_to_look(self, takers=False, watchers=True, found=self)
-        else:
-            _wake_to_look(self, takers=question != "peek", watchers=question != "take")
+    def _ask_again(self, question: str, glancers: list[Waiter]) -> None:
+        wanted = self._first is not None if question == "take" else self._crowded().watchers
+        if wanted and not _is_lost(self):
+            _ask(self, question, [waiter for waiter in glancers if _is_waiting(self, waiter)])
 
-
-def _wake_to_look(source: Source, takers: bool, watchers: bool, found: Any = NOTHING) -> None:
-    """Home has answered. Waiters that only glanced, or that now have something to see, are woken."""
-    crowd = source._crowded()
-    for taker in [source._first, *crowd.takers.values()] if takers else []:
-        if taker is not None and (source._first is taker or id(taker) in crowd.takers):
-            if source._has_value() or _is_glancing(taker):
-                Source._withdraw(source, taker)
-                taker._accept(source, NOTHING, "reply")
-            else:
-                _ask_again(source, "take")
-    for watcher in list(crowd.watchers.values()) if watchers else []:
-        if id(watcher) in crowd.watchers:
-            if found is not NOTHING or source._has_value() or _is_glancing(watcher):
-                del crowd.watchers[id(watcher)]
-                watcher._accept(source, found, "reply")
-            else:
-                _ask_again(source, "peek")
-
-
-def _is_glancing(waiter: Waiter) -> bool:
-    return bool(getattr(waiter, "glancing", False))
-
-
-def _ask_again(source: Source, question: str) -> None:
-    if isinstance(source, BorrowedChannel):
-        source._ask(question)
-    elif isinstance(source, BorrowedFuture):
-        source._ask()
+    def _arrived(self, value: Any, error: BaseException | None, glancers: list[Waiter]) -> None:
+        taker = self._next_taker()
+        self._ask_again("take", glancers)
+        if taker is not None:
+            self._error = error
+            taker._accept(self, value if error is None else NOTHING, "reply")
+        elif error is None:
+            self._put(value, front=True)
 
 
 class _Question:
@@ -249,13 +269,16 @@ def _answer_now(node: Node, message: Message) -> None:
 
 @handles("value", "there", "nothing")
 def _take_answer(node: Node, message: Message) -> None:
-    node.post.asking[message.target[0] if message.kind == "value" else message.target]._answered(message)
+    node.post.asking[message.target[0] if message.kind == "value" else message.target].answered(message)
 
 
-def _home_lost(node: Node, message: Message) -> None:
+def _node_lost(node: Node, message: Message) -> None:
     for key, asker in list(node.post.asking.items()):
         if isinstance(key, Address) and (key.node, key.creation) == (message.source, message.creation):
-            asker._answered(message)
+            asker.answered(message)
+        elif isinstance(asker, _Question) and asker.key[:2] == (message.source, message.creation):
+            node.post.asking.pop(key, None)
+            asker.give_up()
 
 
-loss_handlers.append(_home_lost)
+loss_handlers.append(_node_lost)

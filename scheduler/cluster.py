@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .headroom import has_room
 from .here import here
 
 if TYPE_CHECKING:
@@ -24,14 +25,18 @@ def stop_node(index: int) -> None:
     """Lose a node as in a power cut: its threads run no cleanup."""
     node = here.node
     check_stoppable(node, index)
+    has_room()
     node.transport.stop(node, index)
+    node.transport.leave_if_lost()
 
 
 def restart_node(index: int) -> None:
     """Start a node afresh, empty and with a new creation. One that is running is stopped first."""
     node = here.node
     check_stoppable(node, index)
+    has_room()
     node.transport.restart(node, index)
+    node.transport.leave_if_lost()
 
 
 def check_node(node: Node, index: int) -> None:

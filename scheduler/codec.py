@@ -23,6 +23,8 @@ from .waiting import Address, Reference
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str})
 _HEAP_TYPE = 1 << 9
+MAX_BYTES = 2_000_000_000
+"""The size of one message. `marshal`, which writes the envelope, stops at 2 GiB."""
 
 namespaces: dict[int, dict[str, Any]] = {}
 """Globals that belong to no imported module, such as those of `exec`. Emptied when a run ends."""
@@ -42,14 +44,31 @@ def encode(value: Any) -> tuple[Any, list[Reference]]:
             f"a value cannot cross nodes: {error}. Send plain data instead, "
             "or keep the value in a Concurrent object and send that"
         ) from None
+    if buffer.tell() > MAX_BYTES:
+        raise CannotCross(
+            f"a value of {buffer.tell():,} bytes cannot cross nodes: send it in parts under 2 GB"
+        )
     return buffer.getvalue(), pickler.references
 
 
+def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list[Reference]]:
+    """`encode`, for a function, its arguments and its context. The plainest calls need no pickle."""
+    function, args, context = call
+    if type(function) is FunctionType and not context and _IMMUTABLE.issuperset(map(type, args)):
+        module, name = function.__module__, function.__qualname__
+        if getattr(sys.modules.get(module), name, None) is function:
+            return (module, name, args), []
+    return encode(call)
+
+
 def decode(body: Any) -> Any:
-    if type(body) is not bytes:
+    if type(body) in _IMMUTABLE:
         return body
     try:
-        return pickle.loads(body)
+        if type(body) is bytes:
+            return pickle.loads(body)
+        module, name, args = body
+        return getattr(sys.modules.get(module) or importlib.import_module(module), name), args, []
     except Exception as error:
         raise CannotCross(f"a value cannot cross nodes: rebuilding it raised {error!r}") from error
 
@@ -95,12 +114,16 @@ def _bind(function: Callable[..., Any], target: object) -> MethodType:
     return MethodType(function, target)
 
 
-def _reduce_function(function: FunctionType) -> tuple[Any, ...]:
-    space = function.__globals__
-    module = space.get("__name__", "")
-    if getattr(sys.modules.get(module), "__dict__", None) is not space:
+def remember(space: dict[str, Any]) -> None:
+    """Make globals findable, here and in processes forked later, even if they are no module's."""
+    if getattr(sys.modules.get(space.get("__name__", "")), "__dict__", None) is not space:
         namespaces[id(space)] = space
-    args = _dump_code(function.__code__, id(function.__code__)), module, id(space), function.__closure__
+
+
+def _reduce_function(function: FunctionType) -> tuple[Any, ...]:
+    space, code = function.__globals__, function.__code__
+    remember(space)
+    args = _dump_code(code, id(code)), space.get("__name__", ""), id(space), function.__closure__
     names = "__name__", "__qualname__", "__module__", "__defaults__", "__kwdefaults__"
     return _make_function, args, (vars(function), {name: getattr(function, name) for name in names})
 

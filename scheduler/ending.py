@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from .errors import Killed
@@ -38,6 +39,20 @@ def failures(node: Node) -> tuple[list[tuple[Pid, Any]], set[int]]:
     local = 0 in node.transport.nodes
     untouched = [(pid, error if local else portable(error, pid)) for pid, error in node.untouched.values()]
     return untouched, node.post.seen
+
+
+def report_unheard(pid: Pid, failure: BaseException) -> None:
+    """A failure has killed the last of a group of linked threads, and nobody was watching."""
+    from .tracebacks import summarise
+
+    print(f"{pid} was killed by the failure of a linked thread:", file=sys.stderr)
+    sys.stderr.writelines(summarise(failure).format())
+
+
+def report_unheard_futures(node: Node, seen: set[int]) -> None:
+    for pid, failure in node.unheard.values():
+        if pid._id not in seen:
+            report_unheard(pid, failure)
 
 
 def abandon(node: Node, stack: object) -> None:

@@ -8,12 +8,13 @@ from sys import exception
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, TypeVarTuple, overload
 
-from . import contexts, events, hooks
+from . import codec, contexts, events, hooks
 from .cluster import check_node
 from .errors import CannotCross
+from .headroom import has_room, insist, is_shallow
 from .here import here
 from .messages import Message
-from .node import Node, send_into
+from .node import MAX_STACKED, Node, Ready, send_into
 from .pid import Pid
 from .post import handles, node_down
 from .thread import ENDED, Future, Thread
@@ -69,7 +70,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     else:
         node.drivers[len(stack) - 1] = None
         thread._context = context
-        node.leave(thread, signal)
+        insist(node.leave, thread, signal)
     if node.doomed:
         node.deliver_kill()
     return thread
@@ -77,6 +78,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 
 def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: int | None) -> Future[Any]:
     """`future`, for every case."""
+    has_room()
     dest, creation = destination(node, function, on, "future")
     thread: Future[Any] = Future._blank(node, node.draw_id())
     if dest == node.index and creation == node.creation:
@@ -133,22 +135,39 @@ def request(
     assert pid._node is not None
     if hooks.forked is not None:
         hooks.forked(events.Forked(node, node.stack[-1], pid, function, args))
-    return node.post.send(
-        kind, pid._node, pid._creation, (pid._id, options), (function, args, contexts.pack())
-    )
+    call = function, args, contexts.pack()
+    return node.post.send(kind, pid._node, pid._creation, (pid._id, options), call, codec.encode_call)
+
+
+def requested(node: Node, kind: type[Thread], message: Message) -> Thread:
+    """The record of the thread that a `request` asks for, with whatever reached its pid before it existed."""
+    thread = kind._blank(node, message.target[0])
+    node.post.newest[message.source] = thread._id
+    if (early := node.post.unborn.pop(thread._id, None)) is not None:
+        thread._ties = early._ties
+    return thread
 
 
 def start_requested(node: Node, thread: Thread, message: Message) -> None:
-    """Start the thread that a `request` asked for, with whatever was sent to its pid before it existed."""
-    node.post.newest[message.source] = thread._id
-    if (early := node.post.unborn.pop(thread._id, None)) is not None:
-        vars(thread._tied()).update(vars(early._tied()))
+    post = node.post
     try:
-        function, args, packed = node.post.open(message)
+        function, args, packed = post.open(message)
         context = contexts.unpack(packed)
     except CannotCross as error:
         function, args, context = _raise, (error,), Context()
-    node.start(thread, function, args, context)
+    # A request must not overtake one that is still in the ready queue, nor inherit a spent recursion budget.
+    if (post.deferred is None or not _is_unstarted(node, post.deferred)) and (
+        not node.stack or (len(node.stack) < MAX_STACKED and is_shallow())
+    ):
+        node.start(thread, function, args, context)
+    else:
+        post.deferred = thread._id
+        node.defer(thread, function, args, context)
+
+
+def _is_unstarted(node: Node, thread_id: int) -> bool:
+    thread = node.heap.get(thread_id)
+    return thread is not None and isinstance(thread._wait, Ready) and thread._wait.wait is None
 
 
 def _raise(error: BaseException) -> None:
@@ -157,6 +176,6 @@ def _raise(error: BaseException) -> None:
 
 @handles("future")
 def _take_request(node: Node, message: Message) -> None:
-    thread: Future[Any] = Future._blank(node, message.target[0])
+    thread = requested(node, Future, message)
     thread._tied().result_to = message.source, message.creation
     start_requested(node, thread, message)

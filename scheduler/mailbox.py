@@ -21,11 +21,12 @@ from .waiting import NOTHING, Wait, blocking, check_seconds
 class Mailbox(Wait):
     """A thread's messages, and the wait of its `receive`."""
 
-    __slots__ = ("match", "messages")
+    __slots__ = ("match", "messages", "place")
 
     def __init__(self) -> None:
         self.messages: deque[Any] | None = None
         self.match: Callable[[Any], object] | None = None
+        self.place = 0  # of the message that last woke the thread
 
     def keep(self, message: Any) -> None:
         if self.messages is None:
@@ -34,7 +35,8 @@ class Mailbox(Wait):
 
     def _refund(self, thread: Thread, value: Any) -> None:
         if value is not NOTHING:
-            self.keep(value)
+            self.messages = self.messages or deque()
+            self.messages.insert(self.place, value)
 
     def _describe(self) -> str:
         return "a message" if self.match is None else "a matching message"
@@ -61,7 +63,7 @@ def find(node: Node, thread_id: int) -> Thread | None:
     """The live thread with this id.
 
     A pid can travel through a third node faster than the request that starts its thread. Such a thread
-    gets a record at once, so that nothing sent to it is lost.
+    gets a record at once, so that nothing sent to it is lost. The creator's echo follows any such request.
     """
     thread = node.heap.get(thread_id) or next((t for t in node.stack if t._id == thread_id), None)
     if thread is not None:
@@ -69,7 +71,9 @@ def find(node: Node, thread_id: int) -> Thread | None:
     creator = (thread_id - 1) % node.stride
     if creator == node.index or thread_id <= node.post.newest.get(creator, 0):
         return None
-    if thread_id not in node.post.unborn and creator not in node.transport.down:
+    if thread_id not in node.post.unborn and node.post.send(
+        "echo", creator, node.transport.creations[creator], thread_id
+    ):
         node.post.unborn[thread_id] = Thread._blank(node, thread_id)
     return node.post.unborn.get(thread_id)
 
@@ -128,6 +132,7 @@ def deliver(node: Node, pid: Pid, message: object) -> None:
     except Exception as error:
         wanted, failure = False, error
     if wanted:
+        mailbox.place = len(mailbox.messages or ())
         node.wake(thread, message, "send")
         return
     mailbox.keep(message)

@@ -14,7 +14,7 @@ from greenlet import greenlet
 
 from . import events, hooks
 from .errors import ASYNCIO_ADVICE, Killed
-from .headroom import has_room
+from .headroom import has_room, is_shallow
 from .messages import Message
 from .post import Post
 from .thread import ENDED, Driver, Thread, new_driver
@@ -57,7 +57,7 @@ class Node:
     __slots__ = (
         "creation", "doomed", "drivers", "fuel", "greenlet", "handling", "heap", "index", "name", "next_id",
         "next_number", "objects", "post", "readable", "ready", "stack", "stride", "timers", "transport",
-        "untouched",
+        "unheard", "untouched",
     )  # fmt: skip
 
     def __init__(self, transport: Transport, index: int, first_id: int | None = None) -> None:
@@ -72,6 +72,7 @@ class Node:
         self.timers = Timers()
         self.drivers: list[Driver | None] = [None] * (MAX_STACKED + 1)  # an idle one for each height
         self.untouched: dict[int, tuple[Pid, BaseException]] = {}
+        self.unheard: dict[int, tuple[Pid, BaseException]] = {}  # untouched futures that a link killed
         self.fuel = 0  # operations left until the transport is asked for messages
         self.doomed = 0  # how many stacked threads have a kill waiting for them
         # Node i of n draws the ids i + 1, i + 1 + n and so on, wherever the thread is to run.
@@ -100,20 +101,24 @@ class Node:
 
     def start(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Run a new thread on top of the stack until it ends or blocks."""
-        thread._context = context
         height = len(self.stack)
         if height >= MAX_STACKED:
-            thread._driver = new_driver()
-            self.heap[thread._id] = thread
-            self.make_ready(thread, (thread, function, args), "yield")
-            if hooks.deferred is not None:
-                hooks.deferred(events.Deferred(self, thread))
+            self.defer(thread, function, args, context)
             return
+        thread._context = context
         thread._driver = driver = self.drivers[height] or new_driver()
         self.drivers[height] = None
         by = self.actor() if hooks.started is not None else None
         if self._begin(thread, (thread, function, args), by):
             self.drivers[height] = driver
+
+    def defer(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
+        """Put a new thread in the ready queue."""
+        thread._context, thread._driver = context, new_driver()
+        self.heap[thread._id] = thread
+        self.make_ready(thread, (thread, function, args), "yield")
+        if hooks.deferred is not None:
+            hooks.deferred(events.Deferred(self, thread))
 
     def _begin(self, thread: Thread, call: Any, by: Thread | Message | None) -> bool:
         self.stack.append(thread)
@@ -126,7 +131,7 @@ class Node:
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if len(self.stack) < MAX_STACKED and has_room():
+        if len(self.stack) < MAX_STACKED and is_shallow():
             self.resume(thread, value, cause, error)
         else:
             self.make_ready(thread, value, cause).error = error
@@ -223,6 +228,8 @@ class Node:
             if wait.error is None:
                 wait.error, wait.cause = error, cause
                 wait.wait._refund(thread, wait.value)
+            elif not isinstance(wait.error, Killed):
+                wait.error, wait.cause = error, cause
         elif wait is not None and not isinstance(wait, Ready):
             wait._withdraw(thread)
             if cause == "kill":

@@ -10,9 +10,11 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, TypeVarTuple, cast
 
 from . import events, hooks
-from .errors import Deadlock, RemoteAccess
+from .errors import Deadlock, Killed, RemoteAccess
 from .futures import check_callable, fork
+from .headroom import insist
 from .here import here
+from .processes import kill
 from .thread import Thread
 from .touching import touch
 from .waiting import Address, Reference, Wait, blocking
@@ -188,7 +190,10 @@ def exclusive(method: M) -> M:
                 hooks.entered(events.Entered(node, thread, self, name))
             return (yield from body)  # type: ignore[misc]
         finally:
-            gate.release(node)
+            if gate.queue:
+                insist(gate.release, node)
+            else:
+                gate.holder = None
             if node.doomed:
                 node.deliver_kill()
 
@@ -217,7 +222,14 @@ async def _call_remotely(target: Any, name: str, args: tuple[Any, ...], kwargs: 
     node.operate()
     target = node.post.references.localise(target)
     method = MethodType(RemoteMethod(target.__class__.__qualname__, name, kwargs), target)
-    return await touch(fork(node, method, args, None))
+    call = fork(node, method, args, None)
+    try:
+        return await touch(call)
+    except Killed:
+        # As with a local object: a queued call is withdrawn, and a running one releases its object.
+        if not node.transport.ending:
+            kill(call.pid)
+        raise
 
 
 class RemoteObject(_Object):

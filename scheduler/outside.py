@@ -6,10 +6,11 @@ asyncio only when it is first used.
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from .futures import check_callable
+from .headroom import has_room
 from .here import Frozen, here
 from .thread import Thread
 from .waiting import Wait, blocking
@@ -28,10 +29,14 @@ _IN_LOOP = (
 class Outside:
     """One process's asyncio loop, and the threads that wait for it."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
         import asyncio
 
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        class Loop(asyncio.SelectorEventLoop):
+            def time(self) -> float:
+                return clock()  # so that a debugger's stop fires none of asyncio's timeouts either
+
+        self._runner = asyncio.Runner(loop_factory=Loop)
         self.loop = self._runner.get_loop()
         self.waiting: dict[AsyncioCall, Thread] = {}
         self._waiting_for_news = False
@@ -40,16 +45,9 @@ class Outside:
         """Whether a thread waits for the loop. Daemon threads count only if `daemons`."""
         return any(daemons or not (t._ties and t._ties.daemon) for t in self.waiting.values())
 
-    def wait(
-        self, seconds: float | None, descriptors: Iterable[int] = (), writable: Iterable[int] = ()
-    ) -> None:
-        """Run the loop until a call ends, a descriptor is ready or the time is up. Zero runs one round."""
+    def wait(self, seconds: float | None) -> None:
+        """Run the loop until a call ends, something stops it or the time is up. Zero runs one round."""
         loop = self.loop
-        descriptors, writable = list(descriptors), list(writable)
-        for descriptor in descriptors:
-            loop.add_reader(descriptor, loop.stop)
-        for descriptor in writable:
-            loop.add_writer(descriptor, loop.stop)
         alarm = None if seconds is None else loop.call_later(max(seconds, 0), loop.stop)
         self._waiting_for_news = True
         try:
@@ -59,10 +57,19 @@ class Outside:
             self._waiting_for_news = False
             if alarm is not None:
                 alarm.cancel()
-            for descriptor in descriptors:
-                loop.remove_reader(descriptor)
-            for descriptor in writable:
-                loop.remove_writer(descriptor)
+
+    def wake_on(self, descriptor: int) -> None:
+        """From now on, end a wait when this descriptor can be read."""
+        self.loop.add_reader(descriptor, self._stop_waiting)
+
+    def stir(self) -> None:
+        """End the present or next wait. Safe in a signal handler."""
+        if not self.loop.is_closed():
+            self.loop.call_soon_threadsafe(self._stop_waiting)
+
+    def _stop_waiting(self) -> None:
+        if self._waiting_for_news:
+            self.loop.stop()
 
     def finished(self, call: AsyncioCall) -> None:
         """Wake the caller as a timer would, so that it runs on its node's stack and not on the loop's."""
@@ -70,8 +77,7 @@ class Outside:
             node = thread._node
             node.timers.set(thread, node.transport.now())
             node.transport.timer_set(node)
-        if self._waiting_for_news:
-            self.loop.stop()
+        self._stop_waiting()
 
     def abandon(self, node: object) -> None:
         """Cancel the calls of a lost node."""
@@ -115,8 +121,9 @@ def from_asyncio(fn: Callable[[*Args], Awaitable[T]], /, *args: *Args) -> Genera
     node = here.node
     node.operate()
     check_callable(fn, "from_asyncio")
+    has_room()
     if node.transport.outside is None:
-        node.transport.outside = Outside()
+        node.transport.outside = Outside(node.transport.real_clock)
     call = AsyncioCall(node.transport.outside, fn, args)
     yield call
     result: T = call.task.result()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 
 NUMBER_BITS = 15
@@ -16,6 +17,7 @@ node_indexes: dict[str, int] = {}
 """The index of every node name that this process has run with."""
 
 
+@functools.total_ordering
 class Pid:
     """A thread's identity. It prints as `<node.number.serial>`."""
 
@@ -101,7 +103,7 @@ class Pid:
         return isinstance(other, Pid) and self._fields() == other._fields()
 
     def __lt__(self, other: Pid) -> bool:
-        return self._fields() < other._fields()
+        return self._fields() < other._fields() if isinstance(other, Pid) else NotImplemented
 
     def __hash__(self) -> int:
         return self._id

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .node import Node
 
 Handler = Callable[["Node", Message], None]
+Encoder = Callable[[Any], tuple[Any, list[Any]]]
 ORIGIN = "__stackthreads_origin__"
 """The attribute of a copied exception that holds the pid of the thread that raised it."""
 
@@ -45,11 +46,20 @@ class Post:
         self.ties: dict[Pid, list[tuple[str, Pid]]] = {}  # remote thread: who links to or monitors it
         self.newest: dict[int, int] = {}  # creator node: the last id that it started here
         self.unborn: dict[int, Thread] = {}  # threads that were addressed before their request came
+        self.deferred: int | None = None  # the last requested thread that had to wait in the ready queue
 
-    def send(self, kind: str, dest: int, creation: int, target: Any, value: Any = None) -> bool:
+    def send(
+        self,
+        kind: str,
+        dest: int,
+        creation: int,
+        target: Any,
+        value: Any = None,
+        encode: Encoder = codec.encode,
+    ) -> bool:
         """Copy `value` into a message and send it. False if that creation of the node is lost."""
         node = self._node
-        body, references = codec.encode(value)
+        body, references = encode(value)
         if not node.transport.reachable(dest, creation):
             return False
         for reference in references:
@@ -58,6 +68,8 @@ class Post:
         message = Message(kind, node.index, node.creation, self._sent, dest, target, body)
         if hooks.sent is not None and message.shown:
             hooks.sent(events.Sent(node, message, value))
+            if not node.transport.reachable(dest, creation):
+                return True  # a debugger lost the node meanwhile; its successor must not get the message
         node.transport.post(message)
         return True
 
@@ -113,18 +125,35 @@ class Post:
 class _Copy:
     """Pickles as a copy of an exception, with its traceback as a note."""
 
-    def __init__(self, error: BaseException, pid: Pid, note: str) -> None:
+    def __init__(self, error: BaseException, pid: Pid | None, note: str) -> None:
         self.error = error
-        self._rest = pid, note, error.__cause__ if isinstance(error, Killed) else None
+        body, references = codec.encode(error)
+        # As a body of its own, it can fail to be rebuilt without taking its text and traceback along.
+        self._args = error if references else body, _headline(error), pid, note
+        self._cause = error.__cause__ if isinstance(error, Killed) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _annotate, (self.error, *self._rest)
+        cause = None if self._cause is None else portable(self._cause, None)
+        return _rebuild, (*self._args, cause)
 
     def __repr__(self) -> str:
         return repr(self.error)
 
 
-def _annotate(error: BaseException, pid: Pid, note: str, cause: BaseException | None) -> BaseException:
+def _headline(error: BaseException) -> str:
+    try:
+        return f"{type(error).__qualname__}: {error}"
+    except Exception:
+        return type(error).__qualname__
+
+
+def _rebuild(
+    body: Any, headline: str, pid: Pid | None, note: str, cause: BaseException | None
+) -> BaseException:
+    try:
+        error: BaseException = body if isinstance(body, BaseException) else codec.decode(body)
+    except CannotCross:
+        error = RemoteError(headline)
     vars(error).setdefault(ORIGIN, pid)
     if note:
         vars(error).setdefault("__notes__", []).append(note)
@@ -133,18 +162,16 @@ def _annotate(error: BaseException, pid: Pid, note: str, cause: BaseException | 
     return error
 
 
-def portable(error: BaseException, pid: Pid) -> Any:
+def portable(error: BaseException, pid: Pid | None) -> Any:
     """A value that always crosses, and arrives as `error` with its remote traceback."""
     from .tracebacks import format_frames
 
-    note = format_frames(error, f"Remote traceback, from {pid} on node {pid.node}")
-    copy = _Copy(error, pid, note)
+    note = format_frames(error, "Remote traceback" + (f", from {pid} on node {pid.node}" if pid else ""))
     try:
-        codec.encode(copy)
+        return _Copy(error, pid, note)
     except CannotCross:
         kind = Killed if isinstance(error, Killed) else RemoteError
-        return _Copy(kind(f"{type(error).__qualname__}: {error}"), pid, note)
-    return copy
+        return _Copy(kind(_headline(error)), pid, note)
 
 
 def node_down(index: int) -> NodeDown:

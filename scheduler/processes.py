@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeVarTuple
 
+from .ending import report_unheard
 from .errors import Killed, NodeDown
-from .futures import destination, request, start_here, start_requested
+from .futures import destination, request, requested, start_here, start_requested
 from .headroom import has_room
 from .here import here
 from .mailbox import check_pid, deliver, find, is_local, tell
@@ -58,6 +58,7 @@ def spawn(
     """
     node = here.node
     node.operate()
+    has_room()
     dest, creation = destination(node, fn, on, "spawn")
     pid = Pid.of(node.transport.names[dest], node.draw_id(), creation)
     parent = node.stack[-1]
@@ -85,6 +86,7 @@ def monitor(pid: Pid) -> None:
     node = here.node
     node.operate()
     check_pid(pid, "monitor")
+    has_room()
     watcher = self_pid()
     if is_local(node, pid):
         _watch(node, pid, watcher)
@@ -172,8 +174,11 @@ def _announce_end(thread: Thread) -> None:
     if ties.monitors:
         ties.monitors = [w for w in ties.monitors if not is_local(node, w) or find(node, w._id) is not None]
     heard = bool(ties.monitors) or isinstance(thread, Future)
-    if reason == "killed" and failure is not None and not heard and not ties.links:
-        _report(pid, failure)
+    if reason == "killed" and failure is not None and not ties.monitors and not ties.links:
+        if isinstance(thread, Future):
+            node.unheard[thread._id] = pid, failure
+        else:
+            report_unheard(pid, failure)
     for watcher in ties.monitors or ():
         _send_down(node, watcher, pid, reason, failure)
     for other in list(ties.links or ()):
@@ -201,14 +206,6 @@ def _break_link(node: Node, local: Pid, ended: Pid, failure: BaseException | Non
         node.kill(thread, error)
 
 
-def _report(pid: Pid, failure: BaseException) -> None:
-    """A failure has killed the last of a group of linked threads, and nobody was watching."""
-    from .tracebacks import summarise
-
-    print(f"{pid} was killed by the failure of a linked thread:", file=sys.stderr)
-    sys.stderr.writelines(summarise(failure).format())
-
-
 def _cut_off(node: Node, remote: Pid) -> None:
     assert remote._node is not None
     for tie, local in node.post.ties.pop(remote, []):
@@ -228,10 +225,8 @@ def _addressee(node: Node, message: Message) -> Pid:
 
 @handles("spawn")
 def _take_spawn(node: Node, message: Message) -> None:
-    thread_id, (parent, *options) = message.target
-    thread = Thread._blank(node, thread_id)
-    if (early := node.post.unborn.pop(thread_id, None)) is not None:
-        thread._ties = early._ties
+    parent, *options = message.target[1]
+    thread = requested(node, Thread, message)
     _equip(thread, _sender(node, message, parent), *options)
     start_requested(node, thread, message)
 
@@ -261,11 +256,29 @@ def _node_lost(node: Node, message: Message) -> None:
     for remote in list(node.post.ties):
         if (remote._node, remote._creation) == (message.source, message.creation):
             _cut_off(node, remote)
-    for thread in list(node.post.unborn.values()):
-        if (thread._id - 1) % node.stride == message.source:
-            del node.post.unborn[thread._id]
-            for watcher in thread._tied().monitors or ():
-                _send_down(node, watcher, thread.pid, "no such thread", None)
+    for thread_id in list(node.post.unborn):
+        if (thread_id - 1) % node.stride == message.source:
+            _never_born(node, thread_id)
+
+
+@handles("echo")
+def _take_echo(node: Node, message: Message) -> None:
+    node.post.answer(message, "echoed")
+
+
+@handles("echoed")
+def _take_echoed(node: Node, message: Message) -> None:
+    _never_born(node, message.target)
+
+
+def _never_born(node: Node, thread_id: int) -> None:
+    """Every request that the creator of this id had sent is in. If the thread's was not, none will come."""
+    if (thread := node.post.unborn.pop(thread_id, None)) is not None:
+        ties = thread._tied()
+        for value in (ties.mailbox and ties.mailbox.messages) or ():
+            node.post.drop(thread.pid, value)
+        for watcher in ties.monitors or ():
+            _send_down(node, watcher, thread.pid, "no such thread", None)
 
 
 loss_handlers.append(_node_lost)

@@ -89,8 +89,9 @@ class References:
         known.address, known.lender = address, lender
         self._known[address] = known
 
-    def _died(self, known: Any) -> None:
-        if self._known.get(known.address) is known:
-            del self._known[known.address]
+    def _died(self, known: _Known) -> None:
+        address = known.address
+        if self._known.get(address) is known:
+            del self._known[address]
         if known.lender is not None:
-            self.released.append((known.lender, known.address))
+            self.released.append((known.lender, address))

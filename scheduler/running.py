@@ -13,6 +13,7 @@ from .errors import Deadlock, Killed, ThreadKilled
 from .futures import check_callable
 from .headroom import raised_recursion_limit
 from .here import running_node
+from .interrupts import catching_interrupts
 from .node import Node
 from .thread import Future, new_driver
 from .waiting import Source
@@ -67,7 +68,8 @@ def run(
         raise ValueError(f"nodes must be a whole number from 1 to {MAX_NODES}, not {count!r}")
     options = imposed if imposed.seed is not None else replace(imposed, seed=seed)
     cluster = transports.create(imposed.transport or transport, count, options)
-    with raised_recursion_limit():
+    codec.remember(getattr(main, "__globals__", {}))
+    with raised_recursion_limit(), catching_interrupts(cluster):
         try:
             return _Run(cluster.open()).complete(main, args)
         finally:
@@ -80,6 +82,7 @@ class _Run:
         self._node = node
         self._main: Future[Any] = Future._blank(node, node.draw_id())
         self._reported: list[BaseException] = []
+        self._seen: set[int] = set()
 
     def complete(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         node, main, transport = self._node, self._main, self._node.transport
@@ -105,7 +108,7 @@ class _Run:
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         """`main` has ended. Once it has failed, waiting for timers would only hide the failure."""
         node = self._node
-        node.untouched.pop(self._main._id, None)
+        self._main._seen()
         if not node.transport.ending:
             error = self._main_error()
             node.transport.main_ended(node, failed=error is not None)
@@ -126,7 +129,7 @@ class _Run:
 
     def _untouched(self) -> list[tuple[Pid, BaseException]]:
         reports = self._node.transport.each(ending.failures)
-        seen = set().union(*(ids for _, ids in reports))
+        self._seen = seen = set().union(*(ids for _, ids in reports))
         return [(pid, error) for found, _ in reports for pid, error in found if pid._id not in seen]
 
     def _diagnose(self) -> Deadlock | None:
@@ -151,11 +154,14 @@ class _Run:
             hooks.fatal(events.Fatal(self._node, error, pid))
 
     def _conclude(self, deadlock: Deadlock | None) -> Any:
-        failure = self._node.transport.failure
+        transport = self._node.transport
+        untouched = self._untouched()
+        transport.each(ending.report_unheard_futures, self._seen)
+        failure = transport.failure
         if failure is not None and not isinstance(failure[0], Exception):
             raise failure[0]
         errors = [error for error in (failure and failure[0], self._main_error()) if error is not None]
-        for pid, error in self._untouched():
+        for pid, error in untouched:
             vars(error).setdefault("__notes__", []).append(f"Raised in {pid}, whose future nobody touched.")
             errors.append(error)
         distinct = list({id(error): error for error in errors}.values())

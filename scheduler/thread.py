@@ -152,11 +152,13 @@ class Future(Thread, Generic[T_co]):
 
     def _seen(self) -> None:
         self._node.untouched.pop(self._id, None)
+        self._node.unheard.pop(self._id, None)
 
     def _publish(self) -> None:
         ties = self._ties
         if ties is not None:
             if ties.result_to is not None and self._node.post.return_result(self):
+                self._seen()  # from now on the creator's node answers for it
                 return
             if is_failure(ties.error) and not isinstance(ties.error, NodeDown):
                 assert ties.error is not None
@@ -175,6 +177,8 @@ class Future(Thread, Generic[T_co]):
             self._value = value
         else:
             self._set_error(error)
+            if isinstance(error, Killed) and error.__cause__ is not None and type(self) is Future:
+                self._node.unheard[self._id] = self.pid, error.__cause__
         self._publish()
 
     def _describe(self) -> str:

@@ -32,8 +32,9 @@ class Timers:
             heap[:] = [timer for timer in heap if timer[2]._timer is timer]
             heapify(heap)
         self._order += 1
-        thread._timer = timer = (deadline, self._order, thread)
-        heappush(heap, timer)
+        timer = deadline, self._order, thread
+        heappush(heap, timer)  # first, for it may be what exceeds the recursion limit
+        thread._timer = timer
         self.live += 1
         if thread._ties is not None and thread._ties.daemon:
             self.daemons += 1

@@ -45,10 +45,13 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
         value = yield source
     else:
         value = yield _limited(node, source, timeout)
-    if value is NOTHING:
-        if not source._has_value():
+    while value is NOTHING:
+        if source._has_value():
+            value = source._take()
+        elif timeout is None:
+            value = yield source
+        else:
             raise Timeout(f"no value came from {source._describe()} within {timeout} seconds")
-        value = source._take()
     return value
 
 
@@ -64,7 +67,7 @@ def _limited(node: Node, source: Source, timeout: float) -> Wait:
     if timeout > 0:
         node.timers.set(node.stack[-1], node.transport.now() + timeout)
         return source
-    if source._glance(taking=True):
+    if source._is_borrowed:
         return _Glance(source)
     raise Timeout(f"{source._describe()} has no value now")
 
@@ -157,7 +160,7 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
     found = NOTHING
     # A thread that was woken through the ready queue may find the value gone, and waits again.
     while found is NOTHING and (found := next((s for s in own if s._has_value()), NOTHING)) is NOTHING:
-        if may_glance and (remote := [source for source in own if source._glance(taking=False)]):
+        if may_glance and (remote := [source for source in own if source._is_borrowed]):
             may_glance = False
             found = yield AnyOf(remote, glancing=True)
             continue

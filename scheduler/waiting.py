@@ -131,6 +131,8 @@ class Source(Wait, Reference):
     _first: Waiter | None
     _id: int
     _node: Node
+    _is_borrowed = False
+    """Whether it stands in for another node's, so that even a look that does not wait takes a round trip."""
 
     def _has_value(self) -> bool:
         raise NotImplementedError
@@ -138,10 +140,6 @@ class Source(Wait, Reference):
     def _take(self) -> Any:
         """The value, which must be there. A failed future raises."""
         raise NotImplementedError
-
-    def _glance(self, taking: bool) -> bool:
-        """Begin a look that does not wait. True if the answer needs a round trip, which wakes the waiters."""
-        return False
 
     def _address(self) -> Address:
         raise NotImplementedError

@@ -40,6 +40,7 @@ class Transport(ABC):
         self.others_until = inf
         self.ending = False  # blocked threads are being killed
         self.stood_still = 0.0  # real seconds for which a debugger has held this process
+        self.interrupted = False  # Ctrl-C found no program code to raise in, and waits to be acted on
 
     def real_clock(self) -> float:
         """Real time, less the time spent stopped, so that a stop fires no timeout."""
@@ -84,6 +85,14 @@ class Transport(ABC):
     def timer_set(self, node: Node) -> None:  # noqa: B027
         """A timer was set on a node from outside its own turn."""
 
+    @abstractmethod
+    def stir(self) -> None:
+        """Make an idle wait look again. Safe in a signal handler."""
+
+    def heed_interrupt(self, node: Node) -> None:
+        self.interrupted = False
+        self.abort(node, KeyboardInterrupt(), None)
+
     def main_ended(self, node: Node, failed: bool) -> None:
         """Stop waiting for daemons, and after a failure for any timer or asyncio call."""
         set_patience(node, -inf, -inf if failed else inf)
@@ -96,13 +105,25 @@ class Transport(ABC):
     def abort(self, node: Node, error: BaseException, pid: Pid | None) -> None:
         """End the run at once with `error`: report `Fatal`, kill every thread, and wait for nothing."""
 
+    def fail_again(self, node: Node, error: BaseException, pid: Pid | None) -> None:
+        """Keep a failure that came while the run was already being aborted."""
+        if pid is not None and isinstance(error, Exception):
+            node.untouched[pid._id] = pid, error
+
     @abstractmethod
     def stop(self, node: Node, index: int) -> None:
-        """Lose a node. Every other node gets `Message.lost` after the lost one's last message."""
+        """Lose a node. Every other node gets `Message.lost` after the lost one's last message.
+
+        Like `restart`, it runs no thread and switches no stack, so a debugger may call it during a stop.
+        """
 
     @abstractmethod
     def restart(self, node: Node, index: int) -> None:
         """Start a node with a new creation, which draws no id that its predecessors may have drawn."""
+
+    @abstractmethod
+    def leave_if_lost(self) -> None:
+        """Never return, if the caller runs on a node that `stop` or `restart` has lost."""
 
     # For `run`
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 from itertools import islice
 from math import inf
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from .. import events, hooks
 from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
 from ..ending import abandon, kill_all
 from ..errors import StepLimit
-from ..here import here
+from ..here import here, running_node
 from ..messages import Message
 from ..node import Node
 from ..pid import Pid
@@ -27,6 +28,8 @@ T = TypeVar("T")
 
 _SPARE_TURNS = 1000
 """Turns that an aborted run allows for cleanup, besides one for each thread."""
+_NAP = 0.05
+"""Real seconds that a wait sleeps at a time, since no signal handler can cut a sleep short."""
 
 
 def create(count: int, options: Overrides) -> Sim:
@@ -48,12 +51,14 @@ class Sim(Transport):
         self._turns_left = inf
         self._hub: Any = getcurrent()
         self._lost: dict[int, Node] = {}
+        self._leaving: Node | None = None  # lost, but still the one whose code runs
+        self._stirred = False
 
     def now(self) -> float:
         return self.turns.now
 
     def post(self, message: Message) -> None:
-        if self.failure is None:
+        if self.failure is None and self._leaving is None:
             self.turns.post(message)
 
     def release(self, node: Node, dest: int, addresses: list[Any]) -> None:
@@ -65,10 +70,15 @@ class Sim(Transport):
     def timer_set(self, node: Node) -> None:
         self.turns.review(node)
 
+    def stir(self) -> None:
+        self._stirred = True
+        if self.outside is not None:
+            self.outside.stir()
+
     # Turns
 
     def next(self, node: Node) -> Message | Thread | None:
-        if self._chooser is None and self._turns_left:
+        if self._chooser is None and self._turns_left and self._leaving is None:
             # The node's own work comes first, so most calls need not list any options.
             inbox = self.turns.inboxes[node.index]
             for message in inbox.sent_at:
@@ -109,10 +119,14 @@ class Sim(Transport):
 
     def _hand_over(self, node: Node, first: int, default: Option | None = None) -> Message | Thread | None:
         """Decide what happens next, and return when that is something for `node`."""
+        if self._leaving is not None:
+            self.leave_if_lost()
         if node.post.references.released:
             node.post.references.flush()
         self.turns.review(node)
         option = self._decide(node, first, default)
+        if self._leaving is not None:
+            self.leave_if_lost()
         if option is not None and option.node == node.index:
             return self._take(option)
         node.greenlet = getcurrent()
@@ -125,7 +139,8 @@ class Sim(Transport):
         if new_turn:
             self._begin_turn(node)
         self._refuel(node)
-        return node.greenlet.switch(option)
+        # The hub starts a new greenlet, which would otherwise inherit this node's depth of stack.
+        return (node.greenlet or self._hub).switch(option)
 
     def _take(self, option: Option) -> Message | Thread | None:
         if isinstance(option.subject, Message):
@@ -140,13 +155,16 @@ class Sim(Transport):
                 self.abort(node, StepLimit(f"the run did not end within {chooser.step_limit} steps"), None)
                 chooser = None
         while self._turns_left:
+            if self.interrupted:
+                self.heed_interrupt(node)
+                chooser = None
             if chooser is None:
                 option = default or next(self.turns.options(first), None)
             elif options := list(self.turns.options(first)):
                 if default is not None:
                     options.remove(default)
                     options.insert(0, default)
-                option = chooser.choose(self.turns.legal(options))
+                option = chooser.choose(self.turns.legal(options, chooser.max_delay))
             else:
                 option = None
             if option is not None and option.kind != "wait":
@@ -175,8 +193,12 @@ class Sim(Transport):
         if self._real_waits:
             self._owed += deadline - now
             while self._owed > 0:
+                if self._stirred:
+                    self.turns.now, self._owed = max(now, deadline - self._owed), 0.0
+                    self._stirred = False
+                    return True
                 before = self.real_clock()
-                time.sleep(min(self._owed, 3600))
+                time.sleep(min(self._owed, _NAP))
                 self._owed = max(self._owed - (self.real_clock() - before), -0.001)
         self.turns.now = deadline
         return True
@@ -199,13 +221,11 @@ class Sim(Transport):
 
     def _create(self, index: int, first_id: int | None) -> None:
         self.nodes[index] = node = Node(self, index, first_id)
-        node.greenlet = greenlet(self._live, parent=self._hub)
-        node.greenlet.switch(node, getcurrent())
+        node.greenlet = greenlet(partial(self._live, node), parent=self._hub)
         if hooks.opened is not None:
             hooks.opened(events.Opened(node))
 
-    def _live(self, node: Node, creator: Any) -> None:
-        option = creator.switch()
+    def _live(self, node: Node, option: Option) -> None:
         here.node = node
         while True:
             try:
@@ -223,12 +243,15 @@ class Sim(Transport):
             while True:
                 for node in self.nodes.values():
                     self.turns.review(node)
-                option = self._decide(self.nodes[0], 0)
+                option: Any = self._decide(self.nodes[0], 0)
                 if option is None:
                     return
                 self._begin_turn(self.nodes[option.node])
-                if self.nodes[option.node].greenlet.switch(option) != "lost":
+                while isinstance(option, Option):
+                    option = self.nodes[option.node].greenlet.switch(option)
+                if option != "lost":
                     return
+                here.node = before
         finally:
             here.node = before
 
@@ -237,8 +260,9 @@ class Sim(Transport):
 
     def abort(self, node: Node, error: BaseException, pid: Pid | None) -> None:
         if self.failure is not None:
-            if pid is not None and isinstance(error, Exception):
-                node.untouched[pid._id] = pid, error
+            self.fail_again(node, error, pid)
+            return
+        if node is self._leaving and pid is not None:
             return
         self.failure = error, pid
         if hooks.fatal is not None:
@@ -251,14 +275,12 @@ class Sim(Transport):
 
     def stop(self, node: Node, index: int) -> None:
         self._lose(index)
-        self._leave_if_lost(node)
 
     def restart(self, node: Node, index: int) -> None:
         self._lose(index)
         self.down.remove(index)
         self.creations[index] += 1
         self._create(index, self._lost.pop(index).next_id)
-        self._leave_if_lost(node)
 
     def _lose(self, index: int) -> None:
         if index in self.down:
@@ -268,19 +290,27 @@ class Sim(Transport):
         self.turns.forget(index)
         if self.outside is not None:
             self.outside.abandon(lost)
-        abandon(lost, getcurrent() if here.node is lost else lost.greenlet)
-        for other in self.nodes:
-            self.post(Message.lost(index, lost.creation, other))
+        if running_node() is lost:
+            self._leaving, lost.fuel = lost, 0
+        else:
+            abandon(lost, lost.greenlet)
+        if self.failure is None:
+            for other in self.nodes:
+                self.turns.post(Message.lost(index, lost.creation, other))
+        self.stir()
 
-    def _leave_if_lost(self, node: Node) -> None:
-        if self.nodes.get(node.index) is not node:
+    def leave_if_lost(self) -> None:
+        lost, self._leaving = self._leaving, None
+        if lost is not None:
+            lost.greenlet = getcurrent()
+            abandon(lost, lost.greenlet)
             self._hub.switch("lost")
 
     def close(self) -> None:
         for node in self.nodes.values():
             if node.stack or node.heap:
                 abandon(node, node.greenlet)
-            else:
+            elif node.greenlet:
                 node.greenlet.throw()
             node.greenlet = None
         if self.outside is not None:

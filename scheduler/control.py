@@ -1,0 +1,33 @@
+"""Losing and restarting nodes from outside the program, for a debugger that holds it stopped.
+
+`stop_node` and `restart_node` run no thread and switch no stack, so they are safe inside a hook, a trace
+function or a signal handler. Threads learn of the loss when the program goes on.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from .cluster import check_stoppable
+from .node import Node
+
+
+def stop_node(node: Node, index: int) -> None:
+    """Lose node `index` of the cluster that `node` belongs to. Raises ValueError for node 0 or no node."""
+    check_stoppable(node, index)
+    node.transport.stop(node, index)
+
+
+def restart_node(node: Node, index: int) -> None:
+    """Start node `index` afresh. Raises as `stop_node` does, and RuntimeError on `mpi`, which cannot."""
+    check_stoppable(node, index)
+    node.transport.restart(node, index)
+
+
+def go_on(node: Node) -> None:
+    """Call this last when a stop ends. If the held node is the one that was lost, it never returns.
+
+    Without it, that node would run on as far as its next runtime operation.
+    """
+    # Python suspends tracing inside a trace function, and would not resume it if the stack were left there.
+    sys.call_tracing(node.transport.leave_if_lost, ())

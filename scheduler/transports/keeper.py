@@ -1,0 +1,176 @@
+"""The keeper of the `process` transport: it forks the nodes, joins them with pipes, and kills them.
+
+It is forked before any thread runs, so a restarted node starts as clean as the first. It runs no program
+code, so it is always free to kill the nodes when node 0 is gone.
+"""
+
+from __future__ import annotations
+
+import os
+import selectors
+import signal
+import socket
+import struct
+import sys
+import traceback
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+_RECORD = struct.Struct("<ciid")
+STOP, RESTART = b"s", b"r"
+"""From a node: lose node `index`, or start it afresh."""
+JOINED, LOST, DONE = b"j", b"l", b"d"
+"""To a node: here are the pipes to a new node; a node is dead; change `number`, for `index`, is complete."""
+_PR_SET_PDEATHSIG = 1
+
+
+class Record(NamedTuple):
+    kind: bytes
+    node: int
+    number: int = 0
+    stood_still: float = 0.0
+
+
+class Pipes(NamedTuple):
+    """A node's ends of the two pipes between it and a peer."""
+
+    peer: int
+    creation: int
+    reader: int
+    writer: int
+
+
+class Birth(NamedTuple):
+    """What a node inherits."""
+
+    node: int
+    creations: list[int]
+    control: socket.socket
+    pipes: list[Pipes]
+    stood_still: float
+
+
+def tell(control: socket.socket, record: Record, descriptors: tuple[int, ...] = ()) -> None:
+    try:
+        socket.send_fds(control, [_RECORD.pack(*record)], descriptors)
+    except ConnectionError:
+        pass  # the next read reports the other end's death
+
+
+def hear(control: socket.socket) -> tuple[Record | None, list[int]]:
+    """The next record, or None if the other end is gone, and the descriptors that came with it."""
+    try:
+        data, descriptors, _, _ = socket.recv_fds(control, _RECORD.size, 2)
+    except ConnectionError:
+        return None, []
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    return (Record(*_RECORD.unpack(data)) if data else None), descriptors
+
+
+def fork(life: Callable[[], object]) -> int:
+    """Run `life` in a child that never returns to the caller's code, and that Linux kills with its parent."""
+    pid = os.fork()
+    if pid == 0:
+        _live(life)
+    return pid
+
+
+def _live(life: Callable[[], object]) -> NoReturn:
+    status = 1
+    try:
+        if sys.platform == "linux":
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        life()
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def reap(pid: int) -> None:
+    try:
+        os.waitpid(pid, 0)
+    except ChildProcessError:
+        pass  # the program ignores SIGCHLD, or has reaped the process itself
+
+
+class Keeper:
+    def __init__(self, control: socket.socket, count: int, live: Callable[[Birth], None]) -> None:
+        self._live = live
+        self._controls = {0: control}
+        self._pids: dict[int, int] = {}
+        self._creations = [1] * count
+        self._changes = 0
+
+    def serve(self) -> None:
+        try:
+            for index in range(1, len(self._creations)):
+                self._start(index, 0.0)
+            self._finish(0)
+            while self._serve_one():
+                pass
+        finally:
+            for pid in self._pids.values():
+                _kill(pid)
+            for pid in self._pids.values():
+                reap(pid)
+
+    def _serve_one(self) -> bool:
+        with selectors.PollSelector() as selector:
+            for index, control in self._controls.items():
+                selector.register(control, selectors.EVENT_READ, index)
+            asker = selector.select()[0][0].data
+        record, _ = hear(self._controls[asker])
+        if record is None and asker == 0:
+            return False
+        self._stop(asker if record is None else record.node)
+        if record is not None and record.kind == RESTART:
+            self._creations[record.node] += 1
+            self._start(record.node, record.stood_still)
+        self._finish(asker)
+        return True
+
+    def _finish(self, asker: int) -> None:
+        self._changes += 1
+        for control in self._controls.values():
+            tell(control, Record(DONE, asker, self._changes))
+
+    def _stop(self, index: int) -> None:
+        if index in self._pids:
+            _kill(self._pids[index])
+            reap(self._pids.pop(index))
+            self._controls.pop(index).close()
+            for control in self._controls.values():
+                tell(control, Record(LOST, index))
+
+    def _start(self, index: int, stood_still: float) -> None:
+        pipes = []
+        for peer, control in self._controls.items():
+            (reader, peer_writer), (peer_reader, writer) = os.pipe(), os.pipe()
+            tell(control, Record(JOINED, index, self._creations[index]), (peer_reader, peer_writer))
+            os.close(peer_reader)
+            os.close(peer_writer)
+            pipes.append(Pipes(peer, self._creations[peer], reader, writer))
+        self._controls[index], theirs = socket.socketpair()
+
+        def life() -> None:
+            for control in self._controls.values():
+                control.close()
+            self._live(Birth(index, self._creations, theirs, pipes, stood_still))
+
+        self._pids[index] = fork(life)
+        theirs.close()
+        for ends in pipes:
+            os.close(ends.reader)
+            os.close(ends.writer)
+
+
+def _kill(pid: int) -> None:
+    try:
+        os.kill(pid, signal.SIGKILL)
+    except ProcessLookupError:
+        pass

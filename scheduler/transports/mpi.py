@@ -1,0 +1,178 @@
+"""The `mpi` transport: each node is an MPI rank."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from contextlib import ExitStack
+from functools import partial
+from typing import NoReturn
+
+from .. import codec
+from ..headroom import raised_recursion_limit
+from ..interrupts import catching_interrupts
+from ..messages import Message
+from ..node import Node
+from ..settings import Overrides
+from .link import Link, Packet
+from .real import Real, whole_lines
+from .world import World, nap, world
+
+
+def create(count: int, options: Overrides) -> Mpi:
+    """One node, which is `run`'s default, means a node for every rank. Only rank 0 returns."""
+    ranks = world()
+    if ranks.rank != 0:
+        _serve(ranks)
+    if count > ranks.size:
+        raise ValueError(
+            f"{count} nodes need {count} MPI ranks, and this job has {ranks.size}: "
+            f"start it with `mpiexec -n {count} python PROGRAM`"
+        )
+    return Mpi(ranks, ranks.size if count == 1 else count)
+
+
+def _serve(ranks: World) -> NoReturn:
+    while True:
+        try:
+            ranks.wait_until(lambda: ranks.signals)
+            name, *args = ranks.signals.popleft()
+            if name == "exit":
+                ranks.finish()
+                raise SystemExit(0)
+            if name == "open":
+                ranks.tag, count = args
+                Mpi(ranks, count).serve()
+        except KeyboardInterrupt:
+            pass  # rank 0 has it too, and says when to exit
+        except Exception:
+            traceback.print_exc()
+            ranks.abort()
+
+
+class Mpi(Real):
+    spin = 0.001
+
+    def __init__(self, ranks: World, count: int) -> None:
+        super().__init__(count, ranks.hosts[:count])
+        self.index = ranks.rank
+        self._world = ranks
+        self._cleanup = ExitStack()
+        self._backlog: set[Link] = set()
+        self._stirred = False
+        self._to_stop: list[int] = []
+        for peer in range(count):
+            if peer != self.index:
+                self.join(Link(peer, 1, partial(ranks.write, peer)))
+
+    # Starting and closing
+
+    def open(self) -> Node:
+        self._cleanup.enter_context(whole_lines())
+        self._world.begin_run(self.count)
+        self._world.receiver = self._receive
+        return self.create_node()
+
+    def close(self) -> None:
+        ranks = self._world
+        with self._cleanup:
+            ranks.receiver = None
+            self._backlog.clear()
+            self.free_node()
+            for rank in range(1, self.count):
+                ranks.signal(rank, "close")
+            self.wait_for_others(lambda: ranks.serving - self.down)
+
+    def serve(self) -> None:
+        ranks = self._world
+        ranks.receiver = self._receive
+        ranks.signal(0, "joined")
+        try:
+            with whole_lines(), raised_recursion_limit(), catching_interrupts(self):
+                self.create_node()
+                self.settle()
+                self.free_node()
+                while self._backlog and not ranks.signals:  # the others must hear that this node is lost
+                    self.wait(1)
+        finally:
+            ranks.receiver = None
+            codec.forget()
+            ranks.signal(0, "left")
+
+    # Moving bytes
+
+    def _receive(self, rank: int, data: bytearray) -> None:
+        if (link := self.links.get(rank)) is not None:
+            self.receive(link, data)
+
+    def _move(self) -> bool:
+        news = self._world.move()
+        if self._backlog:
+            for link in list(self._backlog):
+                link.push()
+                if not link.unsent:
+                    self._backlog.remove(link)
+        while self._to_stop:
+            self._stop(self._to_stop.pop())
+            news = True
+        if self._world.signals:
+            self.leaving = True
+        if self._stirred:
+            self._stirred, news = False, True
+        return news
+
+    def _sleep(self, seconds: float, with_asyncio: bool) -> None:
+        start, waited = time.monotonic(), 0.0
+        while True:
+            pause = min(nap(waited + self.spin), seconds - waited)
+            if with_asyncio and self.outside is not None:
+                self.outside.wait(pause)
+            else:
+                time.sleep(pause)
+            waited = time.monotonic() - start
+            if waited >= seconds or self.move():
+                return
+
+    def _backlogged(self, link: Link) -> None:
+        self._backlog.add(link)
+
+    def post(self, message: Message) -> None:
+        Real.post(self, message)
+        if self._world.sending:
+            self.move()  # MPI moves a large chunk only while it is being called
+
+    def stir(self) -> None:
+        self._stirred = True
+
+    def timer_set(self, node: Node) -> None:
+        self.stir()
+
+    # Lost nodes
+
+    def stop(self, node: Node, index: int) -> None:
+        self._to_stop.append(index)
+        if not self.moving:
+            self.move()
+        self.stir()
+
+    def restart(self, node: Node, index: int) -> None:
+        raise RuntimeError(
+            "the mpi transport cannot restart a node, since MPI cannot start a rank again: "
+            'use transport="process" or "sim"'
+        )
+
+    def _heed(self, link: Link, order: Packet) -> bool:
+        if order[0] == "stop":
+            self._to_stop.append(order[1])
+        return bool(order[0] == "stop")
+
+    def _stop(self, index: int) -> None:
+        """The rank may be too busy to say so itself, so every node that hears of the loss passes it on."""
+        if index in self.down:
+            return
+        self.order_all("stop", index)
+        if index == self.index:
+            self.down.add(index)
+            self.leaving = True
+        else:
+            self.lose(self.links[index])

@@ -1,0 +1,318 @@
+"""The life of a run whose nodes are OS processes: what a node does next, and how the run ends.
+
+Node 0 leads. It takes the census, calls `each` function on the others, and decides an abort.
+"""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from math import inf
+from typing import Any, NoReturn, TypeVar
+
+from greenlet import getcurrent, greenlet
+
+from .. import codec, events, hooks
+from ..ending import abandon, kill_all
+from ..here import here
+from ..messages import Message
+from ..node import Node
+from ..pid import Pid
+from ..post import portable
+from ..thread import Thread
+from .base import TURN
+from .census import Census, Counts, count
+from .link import Link
+from .wired import Wired
+
+T = TypeVar("T")
+
+GRACE = 2.0
+"""Seconds that an aborted run waits for a node's cleanup before it gives that node up."""
+_LOOK_EVERY = 0.002
+"""Seconds between a busy node's looks for messages, as nearly as counting operations can make it."""
+_SHORTEST_TURN = 8
+
+
+@contextmanager
+def whole_lines() -> Iterator[None]:
+    """Write output line by line, so that nodes do not tear each other's lines, nor a lost node keep any."""
+    stream = sys.stdout
+    if not isinstance(stream, io.TextIOWrapper) or stream.closed or stream.line_buffering:
+        yield
+        return
+    stream.reconfigure(line_buffering=True)
+    try:
+        yield
+    finally:
+        if not stream.closed:
+            stream.reconfigure(line_buffering=False)
+
+
+class Real(Wired):
+    def __init__(self, count: int, hosts: list[str] | None = None) -> None:
+        super().__init__(count, hosts)
+        self.leaving = False  # the node is to run nothing more
+        self.watched: set[int] = set()  # nodes that a debugger may be holding, so never given up
+        self._hub: Any = None
+        self._turn = _SHORTEST_TURN
+        self._looked_at = 0.0  # timers count as due by this time, so that they cannot starve a thread
+        self._main_failed: bool | None = None  # None while main runs
+        self._give_up_at = inf
+        # On node 0
+        self._census = Census()
+        self._census_changes = 0
+        self._answers: dict[int, Any] = {}
+        # On the others
+        self._asked: int | None = None  # the number of the census still to answer
+        self._still = False  # between a call of `each` and the next census, nothing runs
+
+    # What a node does next
+
+    def next(self, node: Node) -> Message | Thread | None:
+        while True:
+            if self.orders or self.interrupted or self.leaving:
+                self._obey(node)
+            if not self._still:
+                if self.arrivals:
+                    if not node.stack:
+                        node.fuel = self._turn
+                    return self.arrivals.popleft()
+                if node.timers.live and (due := node.timers.first_due(self._looked_at)) is not None:
+                    return due
+                if node.stack or node.ready:
+                    return None
+            now = self.now()
+            until = inf if self._still else self._idle(node, now)
+            if until is None:
+                return None
+            self.return_references()
+            self.wait(until - now, with_asyncio=not self._still)
+            self._looked_at = self.now()
+
+    def interrupt(self, node: Node) -> Message | Thread | None:
+        took = max(self.now() - self._looked_at, 1e-6)
+        self._turn = max(_SHORTEST_TURN, min(TURN, 2 * self._turn, int(self._turn * _LOOK_EVERY / took)))
+        return self.poll(node)
+
+    def poll(self, node: Node) -> Message | Thread | None:
+        node.fuel = self._turn
+        self.return_references()
+        if not self.arrivals:  # what is left unread holds a flooding sender back
+            self.move()
+        if self.outside is not None:
+            self.outside.wait(0)
+        self._looked_at = self.now()
+        if self._looked_at > self._give_up_at and self.index == 0 and 0 not in self.watched:
+            self.leaving = True
+        return self.next(node)
+
+    def _idle(self, node: Node, now: float) -> float | None:
+        """When an idle node must look again, or None if the whole cluster is quiet."""
+        timers = node.timers
+        deadline = timers.earliest() if timers.live else inf
+        patience = self.daemons_until if timers.live == timers.daemons else self.others_until
+        if deadline < inf and deadline <= max(patience, now):
+            return deadline
+        if self.outside is not None and self.outside.waiting:
+            patience = self.others_until if self.outside.pending(daemons=False) else self.daemons_until
+            if now < patience:
+                return min(deadline, patience)
+        if self.index == 0:
+            due = self._take_census(node, now)
+            return None if due is None else min(due, deadline)
+        if self._asked is not None:
+            self.order(0, "counts", self._asked, count(self.links))
+            self._asked = None
+        return deadline
+
+    def _take_census(self, node: Node, now: float) -> float | None:
+        census = self._census
+        if not self.links:
+            return None
+        if self._census_changes != self.changes:
+            self._census_changes = self.changes
+            census.reset()
+        if census.is_complete(self.links):
+            if self.failure is not None or census.balances(self.links, self.creations):
+                return None
+            census.postpone(now)
+        if now >= census.due:
+            census.begin()
+            self.order_all("census", census.number, None if self.ending else self._main_failed)
+        elif now >= self._give_up_at:
+            self._give_up_on(node, self.links.keys() - census.answers.keys())
+            return now
+        return min(census.due, self._give_up_at)
+
+    def main_ended(self, node: Node, failed: bool) -> None:
+        super().main_ended(node, failed)
+        self._main_failed = failed
+        self._census.reset()
+
+    def inbox(self, node: Node) -> Collection[Message]:
+        if self.index not in self.watched and not self.moving:
+            self.watched.add(self.index)
+            self.order(0, "watched")
+        return super().inbox(node)
+
+    # Orders
+
+    def _obey(self, node: Node) -> None:
+        while self.orders and not self.leaving:
+            link, (name, *args) = self.orders.popleft()
+            getattr(self, f"_on_{name}")(node, link, *args)
+        self.leave_if_lost()
+        if self.interrupted:
+            self.heed_interrupt(node)
+
+    def _on_release(self, node: Node, link: Link, addresses: list[Any]) -> None:
+        node.post.references.unpin(addresses)
+
+    def _on_census(self, node: Node, link: Link, number: int, main_failed: bool | None) -> None:
+        self._asked, self._still = number, False
+        if main_failed is not None and not self.ending:
+            self.main_ended(node, main_failed)
+
+    def _on_counts(self, node: Node, link: Link, number: int, counts: Counts) -> None:
+        self._census.note(link.peer, number, counts)
+
+    def _on_call(self, node: Node, link: Link, body: Any) -> None:
+        self._still = True
+        function, args = self._unpack(node, link, body)
+        self.order(0, "answer", self._pack(node, function(node, *args)))
+
+    def _on_answer(self, node: Node, link: Link, body: Any) -> None:
+        self._answers[link.peer] = self._unpack(node, link, body)
+
+    def _on_failed(self, node: Node, link: Link, body: Any) -> None:
+        self.abort(node, *self._unpack(node, link, body))
+
+    def _on_abort(self, node: Node, link: Link) -> None:
+        self._fail(node, RuntimeError("node 0 has the error"), None)
+
+    def _on_watched(self, node: Node, link: Link) -> None:
+        self.watched.add(link.peer)
+
+    def _pack(self, node: Node, value: Any) -> Any:
+        body, references = codec.encode(value)
+        for reference in references:
+            node.post.references.pin(reference)
+        return body
+
+    def _unpack(self, node: Node, link: Link, body: Any) -> Any:
+        node.post.references.sender = link.peer, link.creation
+        return codec.decode(body)
+
+    # Aborting
+
+    def abort(self, node: Node, error: BaseException, pid: Pid | None) -> None:
+        if self.failure is not None:
+            self.fail_again(node, error, pid)
+        elif self.index == 0:
+            self.failure = error, pid
+            if hooks.fatal is not None:
+                hooks.fatal(events.Fatal(node, error, pid))
+            self.order_all("abort")
+            self._fail(node, error, pid)
+        else:
+            # The threads stay as they are until node 0 has reported `Fatal`.
+            self.order(0, "failed", self._pack(node, (portable(error, pid), pid)))
+            self._obey(node)
+            while not self.failure:
+                self.wait(inf)
+                self._obey(node)
+
+    def _fail(self, node: Node, error: BaseException, pid: Pid | None) -> None:
+        self.failure = error, pid
+        self.arrivals.clear()
+        self._census.reset()
+        self._give_up_at = self.now() + GRACE
+        kill_all(node, -inf, -inf)
+
+    def _give_up_on(self, node: Node, silent: Collection[int]) -> None:
+        for index in silent:
+            if index not in self.watched:
+                self.stop(node, index)
+        self._give_up_at = self.now() + GRACE
+
+    # Running
+
+    def create_node(self, first_id: int | None = None) -> Node:
+        self.nodes[self.index] = node = Node(self, self.index, first_id)
+        if hooks.opened is not None:
+            hooks.opened(events.Opened(node))
+        return node
+
+    def settle(self) -> None:
+        """On other nodes than 0, this returns only when the node is `leaving`."""
+        if self.leaving:
+            return
+        self._census.reset()
+        self._hub = getcurrent()
+        # A greenlet of its own can be left for good, and hides any exception that the caller is handling.
+        with self._here() as node:
+            node.greenlet = greenlet(node.serve)
+            node.greenlet.switch()
+
+    def leave_if_lost(self) -> None:
+        if self.leaving and self._hub is not None and getcurrent() is not self._hub:
+            self._leave()
+
+    def _leave(self) -> NoReturn:
+        node = self.nodes[self.index]
+        node.greenlet = getcurrent()
+        self._hub.switch()
+        raise AssertionError("a node that has left was resumed")
+
+    def each(self, function: Callable[..., T], *args: Any) -> list[T]:
+        with self._here() as node:
+            self._answers = answers = {0: function(node, *args)}
+            asked = list(self.links.values())
+            for link in asked:
+                self.put(link, ("call", self._pack(node, (function, args))))
+            if self.failure is not None:
+                self._give_up_at = self.now() + GRACE
+            while True:
+                leaving, self.leaving = self.leaving, False
+                self._obey(node)
+                self.leaving = leaving
+                silent = [k.peer for k in asked if k.peer not in answers and self.links.get(k.peer) is k]
+                if not silent:
+                    return [answers[index] for index in sorted(answers)]
+                if self.now() >= self._give_up_at:
+                    self._give_up_on(node, silent)
+                else:
+                    self.wait(self._give_up_at - self.now())
+
+    @contextmanager
+    def _here(self) -> Iterator[Node]:
+        before, here.node = here.node, self.nodes[self.index]
+        try:
+            yield here.node
+        finally:
+            here.node = before
+
+    def wait_for_others(self, remaining: Callable[[], Collection[int]]) -> None:
+        """Wait until no node remains, or for `GRACE` if none of them may be held."""
+        until = self.now() + GRACE
+        while nodes := remaining():
+            if self.now() < until:
+                self.wait(until - self.now())
+            elif self.watched.intersection(nodes):
+                self.wait(inf)
+            else:
+                return
+
+    def free_node(self) -> None:
+        node = self.nodes.pop(self.index, None)
+        if node is not None:
+            if node.stack or node.heap:
+                abandon(node, node.greenlet)
+            elif node.greenlet:
+                node.greenlet.throw()
+            node.greenlet = None
+        if self.outside is not None:
+            self.outside.close()

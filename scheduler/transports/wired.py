@@ -1,0 +1,179 @@
+"""The moving of packets between nodes that are OS processes. `real` builds the life of a run on it.
+
+A packet is a message's fields, or a shorter *order* from one transport to another. Reading only sorts
+packets into two queues and runs no program code, so a debugger may do it while it holds the node.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from ..messages import Message
+from .base import Transport
+from .link import Link, Packet
+
+if TYPE_CHECKING:
+    from ..node import Node
+
+_MESSAGE_FIELDS = len(Message.lost(0, 0, 0).fields())
+_STALL = 0.025
+"""Seconds for which a sender waits on a full link. A slow reader thus paces a flood; a busy one does not."""
+_RELEASE_BATCH = 256
+_LOOKS = 64
+"""Reads for one view of the inbox, which must return even under a flood."""
+
+
+def flush_output() -> None:
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (AttributeError, OSError, ValueError):
+        pass  # a missing, broken or closed stream is for the program's own print to report
+
+
+class Wired(Transport):
+    spin = 0.0
+    """Seconds for which an idle node looks for packets before it sleeps."""
+
+    def __init__(self, count: int, hosts: list[str] | None = None) -> None:
+        super().__init__(count, hosts)
+        self.index = 0  # of this process's node
+        self.links: dict[int, Link] = {}  # to each other live node
+        self.arrivals: deque[Message] = deque()
+        self.orders: deque[tuple[Link, Packet]] = deque()
+        self.changes = 0  # how often a link has come or gone
+        self.moving = 0  # non-zero while bytes are being moved, which a signal handler must not re-enter
+        self._began = time.monotonic()
+
+    # What a kind of wire provides
+
+    @abstractmethod
+    def _move(self) -> bool:
+        """Write unsent bytes and `receive` what has come, without waiting. True on news or a stir."""
+
+    @abstractmethod
+    def _sleep(self, seconds: float, with_asyncio: bool) -> None:
+        """Wait, at most this long, until `_move` may have news."""
+
+    @abstractmethod
+    def _backlogged(self, link: Link) -> None:
+        """The link has unsent bytes."""
+
+    def _heed(self, link: Link, order: Packet) -> bool:
+        """Act on an order that cannot wait behind later packets. False leaves it to the queue."""
+        return False
+
+    # Sending
+
+    def now(self) -> float:
+        return self.real_clock() - self._began
+
+    def post(self, message: Message) -> None:
+        link = self.links.get(message.dest)
+        if link is not None and self.failure is None:
+            flush_output()  # what was printed before a message shows before what the message causes
+            link.sent += 1
+            self.put(link, message.fields())
+            if link.unsent and not link.stalled:
+                self._push(link)
+
+    def release(self, node: Node, dest: int, addresses: list[Any]) -> None:
+        self.order(dest, "release", addresses)
+
+    def order(self, dest: int, *order: Any) -> None:
+        if (link := self.links.get(dest)) is not None:
+            self.put(link, order)
+
+    def order_all(self, *order: Any) -> None:
+        for link in list(self.links.values()):
+            self.put(link, order)
+
+    def put(self, link: Link, packet: Packet) -> None:
+        self.moving += 1
+        try:
+            link.put(packet)
+            if link.unsent:
+                self._backlogged(link)
+        finally:
+            self.moving -= 1
+
+    def _push(self, link: Link) -> None:
+        """Keep writing while the peer keeps reading, for the caller may compute for long after this."""
+        left, since = len(link.unsent), time.monotonic()
+        while link.unsent and self.links.get(link.peer) is link:
+            if len(link.unsent) < left:
+                left, since = len(link.unsent), time.monotonic()
+            patience = since + _STALL - time.monotonic()
+            if patience <= 0:
+                link.stalled = True
+                return
+            self.wait(patience)
+
+    # Receiving
+
+    def receive(self, link: Link, data: bytes | bytearray) -> None:
+        for packet in link.take(data):
+            if len(packet) == _MESSAGE_FIELDS:
+                link.received += 1
+                if self.failure is None:
+                    self.arrivals.append(Message(*packet))
+            elif not self._heed(link, packet):
+                self.orders.append((link, packet))
+
+    def join(self, link: Link) -> None:
+        self.links[link.peer] = link
+        self.creations[link.peer] = link.creation
+        self.down.discard(link.peer)
+        self.changes += 1
+
+    def lose(self, link: Link) -> None:
+        del self.links[link.peer]
+        self.down.add(link.peer)
+        self.changes += 1
+        if self.failure is None:
+            self.arrivals.append(Message.lost(link.peer, link.creation, self.index))
+
+    def move(self) -> bool:
+        self.moving += 1
+        try:
+            return self._move()
+        finally:
+            self.moving -= 1
+
+    def inbox(self, node: Node) -> Collection[Message]:
+        if not self.moving:
+            for _ in range(_LOOKS):
+                if not self.move():
+                    break
+            self.stir()
+        return self.arrivals
+
+    def wait(self, seconds: float, with_asyncio: bool = False) -> None:
+        """Return when there may be news, or after `seconds`."""
+        with_asyncio = with_asyncio and self.outside is not None
+        if not with_asyncio:
+            if self.move():
+                return
+            # An answer often comes sooner than the system could put this process to sleep and wake it.
+            spin = min(self.spin, seconds)
+            until = time.monotonic() + spin
+            while time.monotonic() < until:
+                os.sched_yield()
+                if self.move():
+                    return
+            seconds -= spin
+        self.return_references(0)
+        flush_output()
+        self._sleep(min(max(seconds, 0), 3600), with_asyncio)
+        self.move()
+
+    def return_references(self, batch: int = _RELEASE_BATCH) -> None:
+        node = self.nodes.get(self.index)
+        if node is not None and len(node.post.references.released) > batch:
+            node.post.references.flush()

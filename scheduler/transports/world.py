@@ -1,0 +1,142 @@
+"""This process's place among the MPI ranks. It outlives a run, since MPI starts only once.
+
+Rank 0 runs the script. Every other rank stays in its first call of `run`, serves that run and all later
+ones, and exits when rank 0 does.
+"""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import marshal
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from .link import CHUNK
+from .real import GRACE
+from .wired import flush_output
+
+try:
+    from mpi4py import MPI
+except (ImportError, RuntimeError) as error:  # mpi4py raises RuntimeError when it finds no MPI library
+    raise RuntimeError(
+        f"the mpi transport needs mpi4py and an MPI library: pip install 'stackthreads[mpi]' mpich ({error})"
+    ) from None
+
+_SIGNAL = 0
+"""The tag of what ranks say about runs. Each run's packets have a tag of their own."""
+_TAGS = 32767
+_BATCH = 256
+_LONGEST_NAP = 0.01
+
+
+class World:
+    def __init__(self) -> None:
+        self._comm = MPI.COMM_WORLD.Dup()
+        self.rank, self.size = self._comm.Get_rank(), self._comm.Get_size()
+        self.hosts: list[str] = self._comm.allgather(os.uname().nodename.partition(".")[0])
+        self.tag = 0  # of the present run
+        self.receiver: Callable[[int, bytearray], None] | None = None
+        self.signals: deque[tuple[Any, ...]] = deque()  # from rank 0
+        self.serving: set[int] = set()  # on rank 0: the ranks that are in a run
+        self.sending: dict[int, MPI.Request] = {}  # at most one unfinished chunk for each rank
+        self._signalling: list[MPI.Request] = []
+        self._buffer = bytearray(CHUNK)
+        self._status = MPI.Status()
+        self._receiving = self._comm.Recv_init(self._buffer, MPI.ANY_SOURCE, MPI.ANY_TAG)
+        self._receiving.Start()
+        if self.rank == 0:
+            atexit.register(self._dismiss)
+
+    def write(self, rank: int, data: bytes) -> int:
+        if rank in self.sending:
+            return 0
+        request = self._comm.Isend(data, rank, self.tag)
+        if not request.Test():
+            self.sending[rank] = request
+        return len(data)
+
+    def signal(self, rank: int, *signal: Any) -> None:
+        self._signalling.append(self._comm.Isend(marshal.dumps(signal), rank, _SIGNAL))
+
+    def move(self) -> bool:
+        """Finish sends and take what has come, without waiting. True if anything happened."""
+        news = False
+        if self.sending:
+            for rank in [rank for rank, request in self.sending.items() if request.Test()]:
+                del self.sending[rank]
+                news = True
+        if self._signalling:
+            self._signalling = [request for request in self._signalling if not request.Test()]
+        status = self._status
+        for _ in range(_BATCH):
+            if not self._receiving.Test(status):
+                return news
+            news = True
+            source, tag, data = status.Get_source(), status.Get_tag(), self._buffer[: status.Get_count()]
+            self._receiving.Start()
+            if tag == _SIGNAL:
+                self._take_signal(source, marshal.loads(data))
+            elif tag == self.tag and self.receiver is not None:
+                self.receiver(source, data)
+        return True
+
+    def _take_signal(self, source: int, signal: tuple[Any, ...]) -> None:
+        if self.rank != 0:
+            self.signals.append(signal)
+        elif signal[0] == "joined":
+            self.serving.add(source)
+        else:
+            self.serving.discard(source)
+
+    def wait_until(self, done: Callable[[], object], seconds: float = float("inf")) -> None:
+        start = time.monotonic()
+        while not done() and (waited := time.monotonic() - start) < seconds:
+            if not self.move():
+                time.sleep(nap(waited))
+
+    def begin_run(self, count: int) -> None:
+        """On rank 0: have the first `count` ranks join a run, before any of them is sent a packet."""
+        self.wait_until(lambda: not self.serving)
+        self.tag = self.tag % _TAGS + 1
+        for rank in range(1, count):
+            self.signal(rank, "open", self.tag, count)
+        self.wait_until(lambda: len(self.serving) == count - 1)
+
+    def _dismiss(self) -> None:
+        self.wait_until(lambda: not self.serving, GRACE)
+        if self.serving:
+            print(
+                f"stackthreads: ranks {sorted(self.serving)} do not stop; aborting the job", file=sys.stderr
+            )
+            self.abort()
+        for rank in range(1, self.size):
+            self.signal(rank, "exit")
+        self.finish()
+
+    def finish(self) -> None:
+        """Leave no send or receive unfinished for MPI_Finalize."""
+        self.wait_until(lambda: not self.sending and not self._signalling)
+        self.wait_until(self._comm.Ibarrier().Test)
+        self.move()
+        self._receiving.Cancel()
+        self._receiving.Wait()
+        self._receiving.Free()
+
+    def abort(self) -> None:
+        flush_output()
+        MPI.COMM_WORLD.Abort(1)
+
+
+def nap(waited: float) -> float:
+    """MPI has no wait that sleeps, so an idle rank polls, ever less often."""
+    return min(waited / 8, _LONGEST_NAP)
+
+
+@functools.cache
+def world() -> World:
+    return World()
