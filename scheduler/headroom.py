@@ -1,6 +1,8 @@
 """The recursion budget, which all the threads of a stack share."""
 
+import resource
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from sys import getrecursionlimit, setrecursionlimit
@@ -9,7 +11,8 @@ from typing import TypeVarTuple
 Args = TypeVarTuple("Args")
 
 RECURSION_LIMIT = 5000
-"""Python 3.11 spends C stack on each await and each call through C. This many fit in 8 MB."""
+_FRAME_BYTES = 6000
+"""C stack for the costliest frame found, `list.sort` calling `__lt__`, with a margin."""
 
 _RESERVE = 100
 
@@ -17,11 +20,34 @@ _RESERVE = 100
 @contextmanager
 def raised_recursion_limit() -> Iterator[None]:
     before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)
+    with _c_stack() as frames:
+        sys.setrecursionlimit(max(before, min(RECURSION_LIMIT, frames)))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(before)
+
+
+@contextmanager
+def _c_stack() -> Iterator[int]:
+    """Let the C stack grow if it can, and give the number of frames that it surely holds."""
+    if sys.version_info >= (3, 14):  # Python watches the C stack itself
+        yield RECURSION_LIMIT
+        return
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    wanted = RECURSION_LIMIT * _FRAME_BYTES
+    if threading.current_thread() is not threading.main_thread():
+        yield 0  # its stack is fixed, and of a size that cannot be asked for
+    elif soft == resource.RLIM_INFINITY or soft >= wanted:
+        yield RECURSION_LIMIT
+    elif sys.platform == "linux" and (hard == resource.RLIM_INFINITY or hard >= wanted):
+        resource.setrlimit(resource.RLIMIT_STACK, (wanted, hard))
+        try:
+            yield RECURSION_LIMIT
+        finally:
+            resource.setrlimit(resource.RLIMIT_STACK, before)
+    else:
+        yield soft // _FRAME_BYTES
 
 
 def is_shallow() -> bool:

@@ -179,15 +179,15 @@ async def test_a_debugger_restarts_a_node_while_node_0_is_idle():
 
 
 @pytest.mark.parametrize("change", [control.stop_node, control.restart_node])
-def test_a_debugger_loses_the_sim_node_that_it_holds_and_tracing_goes_on(change):
+def test_a_debugger_loses_the_sim_node_that_it_holds_and_tracing_goes_on(change, capsys):
     def doomed():
-        log.append("ran on")
+        print("ran on")
 
     def afterwards():
         pass
 
     def trace(frame, event, argument):
-        if frame.f_code is doomed.__code__:
+        if frame.f_code.co_name == "doomed":
             node = view.running_node()
             change(view.nodes(node)[0], 1)
             log.append("changed")
@@ -208,7 +208,7 @@ def test_a_debugger_loses_the_sim_node_that_it_holds_and_tracing_goes_on(change)
         run(main, nodes=2)
     finally:
         sys.settrace(before)
-    assert log == ["changed", "traced"]
+    assert (log, capsys.readouterr().out) == (["changed", "traced"], "")
 
 
 TYPED = """

@@ -184,7 +184,8 @@ def test_a_script_runs_once_with_its_own_functions_and_classes(tmp_path, transpo
             def __init__(self, node): self.node = node
         async def main():
             place = await (await new(Counter, on=1)).where()
-            return type(place) is Place, place.node, await touch(future(lambda: "asyncio" in sys.modules, on=1))
+            uses_asyncio = await touch(future(lambda: "asyncio" in sys.modules, on=1))
+            return type(place) is Place, place.node, uses_asyncio
         print(go(main))
         print(go(node_count))
     """

@@ -1,4 +1,4 @@
-"""Runaway recursion gives RecursionError, never a crash or a lost wake. Each case has a process of its own."""
+"""Runaway recursion gives RecursionError, never a crash or a lost wake."""
 
 import pytest
 from runtime_kit import script
@@ -13,6 +13,8 @@ class Shown:
     def __repr__(self): return f"{self!r}"
 class Missing:
     def __getattr__(self, name): return getattr(self, name + "x")
+class Compared:
+    def __lt__(self, other): [self, other].sort()
 class Built:
     def __init__(self): Built()
 class Routed(Concurrent):
@@ -34,7 +36,7 @@ async def nested(levels, runaway):
 async def main():
     for runaway in (awaits, calls, keyed, mapped, lambda: list(generated()), lambda: repr(Shown()),
                     lambda: Missing().x, Built, lambda: Routed().again(), lambda: Routed().further(), blocks,
-                    handling):
+                    handling, lambda: Compared() < Compared()):
         for on, levels in (0, 0), (1, 60):
             assert await touch(future(nested, levels, runaway, on=on)) == "caught", runaway
     print("survived")
@@ -104,6 +106,12 @@ except* RecursionError: pass  # of futures that found no room, and that nobody c
 @pytest.mark.parametrize("transport", ["sim", "process"])
 def test_runaway_recursion_is_a_recursion_error(tmp_path, transport):
     code, out, err = script(tmp_path, RUNAWAYS, transport)
+    assert (code, out) == (0, "survived\n"), err[-2000:]
+
+
+def test_a_run_in_another_os_thread_keeps_within_that_stack(tmp_path):
+    program = RUNAWAYS.replace("go(main)", "import threading; t = threading.Thread(target=go, args=[main])")
+    code, out, err = script(tmp_path, program + "t.start(); t.join()")
     assert (code, out) == (0, "survived\n"), err[-2000:]
 
 
