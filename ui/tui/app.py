@@ -1,0 +1,58 @@
+"""The application: a screen, the palette, and the way in for every key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from textual import events
+from textual.binding import Binding
+from textual.dom import DOMNode
+
+from ...debugger.records import CommandError
+from .controls import Controls
+from .ink import Themed
+from .palette import Commands
+from .worker import Worker
+
+
+class Debugger(Themed):
+    TITLE = "stdb"
+    COMMANDS = {Commands}
+    BINDINGS = [Binding("ctrl+z", "suspend_process", priority=True)]
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+
+    def get_default_screen(self) -> Controls:
+        self.bench = Controls(self._worker)
+        return self.bench
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.bench:
+            line = self.bench.command_line
+            self.bench.key_bar.options = ()
+            if line.prompt is None:
+                line.say("")
+            elif event.is_printable and event.character:
+                # At once, and not through the entry's queue, or the Enter of a burst would overtake it.
+                line.entry.replace(event.character, *sorted(line.entry.selection))
+                self.bench.key_bar.redraw()
+                return
+        await super().on_event(event)
+
+    async def run_action(
+        self,
+        action: Any,
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """Any action may refuse with `CommandError`, and may change what is shown."""
+        try:
+            handled = await super().run_action(action, default_namespace, namespaces)
+        except CommandError as error:
+            self.bench.say(str(error), "error")
+            handled = True
+        self.bench.redraw_bars()
+        return handled

@@ -1,0 +1,115 @@
+"""What the keys of `keys.py` do."""
+
+from __future__ import annotations
+
+from ...debugger.records import CommandError
+from .command_line import Prompt
+from .help import HelpScreen
+from .keys import bindings
+from .palette import file_palette
+from .pane import key
+from .panes.output import Input, OutputPane
+from .panes.source import SourcePane
+from .panes.variables import VariablesPane
+from .workbench import Workbench
+from .worker import Told
+
+
+class Controls(Workbench, inherit_bindings=False):
+    BINDINGS = [*bindings(), key("escape", "escape")]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.command_line.prompt is None or action in ("escape", "interrupt")
+
+    def action_run(self, line: str) -> None:
+        self.run(line)
+
+    def action_enter(self, line: str) -> None:
+        self._submit(line)
+
+    def action_source(self, action: str) -> None:
+        source = self.pane(SourcePane)
+        self.bring_forward(source, focus=True)
+        getattr(source, f"action_{action}")()
+
+    def action_match(self, step: int) -> None:
+        self.pane(SourcePane).action_match(step)
+
+    def action_open(self) -> None:
+        source = self.pane(SourcePane)
+        self.bring_forward(source, focus=True)
+        self.app.push_screen(file_palette(self.worker, lambda file: source.visit(file, 1)))
+
+    def action_command(self, text: str) -> None:
+        self.command_line.open(
+            Prompt("(stdb)", self._submit, complete=self.worker.complete, stays=True), text
+        )
+
+    def _submit(self, line: str) -> None:
+        word, _, rest = line.strip().partition(" ")
+        if self.status.running is None:
+            self.run(line, typed=True)
+        elif word == "input":
+            self._send(rest)
+        elif word in ("q", "quit", "exit"):
+            self.app.exit()
+        else:
+            self.command_line.close()  # so that the notice shows
+            self.run(line, typed=True)
+
+    def action_watch(self) -> None:
+        def submit(text: str) -> None:
+            self.run(f"display {text}")
+            self.bring_forward(self.pane(VariablesPane))
+
+        self.prompt("Watch", submit)
+
+    def action_input(self) -> None:
+        self.bring_forward(self.pane(OutputPane))
+        self.command_line.open(
+            Prompt("Input", self._send, end=lambda: self.worker.send_input(None), stays=True)
+        )
+
+    def _send(self, text: str) -> None:
+        try:
+            self.worker.send_input(text + "\n")
+        except CommandError:
+            self.command_line.close()
+            raise
+        self.hear([Told(Input(text), typed=True)])
+
+    def action_interrupt(self) -> None:
+        active = self.player.playing or self.command_line.prompt is not None
+        self.player.pause()
+        self.command_line.close()
+        if not self.worker.interrupt() and not active:
+            self.say("Nothing is running. Press q to quit.")
+
+    def action_play(self) -> None:
+        if self.player.playing:
+            self.player.pause()
+        elif self.status.running is None:
+            self.player.play()
+
+    def action_pace(self, step: int) -> None:
+        self.player.change_pace(step)
+        self.say("" if self.player.playing else f"Auto-step will take {self.player.pace:g} steps a second.")
+
+    def action_escape(self) -> None:
+        self.player.pause()
+        self.desk.settle(unzoom=self.command_line.prompt is None)
+        self.command_line.close()
+        self.say("")
+
+    def action_cycle(self, step: int) -> None:
+        self.desk.cycle(step)
+
+    def action_pane(self, index: int) -> None:
+        if index < len(self.desk.panes):
+            self.bring_forward(self.desk.panes[index], focus=True)
+
+    def action_zoom(self) -> None:
+        self.desk.toggle_zoom()
+
+    def action_help(self) -> None:
+        self.app.push_screen(HelpScreen(self))

@@ -1,0 +1,85 @@
+"""The help: how to read the screen, and every key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from textual.app import ComposeResult
+from textual.screen import ModalScreen
+
+from .keys import KEYS, spelled
+from .pane import Host, ListPane, Row, key
+from .panes import PANES
+from .spans import Line, Span, fit, wrap
+
+_COLUMN = 36
+_IDEA = (
+    "Each node has one stack, which all its threads share. A new or woken thread runs on top of it. A thread "
+    "that blocks spills to the heap, and the one beneath goes on. Press s to watch that happen."
+)
+SIGNS = {
+    "Signs": {
+        "▲": "A thread was pushed",
+        "▼": "It spilled to the heap",
+        "◆": "It woke",
+        "»": "A message that waits",
+        "◘": "An object that is held",
+        "+ *": "New, or changed, at this stop",
+        "↻": "Part of a deadlock's cycle",
+    },
+    "Signs in the source": {
+        "▶ ▷": "Stopped here; selected frame",
+        "■ □": "A thread on a stack; in a heap",
+        "● ◐ ○": "Breakpoint; conditional; off",
+    },
+    "Signs on the timeline": {
+        "┃ ┆": "A thread on a stack; in a heap",
+        "n1 ║": "Node 1; a message waits there",
+        "● ○": "A message is sent; taken",
+        "■ ✗": "A thread ends; fails",
+    },
+}
+
+
+class HelpText(ListPane[None]):
+    TITLE = "Help"
+    SLOTS = ()
+    HINTS = {"↑↓": "scroll", "esc": "close"}
+
+    def paint(self, width: int, height: int) -> Sequence[Line]:
+        self.rows = [Row(line) for line in _lines(width - 2)]
+        return super().paint(width, height)
+
+    def cursor_look(self) -> str:
+        return ""
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
+
+class HelpScreen(ModalScreen[None]):
+    BINDINGS = [key("escape,q,question_mark,ctrl+c", "dismiss")]
+
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self._host = host
+
+    def compose(self) -> ComposeResult:
+        yield HelpText(self._host)
+
+
+def _lines(width: int) -> Iterator[Line]:
+    yield from ([Span(f" {line}")] for line in wrap(_IDEA, width - 2, 10))
+    groups = {name: {spelled(entry.press): entry.help for entry in group} for name, group in KEYS.items()}
+    groups |= SIGNS
+    groups |= {f"In the pane {pane.TITLE} ({n})": pane.HINTS for n, pane in enumerate(PANES, 1) if n > 1}
+    count = max(width // _COLUMN, 1)
+    columns: list[list[Line]] = [[] for _ in range(count)]
+    for name, entries in groups.items():
+        column = min(columns, key=len)
+        wide = max(map(len, entries))
+        column += [(), [Span(f" {name}", "primary bold")]]
+        column += [[Span(f" {sign:<{min(wide, 5)}} ", "key"), Span(text)] for sign, text in entries.items()]
+    for cells in zip_longest(*columns, fillvalue=()):
+        yield [span for cell in cells for span in fit(cell, width // count)]

@@ -1,0 +1,117 @@
+"""A node's stack, heap and queues as rows. A thread is a block of its own colour, with a row a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...debugger.pids import node_of
+from ...debugger.records import Focus, Frame, NodeInfo, ThreadInfo
+from .snapshot import Snapshot
+from .spans import Line, Span, spread, width_of, words, wrap
+
+MORE = "more"
+SIGNS = {"pushed": "▲", "spilled": "▼", "woke": "◆", "new": "+"}
+
+
+class Entry(NamedTuple):
+    line: Line
+    choice: Hashable = None
+    look: str = ""
+    selected: bool = False
+    marked: str | None = None
+    """The pid or message that it belongs to, if the last motion changed that."""
+
+
+class Part(NamedTuple):
+    name: str
+    total: int
+    entries: Sequence[Entry]
+
+
+def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Sequence[int]) -> list[Part]:
+    stack = [entry for thread in node.stack.threads for entry in _thread(thread, snapshot, widths[0])]
+    heap = [entry for thread in node.heap.threads for entry in _thread(thread, snapshot, widths[1])]
+    return [
+        Part("stack", len(node.stack.threads), stack),
+        Part("heap", len(node.heap.threads) + node.heap.hidden, [*heap, *_more(node.heap.hidden)]),
+        Part("queues", queue_length(node), list(_queues(node, snapshot, widths[2]))),
+    ]
+
+
+def queue_length(node: NodeInfo) -> int:
+    queues = node.queues
+    held = sum(1 + info.queued for info in queues.objects) + sum(box.count for box in queues.mailboxes)
+    return queues.message_count + queues.ready_count + queues.timer_count + held
+
+
+def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
+    colour, tint, mark = f"@{thread.pid}", f"~{thread.pid}", snapshot.marks.get(thread.pid)
+    marked = thread.pid if mark else None
+    bar = Span("▌", colour)
+    frames: Sequence[Frame | None] = thread.frames or [None]
+    for index, frame in enumerate(frames):
+        focus = Focus(thread.node, thread.pid, index)
+        selected = focus == snapshot.focus
+        name = Span(thread.pid, f"{colour} bold") if index == 0 else Span(" " * len(thread.pid))
+        left = [bar, name, Span("▶" if selected else " ", "accent bold")]
+        line = _frame_line(left, frame, mark if index == 0 else None, width, "bold" if selected else "")
+        yield Entry(line, focus, tint, selected, marked)
+    notes = [f"… {thread.hidden_frames:,} more frames"] if thread.hidden_frames else []
+    if thread.state == "ready":
+        notes.append("is ready to run")
+    elif thread.waiting:
+        notes += wrap(f"waits for {thread.waiting}", width - 2, 2)
+    for note in notes:
+        focus = Focus(thread.node, thread.pid, len(frames) - 1)
+        yield Entry([bar, Span(" "), *words(note, "muted")], focus, tint, focus == snapshot.focus, marked)
+
+
+def _frame_line(left: Line, frame: Frame | None, mark: str | None, width: int, look: str) -> Line:
+    """Short of room, it gives up the class's name, then the mark's word, then the end of the name."""
+    function, number = (frame.function, f":{frame.line}") if frame else ("(no frame)", "")
+    short = function.rpartition(".")[2]
+    worded, bare = (f" {SIGNS[mark]} {mark}", SIGNS[mark]) if mark else ("", "")
+    room = width - width_of(left) - len(number)
+    choices = (function, worded), (short, worded), (short, bare)
+    name, sign = next((c for c in choices if width_of([Span("".join(c))]) <= room), choices[-1])
+    named = spread([Span(name, look)], (), max(min(width_of([Span(name)]), room - len(sign)), 1))
+    return spread([*left, *named, Span(number, "muted")], [Span(sign, "accent bold")], width)
+
+
+def _more(count: int) -> list[Entry]:
+    return [Entry([Span(f" … and {count:,} more", "muted")], MORE)] if count > 0 else []
+
+
+def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
+    queues = node.queues
+
+    def item(sign: str, text: str, thread: str | None, marked: str | None = None) -> Iterator[Entry]:
+        choice = Focus(node_of(thread), thread) if thread else None
+        for index, line in enumerate(wrap(text, width - len(sign), 2)):
+            lead = Span(" " * len(sign) if index else sign, "accent bold" if marked else "muted")
+            yield Entry([lead, *words(line)], choice, marked=marked)
+
+    for message in queues.messages:
+        new = message.id if message.id in snapshot.marks else None
+        text = f"from {message.sender or f'node {message.source}'}: {message.text}"
+        yield from item(f"{SIGNS['new'] if new else ' '}» ", text, message.sender, new)
+    yield from _more(queues.message_count - len(queues.messages))
+    for info in queues.objects:
+        holder = info.holder
+        text = f"{info.name} held by {holder.thread} {holder.method}" if holder else f"{info.name} is free"
+        yield from item(" ◘ ", text, holder.thread if holder else None)
+        for place, call in enumerate(info.queue, 1):
+            yield from item(f"   {place}. ", f"{call.thread} {call.method}", call.thread)
+        yield from _more(info.queued - len(info.queue))
+    for ready in queues.ready:
+        yield from item(" ready ", ready, ready)
+    yield from _more(queues.ready_count - len(queues.ready))
+    for timer in queues.timers:
+        yield from item(" timer ", f"{timer.thread} in {timer.seconds:.3g} s", timer.thread)
+    yield from _more(queues.timer_count - len(queues.timers))
+    for box in queues.mailboxes:
+        yield from item(" mailbox ", f"of {box.thread}", box.thread)
+        for place, text in enumerate(box.messages, 1):
+            yield from item(f"   {place}. ", text, box.thread)
+        yield from _more(box.count - len(box.messages))

@@ -1,0 +1,220 @@
+"""The nodes side by side, each with its stack, heap and queues. Those that do not fit fold to a table."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from textual import events
+
+from ....debugger.records import Focus, NodeInfo
+from ..canvas import box
+from ..node_parts import MORE, Entry, Part, parts_of, queue_length
+from ..pane import Host, Pane, key
+from ..snapshot import Snapshot
+from ..spans import Line, Span, fit, spread
+
+_LEAST_WIDTH = 36
+_TWO_COLUMNS = 36
+_THREE_COLUMNS = 84
+_TABLE_WIDTH = 27
+
+
+class Spot(NamedTuple):
+    """Something that can be chosen: `choice` is a frame, or `MORE`."""
+
+    node: int
+    part: str
+    choice: Hashable
+
+
+class Folded(NamedTuple):
+    node: int
+
+
+class NodesPane(Pane[None]):
+    TITLE = "Nodes"
+    SLOTS = ("nodes",)
+    HINTS = {"↑↓": "frame", "←→": "node", "enter": "select"}
+    BINDINGS = [
+        key("up,k", "move(-1)"),
+        key("down,j", "move(1)"),
+        key("pageup", "move(-8)"),
+        key("pagedown", "move(8)"),
+        key("left,h", "turn(-1)"),
+        key("right,l", "turn(1)"),
+        key("enter", "choose"),
+    ]
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.node = 0
+        """The node that is kept in view."""
+        self._first = 0
+        self._cursor: Spot | None = None
+        self._spots: list[Spot] = []
+        self._edges: list[int] = []
+
+    def show(self, before: Snapshot) -> None:
+        if (before.moves, before.focus.node) != (self.snapshot.moves, self.snapshot.focus.node):
+            self.node, self._cursor = self.snapshot.focus.node, None
+
+    def paint(self, width: int, height: int) -> Sequence[Line]:
+        nodes = self.snapshot.nodes
+        self._spots, self._edges = [], []
+        if not nodes:
+            text = "No nodes: the program is outside run()." if self.snapshot.alive else ""
+            body = [fit([Span(f" {text}", "muted")], width - 2)]
+            return box(body, width, height, self.title(width), strong=self.has_focus, closed=self.closed)
+        folding = len(nodes) > max(width // (_LEAST_WIDTH - 10), 1)
+        room = width - _TABLE_WIDTH if folding else width
+        count = max(room // _LEAST_WIDTH, 1) if folding else len(nodes)
+        self.node = min(self.node, len(nodes) - 1)
+        self._first = min(max(self._first, self.node - count + 1), self.node, len(nodes) - count)
+        shown = nodes[self._first : self._first + count]
+        self._edges = [room * (index + 1) // count for index in range(count)]
+        boxes = [
+            self._node(node, right - left, height)
+            for node, left, right in zip(shown, [0, *self._edges], self._edges, strict=False)
+        ]
+        if folding:
+            boxes.append(self._table(nodes, shown, height))
+        return _beside(boxes)
+
+    def _node(self, node: NodeInfo, width: int, height: int) -> list[Line]:
+        stop, strong = self.snapshot.stop, self.has_focus and node.index == self.node
+        stopped_here = stop is not None and stop.node == node.index and node.creation is not None
+        title = [Span(f" node {node.index} ", "badge" if stopped_here else "bold", Folded(node.index))]
+        inner, rows = width - 2, height - 1 - self.closed
+        caption = [Span(" stopped here ", "primary")] if stopped_here and len(self.snapshot.nodes) > 1 else []
+        if node.creation is None:
+            caption = [Span(" ✗ lost ", "alarm")]
+            lines = ["This node is lost.", f"`restart-node {node.index}` starts it."]
+            body: list[Line] = [fit([Span(f" {line}", "muted")], inner) for line in lines]
+        else:
+            caption = [Span(" running ", "calm")] if node.running else caption
+            body = self._inside(node, inner, rows)
+        footer = self.footer(width) if strong else ()
+        return box(
+            body, width, height, title, caption=caption, footer=footer, strong=strong, closed=self.closed
+        )
+
+    def _inside(self, node: NodeInfo, width: int, rows: int) -> list[Line]:
+        """As many columns as there is room for. The stack has the first, so that its floor stays put."""
+        columns = [[0], [1], [2]] if width >= _THREE_COLUMNS else [[0], [1, 2]]
+        if width < _TWO_COLUMNS:
+            columns = [[0, 1, 2]]
+        room = width - len(columns) + 1
+        first = room if len(columns) == 1 else room * 44 // 100 if len(columns) == 2 else room * 30 // 100
+        rest = room - first
+        widths = [first, *([rest] if len(columns) == 2 else [rest // 2, rest - rest // 2])][: len(columns)]
+        part_widths = [wide for column, wide in zip(columns, widths, strict=True) for _ in column]
+        parts = parts_of(node, self.snapshot, part_widths)
+        if node.index == self.node:
+            spots = (Spot(node.index, p.name, e.choice) for p in parts for e in p.entries if e.choice)
+            self._spots = list(dict.fromkeys(spots))
+        drawn: list[list[Line]] = []
+        for column, wide in zip(columns, widths, strict=True):
+            chosen = [parts[index] for index in column]
+            heights = _share_rows([1 + len(part.entries) for part in chosen], rows)
+            lines = [self._part(node.index, p, wide, tall) for p, tall in zip(chosen, heights, strict=True)]
+            drawn += [[[Span("│", "faint")]] * rows, sum(lines, [])]
+        return _beside(drawn[1:])
+
+    def _part(self, node: int, part: Part, width: int, height: int) -> list[Line]:
+        entries, room = part.entries, max(height - 1, 0)
+        spots = [Spot(node, part.name, entry.choice) if entry.choice else None for entry in entries]
+        at_cursor = [i for i, spot in enumerate(spots) if spot and spot == self._cursor]
+        wanted = at_cursor or [i for i, e in enumerate(entries) if e.selected] or _first_marked(entries)
+        start = max(min(wanted[0], wanted[-1] + 1 - room + bool(at_cursor), len(entries) - room), 0)
+        above, below = start, max(len(entries) - start - room, 0)
+        count = Span(f" {part.total:,}" if part.total else " empty", "" if part.total else "faint")
+        arrows = Span(f"{'↑' * bool(above)}{'↓' * bool(below)} " if above or below else "", "accent")
+        lines: list[Line] = [spread([Span(f" {part.name}", "muted bold"), count], [arrows], width)]
+        for index in range(start, min(start + room, len(entries))):
+            look = "cursor" if index in at_cursor and self.has_focus else entries[index].look
+            lines.append(fit(entries[index].line, width, look, spots[index]))
+        blanks: list[Line] = [[Span(" " * width)]] * (height - len(lines))
+        return (lines[:1] + blanks + lines[1:] if part.name == "stack" else lines + blanks)[:height]
+
+    def _table(self, nodes: Sequence[NodeInfo], shown: Sequence[NodeInfo], height: int) -> list[Line]:
+        inner, room = _TABLE_WIDTH - 2, max(height - 2 - self.closed, 1)
+        start = max(min(self.node - room // 2, len(nodes) - room), 0)
+        body: list[Line] = [fit([Span("     stack   heap queues", "muted bold")], inner)]
+        for node in nodes[start : start + room]:
+            counts = len(node.stack.threads), len(node.heap.threads) + node.heap.hidden, queue_length(node)
+            cells = [
+                Span(f"{n or '·':>{w}}" if n == 0 else f"{n:>{w},}")
+                for n, w in zip(counts, (5, 8, 7), strict=True)
+            ]
+            if node.creation is None:
+                cells = [Span("  ✗ lost", "error")]
+            sign = "▶" if node.index == self.snapshot.focus.node else "»" if node.running else " "
+            line = [Span(sign, "accent"), Span(f"{node.index:>3}", "bold"), *cells]
+            look = "bar" if any(node is other for other in shown) else ""
+            body.append(fit(line, inner, look, Folded(node.index)))
+        size = max(room * room // len(nodes), 1)
+        top = 1 + (room - size) * start // max(len(nodes) - room, 1)
+        thumb = range(top, top + size) if len(nodes) > room else range(0)
+        title = [Span(f" {len(nodes)} nodes ", "bold")]
+        return box(body, _TABLE_WIDTH, height, title, closed=self.closed, thumb=thumb)
+
+    def action_move(self, step: int) -> None:
+        spots = self._spots
+        if spots:
+            selected = next((spot for spot in spots if spot.choice == self.snapshot.focus), None)
+            here = self._cursor if self._cursor in spots else selected
+            self._cursor = spots[max(min(spots.index(here) + step, len(spots) - 1), 0) if here else 0]
+            self.redraw()
+
+    def action_turn(self, step: int) -> None:
+        self.node, self._cursor = max(min(self.node + step, len(self.snapshot.nodes) - 1), 0), None
+        self.redraw()
+
+    def action_choose(self) -> None:
+        if self._cursor is None:
+            self.host.run(f"node {self.node}")
+        elif isinstance(self._cursor.choice, Focus):
+            self.host.select(self._cursor.choice)
+        elif self._cursor.choice == MORE:
+            self._cursor = self._spots[max(self._spots.index(self._cursor) - 1, 0)]
+            self.host.show_more_threads()
+
+    def clicked(self, target: Hashable, times: int) -> None:
+        if isinstance(target, (Spot, Folded)):
+            self.node, self._cursor = target.node, target if isinstance(target, Spot) else None
+            self.redraw()
+            self.action_choose()
+
+    def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
+        self._wheel(event.x, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
+        self._wheel(event.x, -1)
+
+    def _wheel(self, x: int, step: int) -> None:
+        column = sum(x >= edge for edge in self._edges)
+        if column == len(self._edges):
+            self.action_turn(step)
+            return
+        if self.node != self._first + column:
+            self.action_turn(self._first + column - self.node)
+        self.action_move(step)
+
+
+def _beside(columns: Sequence[Sequence[Line]]) -> list[Line]:
+    return [[span for line in row for span in line] for row in zip(*columns, strict=False)]
+
+
+def _first_marked(entries: Sequence[Entry]) -> list[int]:
+    """The rows of the first thread that has changed; or else the first row."""
+    marked = next((entry.marked for entry in entries if entry.marked), None)
+    return [index for index, entry in enumerate(entries) if marked and entry.marked == marked] or [0]
+
+
+def _share_rows(needs: list[int], rows: int) -> list[int]:
+    """Rows for each part: an even share, of which what one does not need goes to the others."""
+    given = [0] * len(needs)
+    for _ in range(rows):
+        given[min(range(len(needs)), key=lambda index: (given[index] >= needs[index], given[index]))] += 1
+    return given

@@ -1,0 +1,46 @@
+"""Every thread of every node, grouped by where it stands and what it waits for."""
+
+from __future__ import annotations
+
+from ....debugger.records import Focus, Threads
+from ....debugger.session import Session
+from ....debugger.text import thread_line
+from ..pane import ListPane, Row
+from ..snapshot import Snapshot
+from ..spans import Line, Span, words
+
+_GROUPS = 100
+_EACH = 3
+
+
+class ThreadsPane(ListPane[Threads]):
+    TITLE = "Threads"
+    SLOTS = ("waits", "story")
+    EMPTY = "No threads."
+    HINTS = {"enter": "select"}
+
+    _each = _EACH
+
+    def ask(self, session: Session, snapshot: Snapshot) -> Threads | None:
+        return session.look.threads(_GROUPS, self._each) if snapshot.alive else None
+
+    def show(self, before: Snapshot) -> None:
+        if self.snapshot.moves != before.moves:
+            self._each = _EACH
+        self.rows = rows = list[Row]()
+        for group in self.answer.groups if self.answer else ():
+            for thread in group.threads:
+                sign = Span("▶" if thread.pid == self.snapshot.focus.thread else " ", "accent bold")
+                rows.append(Row([sign, *words(thread_line(thread))], Focus(thread.node, thread.pid)))
+            if more := group.count - len(group.threads):
+                rows.append(Row([Span(f"   … and {more:,} more at this place", "muted")], more))
+
+    def caption(self) -> Line:
+        return [Span(f" {self.answer.total:,} in all ", "muted")] if self.answer else ()
+
+    def choose(self, item: Focus | int) -> None:
+        if isinstance(item, Focus):
+            self.host.select(item)
+        else:
+            self._each *= 4
+            self.host.ask_again()

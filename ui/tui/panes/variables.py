@@ -1,0 +1,163 @@
+"""Watches and the selected frame's variables, as a tree that is fetched only as far as it is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ....debugger.records import CommandError, Value
+from ....debugger.session import Session
+from ..pane import Host, ListPane, Row, key
+from ..snapshot import Snapshot
+from ..spans import Span, words
+
+Path = tuple[str, ...]
+_PAGE = 100
+_GLOBALS = ("", "globals")
+_MAX_FRAMES_REMEMBERED = 200
+
+
+class Item(NamedTuple):
+    path: Path
+    """Two parts for a root (its kind and name), and one more for each level beneath."""
+    value: Value
+    watch: int = 0
+    """The number of a watch."""
+    rest: int = 0
+    """For the row that ends a page: how many children are still to come."""
+
+
+class _Seen(NamedTuple):
+    moves: int
+    now: dict[Path, str]
+    before: dict[Path, str] | None
+
+
+class VariablesPane(ListPane[list[Item]]):
+    TITLE = "Variables"
+    SLOTS = ("values",)
+    EMPTY = "No frame is selected."
+    HINTS = {"enter": "open", "=": "set", "W": "stop on change", "x": "drop watch"}
+    BINDINGS = [
+        key("right,l", "open(True)"),
+        key("left,h", "open(False)"),
+        key("equals_sign", "assign"),
+        key("W", "watchpoint"),
+        key("x,delete", "drop"),
+    ]
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._opened: Mapping[Path, int] = {}  # how many children; replaced whole, for the worker reads it
+        self._seen: dict[object, _Seen] = {}
+        self._before: dict[Path, str] | None = None
+
+    def ask(self, session: Session, snapshot: Snapshot) -> list[Item]:
+        look, opened = session.look, self._opened
+
+        def tree(path: Path, value: Value, watch: int = 0) -> Iterator[Item]:
+            yield Item(path, value, watch)
+            if value.handle and path in opened:
+                children = look.children(value.handle, 0, opened[path])
+                yield from branches(path, children)
+                if value.size > len(children):
+                    yield Item((*path, ""), value, rest=value.size - len(children))
+
+        def branches(path: Path, values: Sequence[Value]) -> Iterator[Item]:
+            for value in values:
+                yield from tree((*path, value.name), value)
+
+        items: list[Item] = []
+        for number, expression in session.displays.items():
+            try:
+                value = replace(look.evaluate(expression, remember=False), name=expression)
+            except CommandError as error:
+                value = Value(expression, f"<{error}>" if snapshot.alive else "")
+            items += tree(("watch", expression), value, number)
+        if snapshot.place is not None:
+            items += branches(("local",), look.variables())
+            items.append(Item(_GLOBALS, Value("globals", "", handle=1)))
+            if _GLOBALS in opened:
+                items += branches(_GLOBALS, look.variables(scope="globals"))
+        return items
+
+    def show(self, before: Snapshot) -> None:
+        snapshot, place = self.snapshot, self.snapshot.place
+        if not snapshot.alive:
+            self._seen.clear()
+        if self.answer is None:
+            return
+        frame = snapshot.focus.thread, place and place.function, snapshot.depth - snapshot.focus.frame
+        seen = self._seen.pop(frame, None)
+        self._before = None if seen is None else seen.before if seen.moves == snapshot.moves else seen.now
+        now = {item.path: item.value.value for item in self.answer}
+        if seen is not None and seen.moves == snapshot.moves and self._before is None:
+            self._before = seen.now  # so that an assignment at the prompt shows
+        self._seen[frame] = _Seen(snapshot.moves, now, self._before)
+        if len(self._seen) > _MAX_FRAMES_REMEMBERED:
+            del self._seen[next(iter(self._seen))]
+
+    def count(self) -> int:
+        return len(self.answer or ())
+
+    def changed(self, item: Item) -> bool:
+        """Since this frame was last in view. A child that was not in view then has not changed."""
+        if self._before is None or item.rest:
+            return False
+        if item.path not in self._before:
+            return item.path[0] == "local" and len(item.path) == 2
+        return self._before[item.path] != item.value.value
+
+    def row(self, index: int, width: int) -> Row:
+        item = (self.answer or [])[index]
+        value, changed = item.value, self.changed(item)
+        indent = [Span("*" if changed else " ", "accent bold"), Span("  " * (len(item.path) - 2))]
+        if item.rest:
+            return Row([*indent, Span(f"  … {item.rest:,} more", "muted")], item)
+        arrow = Span(("▾ " if item.path in self._opened else "▸ ") if value.handle else "  ", "muted")
+        if item.path == _GLOBALS:
+            return Row([*indent, arrow, Span("globals", "muted")], item)
+        name = [Span("watch ", "muted")] * bool(item.watch) + [Span(value.name, "primary")]
+        text = words(value.value[: 2 * width], "accent bold" if changed else "")
+        return Row([*indent, arrow, *name, Span(" = ", "muted"), *text], item)
+
+    def choose(self, item: Item) -> None:
+        if item.rest:
+            self._open(item.path[:-1], 2 * self._opened.get(item.path[:-1], _PAGE))
+        elif item.value.handle:
+            self._open(item.path, 0 if item.path in self._opened else _PAGE)
+        elif item.value.expression or item.watch:
+            self.host.say(f"{item.value.name} = {item.value.value}")
+
+    def _open(self, path: Path, children: int) -> None:
+        self._opened = {known: count for known, count in {**self._opened, path: children}.items() if count}
+        self.host.ask_again()
+
+    def action_open(self, wanted: bool) -> None:
+        item: Item | None = self.item
+        if item is None:
+            return
+        if item.value.handle and not item.rest and wanted != (item.path in self._opened):
+            self.choose(item)
+        elif not wanted and len(item.path) > 2:
+            self.action_move([other.path for other in self.answer or ()].index(item.path[:-1]) - self.cursor)
+
+    def _expression(self) -> str:
+        item: Item | None = self.item
+        expression = item and not item.rest and (item.value.name if item.watch else item.value.expression)
+        if not expression:
+            raise CommandError("no expression names this value")
+        return expression
+
+    def action_assign(self) -> None:
+        name = self._expression()
+        self.host.prompt(f"{name} =", lambda text: self.host.run(f"call {name} = {text}"))
+
+    def action_watchpoint(self) -> None:
+        self.host.run(f"watch {self._expression()}")
+
+    def action_drop(self) -> None:
+        if self.item is None or not self.item.watch:
+            raise CommandError("this is not a watch: press e to add one")
+        self.host.run(f"undisplay {self.item.watch}")

@@ -1,0 +1,64 @@
+"""All that the screen shows of one moment, and what has changed since the stop before."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
+
+Mark = Literal["pushed", "spilled", "woke", "new"]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    moves: int = 0
+    """How many times the program has stopped or ended."""
+    alive: bool = False
+    stop: Stop | None = None
+    exit: Exit | None = None
+    focus: Focus = Focus()
+    place: Frame | None = None
+    """Where the selected frame stands."""
+    depth: int = 0
+    """How many frames the selected thread has."""
+    nodes: tuple[NodeInfo, ...] = ()
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """What the last motion did, by pid or message id."""
+    breakpoints: tuple[Breakpoint, ...] = ()
+    collecting: bool = False
+    """The lines of a breakpoint's `commands` are being typed."""
+    answers: Mapping[str, object] = field(default_factory=dict)
+    """What each pane in view asked for, by its name; or the `CommandError` that refused it."""
+
+
+def marks_between(
+    before: tuple[NodeInfo, ...], after: tuple[NodeInfo, ...], story: Iterable[Happening]
+) -> dict[str, Mark]:
+    """Compare two stops. The story tells of threads that came back to where they were, or were not listed."""
+    stacked = {thread.pid for node in before for thread in node.stack.threads}
+    spilled = {thread.pid: thread.state for node in before for thread in node.heap.threads}
+    waiting = {message.id for node in before for message in node.queues.messages}
+    partly_listed = {node.index for node in before if node.heap.hidden}
+    last = {
+        event.thread: event.kind for event in story if event.kind in ("start", "resume", "block", "queue")
+    }
+    marks: dict[str, Mark] = {}
+    for node in after:
+        for thread in node.stack.threads:
+            if thread.pid in spilled or last.get(thread.pid) == "resume":
+                marks[thread.pid] = "woke"
+            elif thread.pid not in stacked:
+                marks[thread.pid] = "pushed"
+        for thread in node.heap.threads:
+            if thread.state == "ready" and spilled.get(thread.pid) == "blocked":
+                marks[thread.pid] = "woke"
+            elif (
+                thread.pid in last
+                or thread.pid in stacked
+                or (thread.pid not in spilled and node.index not in partly_listed)
+            ):
+                marks[thread.pid] = "spilled"
+        marks.update({message.id: "new" for message in node.queues.messages if message.id not in waiting})
+    return marks

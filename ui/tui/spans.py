@@ -1,0 +1,108 @@
+"""Lines of styled text, and fitting them to a width. No markup is parsed, so any text stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from ...debugger.text import printable
+
+_PID = re.compile(r"(<\d+\.\d+\.\d+>)")
+
+
+class Span(NamedTuple):
+    text: str
+    look: str = ""
+    """Words that `Ink` knows, a space between them. Later ones win."""
+    target: Hashable = None
+    """What a click on it chooses."""
+
+
+Line = Sequence[Span]
+
+
+def clean(text: str) -> str:
+    """Text that takes one row, and cannot drive the terminal."""
+    return text if text.isprintable() else printable(text.expandtabs(4)).replace("\n", "\\n")
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(clean(span.text)) for span in line)
+
+
+def fit(line: Line, width: int, look: str = "", target: Hashable = None) -> list[Span]:
+    """Pad or cut to exactly `width` cells. `look` and `target` lie under the spans' own."""
+    fitted = []
+    room, too_long = width, width_of(line) > width
+    for span in line:
+        text = clean(span.text)
+        size = cell_len(text)
+        if too_long and size >= room:
+            text, size = set_cell_size(text, room - 1) + "…" if room > 0 else "", room
+        fitted.append(Span(text, f"{look} {span.look}" if look else span.look, span.target or target))
+        room -= size
+        if room <= 0:
+            return fitted
+    return [*fitted, Span(" " * room, look, target)]
+
+
+def spread(left: Line, right: Line, width: int) -> list[Span]:
+    """`right` stands at the right edge, and `left` is cut to make room."""
+    right = fit(right, min(width_of(right), width))
+    return [*fit(left, width - width_of(right)), *right]
+
+
+def skip(line: Line, cells: int) -> list[Span]:
+    """Drop the first cells of a line. Half of a wide character becomes a space."""
+    kept = []
+    for span in line:
+        text = clean(span.text)
+        size = cell_len(text)
+        if 0 < cells < size:
+            rest = text[len(chop_cells(text, cells)[0]) :]
+            extra = cell_len(rest) - (size - cells)
+            text = " " + rest[1:] if extra > 0 else rest
+        if cells < size:
+            kept.append(span._replace(text=text))
+        cells -= size
+    return kept
+
+
+def pid(text: str) -> Span:
+    """A thread's name, in its colour."""
+    return Span(text, f"@{text}")
+
+
+def words(text: str, look: str = "") -> list[Span]:
+    """A sentence in which every pid has its thread's colour."""
+    parts = _PID.split(text)
+    return [pid(part) if index % 2 else Span(part, look) for index, part in enumerate(parts) if part]
+
+
+def wrap(text: str, width: int, most: int) -> list[str]:
+    """Break at spaces, into at most `most` lines. The last one keeps all that is left."""
+    lines: list[str] = []
+    text = clean(text)
+    while cell_len(text) > width > 0 and len(lines) < most - 1:
+        head = chop_cells(text[: 2 * width], width)[0]
+        cut = text.rfind(" ", 1, len(head) + 1)
+        cut = cut if cut > width // 3 else max(len(head), 1)
+        lines.append(text[:cut])
+        text = text[cut:].lstrip(" ")
+    return [*lines, text]
+
+
+def first_that_fits(width: int, choices: Iterable[Line]) -> Line:
+    """Or else the last."""
+    line: Line = ()
+    for line in choices:
+        if width_of(line) <= width:
+            break
+    return line
+
+
+def plain(line: Line) -> str:
+    return "".join(span.text for span in line)

@@ -1,0 +1,49 @@
+"""The line at the top, which says in words why the program stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...debugger.records import Running
+from .canvas import Canvas
+from .snapshot import Snapshot
+from .spans import Line, Span, fit, spread, width_of, words
+
+_SPINNER = "◐◓◑◒"
+_BADGES = {"exception": "alarm", "deadlock": "alarm", "message": "ask"}
+
+
+class StatusLine(Canvas):
+    snapshot = Snapshot()
+    running: Running | None = None
+    pace: float | None = None
+    """Steps a second, during auto-step."""
+
+    def sentence(self) -> tuple[Span, str]:
+        """A badge, and the words."""
+        stop, exit, running = self.snapshot.stop, self.snapshot.exit, self.running
+        if running is not None:
+            spinner = _SPINNER[int(running.seconds * 4) % len(_SPINNER)]
+            events = f", {running.events:,} events" if running.events else ""
+            return Span(
+                f" {spinner} running ", "calm"
+            ), f"{running.seconds:.0f} s{events}. Ctrl-C interrupts."
+        if stop is not None:
+            return Span(f" {stop.reason} ", _BADGES.get(stop.reason, "badge")), stop.text
+        if exit is not None:
+            return Span(
+                " exited ", "alarm" if exit.code else "calm"
+            ), f"{exit.text} Press r to start it again."
+        return Span(" stdb ", "badge"), "Starting the program…"
+
+    def paint(self, width: int, height: int) -> Sequence[Line]:
+        badge, text = self.sentence()
+        left, stop = [badge, *words(f" {text}")], self.snapshot.stop
+        right: Line = ()
+        if self.pace is not None:
+            right = [Span(f" auto-step {self.pace:g}/s ", "calm")]
+        elif stop is not None and self.running is None:
+            place = f" · {stop.file.rpartition('/')[2]}:{stop.line}" if stop.file else ""
+            right = [Span(f"  node {stop.node}{place} ", "muted")]
+            right = right if width_of([*left, *right]) <= width else ()
+        return [fit(spread(left, right, width), width, "bar")]
