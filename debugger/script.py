@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 import os
+import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from types import CodeType, ModuleType
+from typing import TYPE_CHECKING
+
+from ..scheduler.settings import Overrides, overriding
+from .files import find_module
+
+if TYPE_CHECKING:
+    from .protocol import Program
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 OWN_FOLDERS = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("scheduler", "debugger", "ui"))
@@ -44,8 +53,36 @@ def execute(code: CodeType, args: Sequence[str]) -> None:
     exec(code, vars(module))
 
 
+def prepare(program: Program) -> Callable[[], None]:
+    """Raises ProgramError, or returns what runs the program under its overrides or its recorded schedule."""
+    code = None if program.module else compile_script(program.target)
+    if program.module and find_module(program.target, os.getcwd()) is None:
+        raise ProgramError(f"there is no module named {program.target}")
+    imposed: AbstractContextManager[None]
+    if program.replay is None:
+        imposed = overriding(
+            Overrides(program.nodes, program.transport, program.seed, None, program.real_waits)
+        )
+    else:
+        from .explore.replay import replaying
+        from .explore.schedule import load
+
+        imposed = replaying(load(program.replay))
+
+    def run() -> None:
+        with imposed:
+            if code is not None:
+                execute(code, program.args)
+            else:
+                sys.argv[:] = [program.target, *program.args]
+                sys.path.insert(0, os.getcwd())
+                runpy.run_module(program.target, run_name="__main__", alter_sys=True)
+
+    return run
+
+
 def report_failure(error: BaseException) -> int:
-    """Print what `python` would print for an uncaught exception, less our own frames. Returns the exit code."""
+    """Print an uncaught exception as `python` would, less our own frames. Returns the exit code."""
     if isinstance(error, SystemExit):
         if error.code is None or isinstance(error.code, int):
             return error.code or 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from types import FrameType
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +22,7 @@ from .post import ORIGIN
 from .thread import Future, Thread, drive
 from .touching import AnyOf
 from .tracebacks import in_runtime
-from .waiting import NOTHING, Source, Wait
+from .waiting import NOTHING, Address, Reference, Source, Wait
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
 
@@ -50,13 +51,35 @@ def pid_at(node: Node, index: int, thread_id: int) -> Pid:
     return Pid.of(node.transport.names[index], thread_id, node.transport.creations[index])
 
 
+def names(node: Node) -> list[str]:
+    """The name of every node of the cluster."""
+    return node.transport.names
+
+
+def transport_name(node: Node) -> str:
+    return type(node.transport).__module__.rpartition(".")[2]
+
+
+def actor(node: Node) -> Thread | Message | None:
+    """The message that the node is handling, or else the thread on top."""
+    return node.actor()
+
+
+def parked_frames(node: Node) -> Iterator[FrameType]:
+    """The frames of every stack of this process but the one that is running, the script's own included."""
+    seen = set()
+    for holder in (getcurrent(), *(other.greenlet for other in nodes(node))):
+        while holder is not None and id(holder) not in seen:
+            seen.add(id(holder))
+            frame = holder.gr_frame
+            while frame is not None:
+                yield frame
+                frame = frame.f_back
+            holder = holder.parent
+
+
 def clock(node: Node) -> float:
     return node.transport.now()
-
-
-def discount(node: Node, seconds: float) -> None:
-    """The one change a debugger makes: keep the time for which it held the process off the node's clock."""
-    node.transport.stood_still += seconds
 
 
 def stack(node: Node) -> Sequence[Thread]:
@@ -83,9 +106,24 @@ def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:
     return node.timers.live, ((deadline, thread) for deadline, _, thread in node.timers)
 
 
-def objects(node: Node) -> list[Concurrent]:
+def objects(node: Node, limit: int | None = None) -> list[Concurrent]:
     """The node's live concurrent objects, oldest first."""
-    return list(node.objects.values())
+    return list(islice(node.objects.values(), limit))
+
+
+def object_at(node: Node, number: int) -> Concurrent | None:
+    return node.objects.get(number)
+
+
+def exported_channel(node: Node, number: int) -> Channel[Any] | None:
+    """A channel of this node, if another node has heard of it."""
+    channel: Channel[Any] | None = node.post.references.find(("channel", node.index, node.creation, number))
+    return channel
+
+
+def address(reference: Reference) -> Address:
+    """The kind, node, creation and number of a future, channel or object."""
+    return reference.__reference__()[1]
 
 
 def holding(target: Concurrent) -> Holding:

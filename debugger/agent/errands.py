@@ -1,0 +1,148 @@
+"""What a revived checkpoint does: run the past again, to look for a place or to stop at it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from dataclasses import replace
+from itertools import islice
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, NoReturn
+
+from ...scheduler import events, view
+from ..protocol import Errand, Goal, Moment, Scanned, Strayed
+from ..records import Focus, Stop
+from . import plans
+from .codemap import code_key
+from .frames import World, label_of
+from .halt import Halt
+from .moments import Seeker
+from .showing import Shower
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_COMPARED_THREADS = 50
+
+
+def make_goal(world: World, kind: str, focus: Focus) -> Goal:
+    frames = world.at(focus)[focus.frame + (kind == "finish") :]
+    if kind == "continue":
+        return Goal("continue")
+    if kind == "step" or (focus.thread is None and not frames):
+        return Goal("step", focus.node)
+    return Goal(
+        "next", focus.node, focus.thread, tuple(code_key(shown.frame.f_code) for shown in reversed(frames))
+    )
+
+
+def fingerprint(agent: Agent) -> dict[str, str]:
+    """What a user could see at this point, to compare two executions by."""
+    world, show = agent.world, Shower(own_reprs=False)
+    agent.streams.flush()
+    found = {"The length of the output": str(agent.written), "The output's checksum": str(agent.checksum)}
+    spaces = [("", vars(sys.modules["__main__"]))]
+    threads = [t for n in world.nodes() for t in (*view.stack(n), *islice(view.heap(n), _COMPARED_THREADS))]
+    pinned, world.pinned = world.pinned, {}
+    for thread in [None, *threads]:
+        for depth, shown in enumerate(world.frames(thread)[:_COMPARED_THREADS]):
+            where = f" in {shown.place[0]}" + (f" of {label_of(thread)}" if thread else "")
+            where += f" (frame {depth})" if depth else ""
+            found[f"The line{where}"] = str(shown.place[2])
+            spaces.append((where, shown.variables()))
+    world.pinned = pinned
+    for node in world.nodes():
+        spaces.append(("", {view.object_name(o): o for o in view.objects(node)[:_COMPARED_THREADS]}))
+    for where, space in spaces:
+        for name, value in list(space.items()):
+            if not str(name).startswith("__") and not issubclass(
+                type(value), (type, ModuleType, FunctionType)
+            ):
+                found[f"`{name}`{where}"] = _ADDRESS.sub("0x", show(value, 1000))
+    return found
+
+
+class Runner:
+    """Takes the place of the user while an errand lasts: no halt stops the program, but some are noted."""
+
+    def __init__(self, agent: Agent, errand: Errand) -> None:
+        self._agent, self._errand, self.goal = agent, errand, errand.goal
+        self._seeker = Seeker(errand.until, agent.clock)
+        self._found: tuple[Moment, Stop] | None = None
+        self._previous: tuple[Moment, Stop] | None = None
+        self.looking = False
+
+    @property
+    def everywhere(self) -> bool:
+        return self._agent.clock.epoch == self._errand.until.epoch
+
+    def begin_epoch(self) -> None:
+        agent, errand = self._agent, self._errand
+        if agent.clock.epoch > errand.until.epoch:
+            self.give_up("run again, the program turned out differently, and never came to this place")
+        if not self.looking and self.goal is not None and agent.clock.epoch >= errand.look_from:
+            self.looking = True
+            if self.goal.kind in ("step", "next"):
+                agent.stepper.plan = plans.Step(agent.stepper, None)
+            agent.watches.settle()
+            agent.aim()
+        elif self.everywhere:
+            agent.aim()
+
+    def visit(self, key: str | None, halt: Halt | None, event: events.Event | None) -> bool:
+        """Hear of a point, and of the halt that it would cause. True if the errand ends in a stop here."""
+        arrived = self._seeker.arrived(self._agent.clock, key)
+        if self.goal is None:
+            return arrived
+        if self.looking and self.goal.kind != "nothing" and (not arrived or self._errand.inclusive):
+            self._consider(halt, event)
+        if arrived:
+            self._agent.wire.send(Scanned(self._found, fingerprint(self._agent)))
+            os._exit(0)
+        return False
+
+    def _consider(self, halt: Halt | None, event: events.Event | None) -> None:
+        agent, goal = self._agent, self.goal
+        assert goal is not None
+        if (
+            goal.kind == "next"
+            and isinstance(event, events.Started)
+            and label_of(event.thread) == goal.thread
+        ):
+            text = f"This is where {goal.thread} was started."
+            self._found = self._previous or (agent.clock.now(), agent.make_stop(Halt("started", text)))
+        if halt is not None and halt.reason not in ("exception", "deadlock"):
+            self._previous = agent.clock.now(), agent.make_stop(halt)
+            if self._matches(halt, self._previous[1], goal):
+                self._found = self._previous
+
+    def _matches(self, halt: Halt, stop: Stop, goal: Goal) -> bool:
+        world = self._agent.world
+        if halt.reason in ("breakpoint", "catch"):
+            return True
+        if goal.kind == "step":
+            node = world.node(goal.node or 0)
+            return stop.node == goal.node or node is None or not (view.stack(node) or view.heap(node))
+        if halt.frame is None or stop.thread != goal.thread or code_key(halt.frame.f_code) not in goal.frames:
+            return False
+        path = tuple(code_key(shown.frame.f_code) for shown in reversed(world.frames(world.top())))
+        return path == goal.frames[: len(path)]
+
+    def changed(self, halt: Halt, moment: Moment, writer: Stop) -> None:
+        """A watched value has changed: going back stops before the write."""
+        if self.goal is not None and self.goal.kind != "nothing":
+            text = halt.text.replace(" changed ", " is about to change ", 1)
+            self._found = moment, replace(writer, reason="watch", text=text, **halt.fields)
+
+    def refuse_effect(self, words: str) -> None:
+        place = self._agent.codemap.caller(1)
+        where = f" at {place[1]}:{place[2]}" if place else ""
+        self.give_up(
+            f"the stretch that would run again {words}{where}. To do that again, `set repeat-effects on`"
+        )
+
+    def give_up(self, text: str) -> NoReturn:
+        self._agent.wire.send(Strayed(text))
+        os._exit(0)

@@ -1,0 +1,291 @@
+"""Every point at which the program could stop comes through here, from the tracer or from a hook."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from threading import get_ident
+from types import CodeType, FrameType, TracebackType
+from typing import TYPE_CHECKING, Any
+
+from ...scheduler import events, hooks
+from ..protocol import Moment, Progress
+from ..records import Stop
+from . import plans, tracing
+from .codemap import Site, code_key
+from .halt import Halt
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+_EPOCHS = (
+    events.Started, events.Ended, events.Blocked, events.Queued, events.Resumed, events.Sent, events.Taken,
+    events.Handled, events.Dropped, events.NodeLost, events.Closed, events.Fatal,
+)  # fmt: skip
+"""Always heard. A plan changes only at one of these or at a stop, which keeps moments exact."""
+_ALWAYS = (events.Touched, events.Replied)
+_ON_DEMAND = (events.Left, events.Forked, events.Mailed, events.Receiving)
+_CHORE_EVERY = 256
+_PROGRESS_SECONDS = 0.2
+
+
+class Points:
+    """The tracer's target, and the listener of the hooks."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self._codemap, self._clock = agent, agent.codemap, agent.clock
+        self._os_thread = get_ident()
+        self.wants_anything = self.wants_raises = self._everywhere = self._returns = False
+        self._quiet = True
+        """Nothing but the timeline cares about events."""
+        self._plan = agent.stepper.plan
+        self._heard: set[type[events.Event]] = set()
+        self._listeners = {kind: self._epoch_listener(kind) for kind in _EPOCHS}
+        self._writer: tuple[Moment, Stop] | None = None
+        self._reported = 0.0
+        self.first = True
+        """No statement has run. The first one gets a checkpoint, which is the beginning of the history."""
+        self.tracer = tracing.create(self)
+
+    def listen(self, on: bool) -> None:
+        change = hooks.listen if on else hooks.unlisten
+        for kind, listener in self._listeners.items():
+            change(listener, kind)
+        change(self._on_channel, *_ALWAYS)
+        change(self._agent.timeline.deferred, events.Deferred)
+        if not on:
+            self._hear(set())
+            self.tracer.remove()
+
+    def _hear(self, kinds: set[type[events.Event]]) -> None:
+        for kind in kinds ^ self._heard:
+            (hooks.listen if kind in kinds else hooks.unlisten)(self._on_other, kind)
+        self._heard = kinds
+
+    # What to trace
+
+    def aim(self) -> None:
+        agent = self._agent
+        runner, traps = agent.past.runner, agent.traps
+        self._plan = plan = agent.stepper.plan
+        self._trapping = runner is None or (
+            runner.looking and runner.goal is not None and runner.goal.kind != "nothing"
+        )
+        self._watching = self._trapping and bool(agent.watches.active)
+        seeking = agent.past.everywhere
+        self._everywhere = plan.everywhere or self._watching or seeking or self.first or agent.interrupts > 0
+        self._returns = self._watching or seeking
+        self.wants_raises = seeking or (self._trapping and bool(traps.throws))
+        lines = self._trapping and bool(traps.lines)
+        self.wants_anything = (
+            self._everywhere or self.wants_raises or lines or bool(plan.codes or plan.returning)
+        )
+        self._quiet = type(plan) is plans.Plan and not (
+            self._watching or traps.catches or runner or agent.past.awaited
+        )
+        wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
+        self._hear({kind for kind in _ON_DEMAND if seeking or kind in wanted})
+        self.tracer.aim(agent.world.running_frames())
+
+    def wants_file(self, filename: str) -> bool:
+        file = self._codemap.shown(filename)
+        if file is None:
+            return False
+        return (
+            self._everywhere
+            or self.wants_raises
+            or self._plan.stepping
+            or file.path in self._agent.traps.lines
+        )
+
+    def wanted_sites(self, code: CodeType) -> Mapping[int, Site]:
+        plan, traps = self._plan, self._agent.traps
+        if self._everywhere or id(code) in plan.codes:
+            return self._codemap.sites(code)
+        file = self._codemap.file(code.co_filename)
+        assert file is not None
+        lines = {line for path, line in plan.places if path == file.path}
+        lines.update(traps.lines.get(file.path, ()) if self._trapping else ())
+        if not any(line >= code.co_firstlineno for line in lines):
+            return {}
+        return {offset: site for offset, site in self._codemap.sites(code).items() if site.place[2] in lines}
+
+    def wants_return(self, code: CodeType) -> bool:
+        return self._returns or (self._plan.returning is not None and self._plan.returning.f_code is code)
+
+    # From the tracer
+
+    def on_statement(self, frame: FrameType, site: Site) -> None:
+        agent = self._agent
+        if agent.busy or get_ident() != self._os_thread:
+            return
+        agent.busy = True
+        try:
+            self._clock.tick(site.key)
+            halt = self._choose(agent.traps.statement(frame, site), agent.stepper.plan.statement(frame, site))
+            if agent.interrupts and halt is None:
+                halt = Halt("interrupt", "Interrupted.", site=site, frame=frame)
+            if halt is not None or not self._quiet or self.first:
+                self._pass(site.key, halt, Halt("history", "", site=site, frame=frame))
+        except RecursionError:
+            pass  # the program is about to get its own
+        finally:
+            agent.busy = False
+
+    def on_return(self, frame: FrameType, value: object) -> None:
+        def look() -> tuple[Halt | None, Halt]:
+            frames = self._agent.world.frames(self._agent.world.top()) if self._returns else None
+            return self._plan.returned(frame, value), Halt(
+                "history", "", frames=frames and frames[1:] or frames
+            )
+
+        self._visit(f"return {code_key(frame.f_code)}", look)
+
+    def on_raise(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:
+        self._visit(
+            "raise", lambda: (self._choose(self._agent.traps.raised(frame, error, traceback), None), None)
+        )
+
+    def on_call_of_breakpoint(self, *args: object, **kwargs: object) -> None:
+        self._visit(
+            "breakpoint()", lambda: (self._choose(Halt("breakpoint", "breakpoint() was called."), None), None)
+        )
+
+    def on_script_failure(self, halt: Halt) -> None:
+        self._visit("failure", lambda: (halt, halt))
+
+    def _visit(
+        self,
+        key: str | None,
+        look: Callable[[], tuple[Halt | None, Halt | None]],
+        event: events.Event | None = None,
+    ) -> None:
+        agent = self._agent
+        if agent.busy or get_ident() != self._os_thread or not agent.wire.open:
+            return
+        agent.busy = True
+        try:
+            if key is not None:
+                self._clock.tick(key)
+            halt, here = look()
+            self._pass(key, halt, here or Halt("history", ""), event)
+        except RecursionError:
+            pass
+        finally:
+            agent.busy = False
+
+    # From the hooks
+
+    def _epoch_listener(self, kind: type[events.Event]) -> Callable[[Any], None]:
+        record = getattr(self._agent.timeline, kind.__name__.lower(), None)
+        begin_epoch, routine = self._clock.begin_epoch, kind not in (events.Fatal, events.Closed)
+
+        def listener(event: events.Event) -> None:
+            epoch = begin_epoch()
+            if record is not None:
+                record(event, epoch)
+            if not (self._quiet and routine and epoch % _CHORE_EVERY):
+                self._visit(None, lambda: self._look_at_epoch(event), event)
+
+        return listener
+
+    def _look_at_epoch(self, event: events.Event) -> tuple[Halt | None, Halt]:
+        agent, past = self._agent, self._agent.past
+        if past.runner is not None:
+            past.runner.begin_epoch()
+        elif time.monotonic() - self._reported > _PROGRESS_SECONDS:
+            self._reported = time.monotonic()
+            agent.wire.send(Progress(self._clock.epoch))
+        if past.awaited and past.everywhere != self._returns:
+            self.aim()
+        if isinstance(event, events.Fatal):
+            fatal = agent.fatal_halt(event.error, event.pid)
+            return fatal, fatal or Halt("history", "")
+        return self._look_at(event)
+
+    def _look_at(self, event: events.Event) -> tuple[Halt | None, Halt]:
+        agent = self._agent
+        trapped = agent.traps.event(event) if type(event) in agent.traps.catches else None
+        here = Halt("history", "", None if isinstance(event, events.Left) else getattr(event, "thread", None))
+        if isinstance(event, events.Taken):
+            here = plans.question(event.message)
+        return self._choose(trapped, agent.stepper.plan.event(event)), here
+
+    def _on_channel(self, event: Any) -> None:
+        timeline = self._agent.timeline
+        (timeline.touched if type(event) is events.Touched else timeline.replied)(event)
+        if not self._quiet:
+            self._on_other(event)
+
+    def _on_other(self, event: events.Event) -> None:
+        self._visit(type(event).__name__, lambda: self._look_at(event), event)
+
+    # Deciding
+
+    def _choose(self, trapped: Halt | None, planned: Halt | None) -> Halt | None:
+        if trapped is None or not self._trapping:
+            return planned
+        if self._plan.stepping and self._agent.past.runner is None and (planned is None or planned.handoff):
+            trapped.text += " The step in progress is cancelled."
+        return trapped
+
+    def _pass(
+        self, key: str | None, halt: Halt | None, here: Halt, event: events.Event | None = None
+    ) -> None:
+        """Do all that a point calls for. `here` describes it, should something other than `halt` stop at it."""
+        agent, past = self._agent, self._agent.past
+        if self._watching:
+            halt = self._check_watches(halt, here) or halt
+        wants_checkpoint = self.first or (key is None and past.checkpoints.due)
+        if self.first:
+            self.first = False
+            self._clock.hop()
+            self.aim()
+        while True:
+            if past.awaited:
+                past.repeat_edits(key)
+            if past.runner is not None:
+                arrived = past.runner.visit(key, halt, event)
+                halt = agent.arrive(here) if arrived else None
+            if halt is not None and halt.handoff is None:
+                wants_checkpoint |= halt.reason not in plans.STEP_REASONS or past.checkpoints.due
+            if not (wants_checkpoint and past.checkpoint()):
+                break
+            # This is now a revived copy, whose errand begins at this very point.
+            key, halt, event, wants_checkpoint = None, None, None, False
+            self._writer = None
+            self.aim()
+        if halt is not None:
+            agent.stop(halt)
+        if self._watching:
+            self.note_writer(here)
+
+    def note_writer(self, here: Halt) -> None:
+        """Whatever changes before the next point is the doing of this place."""
+        self._writer = self._clock.now(), self._agent.make_stop(here)
+
+    def _check_watches(self, other: Halt | None, here: Halt) -> Halt | None:
+        agent, found = self._agent, None
+        moment, writer = self._writer or (self._clock.now(), agent.make_stop(here))
+        for entry, old, new, frame in agent.watches.changes():
+            if entry.thread not in (None, writer.thread) or entry.node not in (None, writer.node):
+                continue
+            place = f" at {writer.file}:{writer.line}" if writer.file else ""
+            text = f"{writer.thread or 'the script'}{place} changed {entry.what} from {old} to {new}"
+            unfiltered = agent.watches.unfiltered(entry)
+            halt = agent.traps.spring(
+                [unfiltered], None, frame or here.frame, agent.watches.variables(entry), text
+            )
+            if halt is not None and found is None:
+                found = halt
+                halt.fields |= {"old": old, "value": new, "by": writer.thread}
+                halt.thread, halt.site, halt.frame = here.thread, here.site, here.frame
+            elif halt is not None and found is not None:
+                found.text += f" {halt.text}"
+        if found is not None and agent.past.runner is not None:
+            agent.past.runner.changed(found, moment, writer)
+            return None
+        if found is not None and other is not None and other.reason in ("breakpoint", "catch"):
+            found.text += f" {other.text}"
+            found.fields["breakpoints"] += other.fields.get("breakpoints", ())
+        return None if other is not None and other.reason in ("exception", "deadlock") else found

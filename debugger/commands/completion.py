@@ -1,0 +1,50 @@
+"""Completing the last word of a command."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ..records import CommandError
+from .table import Completes, first_words, parse, second_words
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+def complete(session: Session, line: str) -> list[str]:
+    before, _, word = line.lstrip().rpartition(" ")
+    options: list[str] = []
+    if not before:
+        options = first_words()
+    else:
+        options = second_words("info" if before == "i" else before.strip())
+        try:
+            options += _options(session, parse(before)[0].completes, word)
+        except CommandError:
+            pass
+    return sorted({option for option in options if option.startswith(word)})
+
+
+def _options(session: Session, completes: Completes, word: str) -> Iterable[str]:
+    sources = session.engine.sources
+    match completes:
+        case "command":
+            return first_words()
+        case "location":
+            return [
+                *sources.function_names(),
+                *(f"{sources.layout.short(p)}:" for p in sources.program_files()),
+            ]
+        case "path":
+            return [path + os.sep * os.path.isdir(path) for path in glob.glob(glob.escape(word) + "*")]
+        case "pid":
+            pids = [info.pid for group in session.look.threads(each=20).groups for info in group.threads]
+            return [pid.strip("<>") for pid in pids] if word[:1].isdigit() else pids
+        case "expression":
+            focus = session.engine.focus
+            names: list[str] = session.engine.ask(focus.node, "complete", focus, word)
+            return names
+    return completes

@@ -1,0 +1,42 @@
+"""Whose a file is, and what to call it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+
+_STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+_INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+
+
+class Layout:
+    """Tells the program's files from those of installed libraries."""
+
+    def __init__(self, main: str, is_module: bool, cwd: str) -> None:
+        self.main = os.path.realpath(main)
+        self.folder = os.path.realpath(cwd) if is_module else os.path.dirname(self.main)
+        """Where the program's imports look first."""
+        is_package = is_module and os.path.basename(main) == "__main__.py"
+        self._own = os.path.dirname(self.main) + os.sep if is_package else self.main
+
+    def is_library(self, path: str) -> bool:
+        installed = path.startswith(_STANDARD_LIBRARY) or any(part in path for part in _INSTALLED)
+        return installed and not path.startswith(self._own)
+
+    def short(self, path: str) -> str:
+        return path.removeprefix(self.folder + os.sep)
+
+
+def find_module(name: str, first: str, extra: str = "") -> ModuleSpec | None:
+    """Find a module without importing its packages. `extra` is a PYTHONPATH."""
+    folders: list[str] | None = [first, *filter(None, extra.split(os.pathsep)), *sys.path]
+    spec = None
+    for part in name.split("."):
+        spec = PathFinder.find_spec(part, folders) if folders and part else None
+        if spec is None:
+            return None
+        # A namespace package's own list is lazy, and asks for a parent that has not been imported.
+        locations = spec.submodule_search_locations
+        folders = None if locations is None else list(getattr(locations, "_path", locations))
+    return spec

@@ -1,0 +1,158 @@
+"""Going back: revive a checkpoint to look for the place, and revive it again to stop there.
+
+The present process is kept until its successor has arrived, so a refusal loses nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .engine import Engine
+from .inferior import Link
+from .protocol import Errand, Goal, Moment, Scanned, Stopped, Strayed
+from .records import CommandError, Note, Stop
+
+MAX_CHECKPOINTS = 24
+_FIRST_WINDOW = 16
+"""How many events back a step is first looked for. Tracing only those keeps a short move quick."""
+
+
+def _moment(checkpoint: Link) -> Moment:
+    assert checkpoint.hello.moment is not None
+    return checkpoint.hello.moment
+
+
+class History:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        engine.on_spare = lambda link: self._thin()
+
+    def _checkpoints(self) -> list[Link]:
+        found = [link for link in self._engine.inferior.spares if link.hello.role == "checkpoint"]
+        return sorted(found, key=lambda link: (_moment(link).epoch, len(_moment(link).hops)))
+
+    def _thin(self) -> None:
+        """Keep checkpoints dense near the present and sparse far from it."""
+        kept = self._checkpoints()
+        if len(kept) > MAX_CHECKPOINTS:
+            times = [_moment(link).epoch + position for position, link in enumerate(kept)]
+            gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
+            self._engine.inferior.discard(kept[1 + gaps.index(min(gaps))])
+
+    def _present(self) -> Stopped:
+        engine = self._engine
+        if engine.inferior.transport not in (None, "sim"):
+            raise CommandError(
+                f"going back needs the sim transport; this run uses {engine.inferior.transport}"
+            )
+        present: Stopped = engine.ask(0, "present")
+        engine.inferior.pump(0)
+        if not self._checkpoints():
+            raise CommandError("this run has no history: `set history on`, and run it again")
+        return present
+
+    def go_back(self, kind: str) -> Stop:
+        """Find the latest earlier point that a reverse command of this kind stops at, and go there."""
+        engine = self._engine
+        present = self._present()
+        goal: Goal = engine.ask(0, "goal", kind, engine.focus)
+        assert present.moment is not None
+        until, expected = present.moment, engine.ask(0, "fingerprint") if present.exact else None
+        if not present.exact:
+            engine.emit(
+                Note("An interrupt has no exact place in the history: going back from the event before it.")
+            )
+        checkpoints = self._checkpoints()
+        for checkpoint in reversed(checkpoints):
+            start = _moment(checkpoint)
+            window = until.epoch if kind == "continue" else _FIRST_WINDOW
+            while start != until:
+                errand = Errand(
+                    until, (), goal, until.epoch - window, until != present.moment or not present.exact
+                )
+                found = self._scan(checkpoint, errand, expected)
+                if found is not None:
+                    return self._travel(checkpoint, *found)
+                if until.epoch - window <= start.epoch:
+                    break
+                window *= 16
+            until, expected = start, engine.inferior.ask(checkpoint, "fingerprint")
+        if present.moment == _moment(checkpoints[0]):
+            raise CommandError("this is the beginning of the history")
+        return self._travel(checkpoints[0], _moment(checkpoints[0]), None)
+
+    def go_to(self, epoch: int) -> Stop:
+        """Go back to an event of the timeline."""
+        engine = self._engine
+        present = self._present()
+        assert present.moment is not None
+        if not 1 <= epoch <= present.moment.epoch:
+            raise CommandError(f"there is no event {epoch}: {present.moment.epoch} have happened")
+        until, expected = present.moment, engine.ask(0, "fingerprint") if present.exact else None
+        # All that is being undone runs once under guard, since going forward will run it again.
+        for checkpoint in reversed(self._checkpoints()):
+            start = _moment(checkpoint)
+            if start != until:
+                self._scan(checkpoint, Errand(until, (), Goal("nothing"), until.epoch), expected)
+            if start.epoch < epoch:
+                return self._travel(checkpoint, Moment(epoch), None)
+            until, expected = start, engine.inferior.ask(checkpoint, "fingerprint")
+        raise CommandError(f"event {epoch} is before the beginning of the history")
+
+    def _scan(
+        self, checkpoint: Link, errand: Errand, expected: dict[str, str] | None
+    ) -> tuple[Moment, Stop] | None:
+        link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
+        report = link.mail.popleft()
+        self._engine.inferior.discard(link)
+        assert isinstance(report, Scanned)
+        for name, value in (expected or {}).items():
+            if report.fingerprint.get(name) != value:
+                raise CommandError(
+                    f"cannot go back: run again, the program turned out differently. {name} was {value}, "
+                    f"and came out as {report.fingerprint.get(name, 'unset')}. Does it read the wall clock?"
+                )
+        return report.found
+
+    def _travel(self, checkpoint: Link, moment: Moment, stop: Stop | None) -> Stop:
+        engine, inferior = self._engine, self._engine.inferior
+        known = self._checkpoints()
+        link = self._run_errand(checkpoint, Errand(moment, tuple(engine.edits)))
+        for later in known[known.index(checkpoint) + 1 :]:
+            inferior.discard(later)
+        inferior.main_pid = link.hello.os_pid
+        inferior.discard(engine.link(0))
+        inferior.spares.remove(link)
+        inferior.agents[0] = link
+        assert link.held is not None and link.held.stop is not None
+        if stop is not None:
+            link.held = link.held._replace(stop=replace(stop, question=link.held.stop.question))
+        return engine.arrive(link)
+
+    def _run_errand(self, checkpoint: Link, errand: Errand) -> Link:
+        """Returns the revived agent once it has reported or stopped."""
+        engine, inferior = self._engine, self._engine.inferior
+
+        def revived() -> Link | None:
+            return next((link for link in inferior.spares if link.hello.role == "revived"), None)
+
+        before = list(inferior.spares)
+        engine.configure(checkpoint)
+        inferior.ask(checkpoint, "revive")
+        inferior.wait(revived)
+        link = revived()
+        if link is None:
+            raise CommandError("cannot go back: the program has died")
+        link.held = None
+        link.send("errand", errand)
+        inferior.wait(lambda: link.mail or link.held or not link.alive or inferior.interrupted)
+        if link.held is not None or (link.mail and isinstance(link.mail[0], Scanned)):
+            inferior.pump(0)
+            return link
+        for other in [spare for spare in inferior.spares if spare not in before]:
+            inferior.discard(other)
+        if link.mail and isinstance(link.mail[0], Strayed):
+            raise CommandError(f"cannot go back: {link.mail[0].text}")
+        if inferior.interrupted:
+            raise CommandError("going back was interrupted; the program stands where it stood")
+        raise CommandError("cannot go back: run again, the program turned out differently, and ended")

@@ -1,0 +1,33 @@
+"""Pids as users type them."""
+
+from __future__ import annotations
+
+import re
+
+from .records import CommandError
+
+_FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})"
+_FORMS = re.compile(rf"(?:#PID)?<{_FIELDS}>|{_FIELDS}")
+
+
+def is_pid(text: str) -> bool:
+    return _FORMS.fullmatch(text.strip()) is not None
+
+
+def parse_pid(text: str) -> tuple[int, int, int]:
+    """The node, number and serial of `<1.2.0>`, `#PID<1.2.0>` or `1.2.0`."""
+    match = _FORMS.fullmatch(text.strip())
+    if match is None:
+        raise CommandError(f"{text!r} is not a pid: write <0.1.0>, #PID<0.1.0> or 0.1.0")
+    node, number, serial = (int(part) for part in match.groups() if part is not None)
+    if number >= 1 << 15 or serial >= 1 << 32:
+        raise CommandError(f"{text} is out of range: a number is below 32768, and a serial below 2**32")
+    return node, number, serial
+
+
+def printed_pid(text: str) -> str:
+    return "<{}.{}.{}>".format(*parse_pid(text))
+
+
+def node_of(pid: str) -> int:
+    return parse_pid(pid)[0]

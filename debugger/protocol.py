@@ -1,0 +1,167 @@
+"""What the engine and its agents say to each other. Each message is one pickle on a `Connection`.
+
+The engine sends `(name, *arguments)`. An agent answers each request with an `Answer` or a `Refusal`, and
+at any time may send a record or one of the notices here. "begin", "configure", "resume", "errand",
+"hold" and "interrupt" get no answer. A running agent hears of a message through SIGIO.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from .records import Breakpoint, Focus, Frame, Happening, Output, Stop
+
+SECRET_VARIABLE = "STDB_SECRET"
+HANDLE_NODES = 4096
+"""A value's handle, modulo this, is a node of the agent that issued it."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """What to run, and how. None leaves the program's own arguments to `run` alone."""
+
+    target: str
+    """A script's path or, with `module`, a module's name."""
+    args: tuple[str, ...] = ()
+    module: bool = False
+    nodes: int | None = None
+    transport: str | None = None
+    seed: int | None = None
+    replay: str | None = None
+    cwd: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    stdin: Literal["inherit", "pipe", "empty"] = "pipe"
+    stdin_file: str | None = None
+    real_waits: bool = True
+    launcher: str | None = None
+    """For mpi: the command that starts the ranks."""
+    address: str | None = None
+    """For mpi: this machine's address as the ranks see it. Without one, only local ranks can connect."""
+
+
+@dataclass
+class Settings:
+    on_message: str = "ask"
+    libraries: bool = False
+    non_stop: bool = False
+    history: bool = True
+    repeat_effects: bool = False
+
+
+class Config(NamedTuple):
+    settings: Settings
+    breakpoints: tuple[Breakpoint, ...]
+
+
+class Motion(NamedTuple):
+    """How to go on. "enter" waits for the message `message`; a "step" with no focus stops on any node."""
+
+    kind: Literal["continue", "start", "step", "follow", "next", "until", "advance", "finish", "enter"]
+    focus: Focus | None = None
+    places: tuple[Frame, ...] = ()
+    message: str | None = None
+
+
+class Moment(NamedTuple):
+    """A point of a run that a second execution can find again: see `agent/moments.py`."""
+
+    epoch: int
+    hops: tuple[tuple[Any, int], ...] = ()
+
+
+class Edit(NamedTuple):
+    """Code that was run at the prompt, and is run again whenever the program passes its moment."""
+
+    moment: Moment
+    focus: Focus
+    text: str
+
+
+class Goal(NamedTuple):
+    """What going back looks for. `frames` names the selected frame and those outside it."""
+
+    kind: Literal["step", "next", "continue", "nothing"]
+    node: int | None = None
+    thread: str | None = None
+    frames: tuple[Any, ...] = ()
+
+
+class Errand(NamedTuple):
+    """The job of a revived checkpoint: run to `until`, and there report (with a goal) or stop (without)."""
+
+    until: Moment
+    edits: tuple[Edit, ...]
+    goal: Goal | None = None
+    look_from: int = 0
+    """The epoch at which to begin looking for the goal."""
+    inclusive: bool = False
+    """Whether the point at `until` may itself be the answer."""
+
+
+class Hello(NamedTuple):
+    role: Literal["node", "checkpoint", "revived"]
+    os_pid: int
+    node: int = 0
+    moment: Moment | None = None
+
+
+class Died(NamedTuple):
+    os_pid: int
+    code: int
+
+
+class Answer(NamedTuple):
+    value: Any
+
+
+class Refusal(NamedTuple):
+    text: str
+
+
+class Stopped(NamedTuple):
+    """The agent is held. With neither `stop` nor `handoff`, it is because the engine asked."""
+
+    stop: Stop | None = None
+    handoff: Motion | None = None
+    """A motion that every agent must take up before this one goes on."""
+    moment: Moment | None = None
+    exact: bool = True
+    """False after an interrupt, when `moment` is only the last point known."""
+    story: tuple[Happening, ...] = ()
+    untold: int = 0
+    hits: tuple[tuple[int, int], ...] = ()
+    """How often each breakpoint was hit since the agent last said."""
+    raised_in: str | None = None
+    """For an exception: the thread that raised it, if that is another agent's."""
+
+
+class Written(NamedTuple):
+    output: Output
+    end: int
+    """How many characters the process has written, these included."""
+
+
+class Progress(NamedTuple):
+    events: int
+    hits: tuple[tuple[int, int], ...] = ()
+    """As the program exits."""
+
+
+class Joined(NamedTuple):
+    """A run has begun or, with no transport, ended."""
+
+    transport: str | None
+
+
+class Scanned(NamedTuple):
+    """The end of an errand with a goal."""
+
+    found: tuple[Moment, Stop] | None
+    fingerprint: dict[str, str]
+
+
+class Strayed(NamedTuple):
+    """An errand was given up."""
+
+    text: str

@@ -1,0 +1,335 @@
+"""What the engine tells its clients: plain frozen records. A thread is named by its printed pid.
+
+`event` is a record's name in JSON. `file` is a short name for people, and `path` is absolute.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+Reason = Literal[
+    "step", "started", "resumed", "blocked", "ended", "queued", "message",
+    "breakpoint", "watch", "catch", "finish", "exception", "deadlock", "interrupt", "history",
+]  # fmt: skip
+ThreadState = Literal["running", "stacked", "ready", "blocked", "ended"]
+HappeningKind = Literal["start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost"]
+
+
+class CommandError(Exception):
+    """A command or request cannot be carried out. The text is for the user."""
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    event: ClassVar[str] = ""
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls, event: str = "") -> None:
+        cls.event = event
+        dataclass(frozen=True)(cls)
+
+
+class Frame(Record):
+    function: str
+    file: str
+    line: int
+    path: str
+
+
+class Focus(Record):
+    """Where commands look. `thread` is None outside every thread; frame 0 is the innermost."""
+
+    node: int = 0
+    thread: str | None = None
+    frame: int = 0
+
+
+class ThreadInfo(Record):
+    pid: str
+    node: int
+    state: ThreadState
+    frames: tuple[Frame, ...]
+    """Innermost first."""
+    hidden_frames: int = 0
+    waiting: str | None = None
+    """Words that follow "waits for"."""
+    mail: int = 0
+
+
+class MessageInfo(Record):
+    id: str
+    kind: str
+    source: int
+    dest: int
+    sender: str | None
+    text: str
+    """The call and its arguments, or the value."""
+
+
+class Wait(Record):
+    """One thread in a `Why`. Its parent, which waits for it, is the nearest earlier one of less depth."""
+
+    depth: int
+    thread: ThreadInfo
+    details: tuple[str, ...] = ()
+    in_cycle: bool = False
+    repeated: bool = False
+    """The thread stands higher up already, and is not followed again."""
+
+
+class Why(Record, event="why"):
+    waits: tuple[Wait, ...]
+    cut_short: bool = False
+
+
+class Stop(Record, event="stop"):
+    reason: Reason
+    node: int
+    thread: str | None
+    function: str | None
+    file: str | None
+    line: int | None
+    path: str | None
+    text: str
+    """Why the program stopped, in one line of words."""
+    source: str | None = None
+    breakpoints: tuple[int, ...] = ()
+    value: str | None = None
+    """What `finish` returned, a watch's new value, or the exception."""
+    old: str | None = None
+    by: str | None = None
+    """The thread that changed a watched value."""
+    message: MessageInfo | None = None
+    question: bool = False
+    """`step` traces the message, and `next` lets it run unseen."""
+    why: Why | None = None
+
+
+class Exit(Record, event="exit"):
+    code: int
+    """Negative for a signal."""
+    text: str
+
+
+class Running(Record, event="running"):
+    """Sent a few times a second while the program runs."""
+
+    seconds: float
+    events: int
+
+
+class Output(Record, event="output"):
+    stream: Literal["stdout", "stderr"]
+    text: str
+    thread: str | None = None
+
+
+class Note(Record, event="note"):
+    text: str
+
+
+class Error(Record, event="error"):
+    message: str
+
+
+class Happening(Record, event="trace"):
+    """An event of the timeline."""
+
+    index: int
+    """Counts the events of its process; `goto` takes it."""
+    time: float
+    kind: HappeningKind
+    node: int
+    thread: str | None
+    text: str
+    place: Frame | None = None
+    other: str | None = None
+    """The thread that started or woke `thread`, on any node."""
+    peer: int | None = None
+    """The node that a message goes to or comes from."""
+    message: str | None = None
+    """The id that a send, its take, and what that starts or wakes have in common."""
+
+
+class Value(Record, event="value"):
+    name: str
+    value: str
+    type: str = ""
+    handle: int = 0
+    """Non-zero if it has children. Good until the program next moves."""
+    size: int = 0
+    """How many children."""
+    expression: str | None = None
+    """Names it in the frame it came from, if anything does."""
+
+
+class Variables(Record, event="variables"):
+    values: tuple[Value, ...]
+
+
+class Display(Record, event="display"):
+    number: int
+    expression: str
+    value: str
+
+
+class Origin(Record):
+    """`child` was started by `creator`, at `place`."""
+
+    child: str
+    creator: str | None
+    place: Frame | None
+
+
+class Backtrace(Record, event="backtrace"):
+    thread: str | None
+    frames: tuple[Frame, ...]
+    first: int
+    total: int
+    selected: int
+    origins: tuple[Origin, ...]
+
+
+class Selected(Record, event="selected"):
+    focus: Focus
+    place: Frame | None
+    source: str | None
+
+
+class Stack(Record, event="stack"):
+    node: int
+    threads: tuple[ThreadInfo, ...]
+    """Top first."""
+
+
+class Heap(Record, event="heap"):
+    node: int
+    threads: tuple[ThreadInfo, ...]
+    """Oldest first. Of very many, the oldest and the newest."""
+    hidden: int = 0
+
+
+class Call(Record):
+    thread: str
+    method: str
+
+
+class ObjectInfo(Record):
+    name: str
+    node: int
+    holder: Call | None
+    queue: tuple[Call, ...]
+    queued: int
+    fields: str = ""
+
+
+class TimerInfo(Record):
+    thread: str
+    seconds: float
+
+
+class MailboxInfo(Record):
+    thread: str
+    messages: tuple[str, ...]
+    count: int
+
+
+class Queues(Record, event="queues"):
+    """The front of each queue, and its whole length."""
+
+    node: int
+    messages: tuple[MessageInfo, ...] = ()
+    message_count: int = 0
+    objects: tuple[ObjectInfo, ...] = ()
+    """Only those that are held."""
+    ready: tuple[str, ...] = ()
+    ready_count: int = 0
+    timers: tuple[TimerInfo, ...] = ()
+    timer_count: int = 0
+    mailboxes: tuple[MailboxInfo, ...] = ()
+
+
+class NodeInfo(Record):
+    index: int
+    name: str
+    creation: int | None
+    """None if the node is lost."""
+    stack: Stack
+    heap: Heap
+    queues: Queues
+    os_pid: int | None = None
+    running: bool = False
+    """In non-stop mode: it has not been stopped."""
+
+
+class Nodes(Record, event="nodes"):
+    nodes: tuple[NodeInfo, ...]
+    current: int
+
+
+class Objects(Record, event="objects"):
+    objects: tuple[ObjectInfo, ...]
+    hidden: int
+
+
+class ThreadGroup(Record):
+    """Threads of one node that stand at the same place, and wait for the same sort of thing."""
+
+    threads: tuple[ThreadInfo, ...]
+    count: int
+
+
+class Threads(Record, event="threads"):
+    groups: tuple[ThreadGroup, ...]
+    total: int
+    hidden: int
+    current: str | None
+
+
+class PidInfo(Record, event="pid"):
+    pid: str
+    node_name: str
+    number: int
+    serial: int
+    creation: int
+    bytes: str
+    """In hexadecimal."""
+    state: str
+
+
+class Breakpoint(Record, event="breakpoint"):
+    number: int
+    kind: Literal["break", "dprintf", "catch", "watch"]
+    what: str
+    """The location, event or expression, as it was typed."""
+    places: tuple[Frame, ...] = ()
+    condition: str | None = None
+    thread: str | None = None
+    node: int | None = None
+    enabled: bool = True
+    temporary: bool = False
+    ignore: int = 0
+    hits: int = 0
+    commands: tuple[str, ...] = ()
+    template: str | None = None
+    """For dprintf: an expression whose value is the text to print."""
+    anchors: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    """For a watch: how an agent finds its module, and then each variable that it takes from a frame."""
+
+    @property
+    def needs_frame(self) -> bool:
+        return len(self.anchors) > 1
+
+
+class Breakpoints(Record, event="breakpoints"):
+    breakpoints: tuple[Breakpoint, ...]
+
+
+class Listing(Record, event="listing"):
+    file: str
+    path: str
+    first: int
+    lines: tuple[str, ...]
+    current: int | None
+    marked: tuple[int, ...]

@@ -1,0 +1,210 @@
+"""Records as lines of text, and as JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from . import records as r
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_MAX_INDENT = 12
+
+
+def to_json(record: r.Record) -> str:
+    return json.dumps({"event": record.event, **asdict(record)})
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that the program's text cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def render(record: r.Record) -> str:
+    """A record for people, with no final newline. Empty for one that has nothing to say."""
+    return printable("\n".join(_lines(record)))
+
+
+def where(place: r.Frame | None) -> str:
+    return f"{place.function} at {place.file}:{place.line}" if place else "no frame"
+
+
+def thread_line(thread: r.ThreadInfo) -> str:
+    place = f" in {where(thread.frames[0])}" if thread.frames else ""
+    state = {"running": "is running", "stacked": "is on the stack", "ended": "has ended"}.get(thread.state)
+    return f"{thread.pid}{place} {f'waits for {thread.waiting}' if thread.waiting else state}"
+
+
+def breakpoint_line(entry: r.Breakpoint) -> str:
+    title = {"break": "Breakpoint", "dprintf": "Dprintf", "catch": "Catchpoint", "watch": "Watchpoint"}[
+        entry.kind
+    ]
+    parts = [
+        f"{f'Temporary {title.lower()}' if entry.temporary else title} {entry.number}:",
+        ", ".join(map(where, entry.places)) or entry.what,
+        f"thread {entry.thread}" if entry.thread else "",
+        f"node {entry.node}" if entry.node is not None else "",
+        f"if {entry.condition}" if entry.condition else "",
+        f"prints {entry.template}" if entry.template else "",
+        "" if entry.enabled else "(disabled)",
+        f"(hit {_count(entry.hits, 'time')})" if entry.hits else "",
+        f"(ignoring the next {entry.ignore})" if entry.ignore else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _lines(record: r.Record) -> Iterator[str]:
+    match record:
+        case r.Stop():
+            yield from _stop(record)
+        case r.Exit(text=text) | r.Note(text=text) | r.Value(value=text):
+            yield text
+        case r.Output():
+            yield record.text.removesuffix("\n")
+        case r.Error():
+            yield f"error: {record.message}"
+        case r.Happening():
+            yield f"  · {record.text}"
+        case r.Display():
+            yield f"{record.number}: {record.expression} = {record.value}"
+        case r.Variables():
+            yield from [f"{value.name} = {value.value}" for value in record.values] or ["No variables."]
+        case r.Selected():
+            focus = record.focus
+            yield f"#{focus.frame} {where(record.place)}, in {focus.thread or 'no thread'} on node {focus.node}"
+            if record.place and record.source is not None:
+                yield f"{record.place.line}\t{record.source}"
+        case r.Backtrace():
+            yield from _backtrace(record)
+        case r.Why():
+            yield from _why(record)
+        case r.Breakpoint():
+            yield breakpoint_line(record)
+        case r.Breakpoints():
+            for entry in record.breakpoints:
+                yield from (breakpoint_line(entry), *(f"    {line}" for line in entry.commands))
+            if not record.breakpoints:
+                yield "No breakpoints."
+        case r.Listing():
+            for number, line in enumerate(record.lines, record.first):
+                marks = ("*" if number in record.marked else " ") + (">" if number == record.current else " ")
+                yield f"{marks}{number:>4}  {line}".rstrip()
+        case r.PidInfo():
+            yield f"{record.pid} is {record.state}"
+            yield f"  node {record.node_name}, number {record.number}, serial {record.serial}, creation {record.creation}"
+            yield f"  bytes {record.bytes}"
+        case _:
+            yield from _cluster(record)
+
+
+def _stop(stop: r.Stop) -> Iterator[str]:
+    yield stop.text
+    if stop.why is not None:
+        yield from _why(stop.why)
+    if stop.function is not None:
+        thread = f"{stop.thread} " if stop.thread else ""
+        yield f"{thread}{stop.function} at {stop.file}:{stop.line}"
+        if stop.source is not None:
+            yield f"{stop.line}\t{stop.source}"
+    if stop.question:
+        yield "Trace this request? `step` enters it, and `next` lets it run unseen."
+
+
+def _backtrace(trace: r.Backtrace) -> Iterator[str]:
+    for index, frame in enumerate(trace.frames, trace.first):
+        yield f"{'>' if index == trace.selected else ' '} #{index} {where(frame)}"
+    if hidden := trace.total - len(trace.frames):
+        yield f"  ({_count(hidden, 'more frame')}: `backtrace {trace.total}` shows all)"
+    if not trace.total:
+        yield "No frames."
+    for origin in trace.origins:
+        place = f" in {where(origin.place)}" if origin.place else ""
+        yield f"  {origin.child} was started by {origin.creator or 'run()'}{place}"
+
+
+def _why(why: r.Why) -> Iterator[str]:
+    for wait in why.waits:
+        indent = "  " * min(wait.depth, _MAX_INDENT)
+        if wait.repeated:
+            yield f"{indent}{wait.thread.pid} again{', which closes the cycle' if wait.in_cycle else ', as above'}"
+            continue
+        yield f"{indent}{thread_line(wait.thread)}{'  [cycle]' if wait.in_cycle else ''}"
+        yield from (f"{indent}  ({detail})" for detail in wait.details)
+    if why.cut_short:
+        yield f"(the chain goes on: `why {why.waits[-1].thread.pid}`)"
+
+
+def _threads(threads: tuple[r.ThreadInfo, ...]) -> Iterator[str]:
+    for thread in threads:
+        ended = " has ended" if thread.state == "ended" else ""
+        yield f"  {thread.pid}{f' waits for {thread.waiting}' if thread.waiting else ended}"
+        yield from (f"      {where(frame)}" for frame in thread.frames)
+        if thread.hidden_frames:
+            yield f"      ({_count(thread.hidden_frames, 'more frame')})"
+
+
+def _object(info: r.ObjectInfo) -> Iterator[str]:
+    held = f"held by {info.holder.thread} in {info.holder.method}" if info.holder else "free"
+    yield f"  {info.name} {held}{f': {info.fields}' if info.fields else ''}"
+    yield from (f"      queued: {call.thread} for {call.method}" for call in info.queue)
+    yield from _more(info.queued - len(info.queue), "      ")
+
+
+def _more(count: int, indent: str = "  ") -> list[str]:
+    return [f"{indent}(and {count:,} more)"] if count > 0 else []
+
+
+def _queues(queues: r.Queues) -> Iterator[str]:
+    for message in queues.messages:
+        yield f"  message from {message.sender or f'node {message.source}'}: {message.text}"
+    yield from _more(queues.message_count - len(queues.messages))
+    for info in queues.objects:
+        yield from _object(info)
+    yield from (f"  ready: {pid}" for pid in queues.ready)
+    yield from _more(queues.ready_count - len(queues.ready))
+    yield from (f"  timer: {timer.thread} in {timer.seconds:.3g} s" for timer in queues.timers)
+    yield from _more(queues.timer_count - len(queues.timers))
+    for box in queues.mailboxes:
+        yield f"  mailbox of {box.thread}: {', '.join([*box.messages, *_more(box.count - len(box.messages), '')])}"
+
+
+def _titled(title: str, lines: list[str]) -> list[str]:
+    return [f"{title}:", *lines] if lines else [f"{title}: empty"]
+
+
+def _cluster(record: r.Record) -> Iterator[str]:
+    match record:
+        case r.Stack():
+            yield from _titled(f"Stack of node {record.node}", list(_threads(record.threads)))
+        case r.Heap():
+            yield from _titled(
+                f"Heap of node {record.node}", [*_threads(record.threads), *_more(record.hidden)]
+            )
+        case r.Queues():
+            yield from _titled(f"Queues of node {record.node}", list(_queues(record)))
+        case r.Objects():
+            lines = [line for info in record.objects for line in _object(info)]
+            yield from _titled("Objects", lines + _more(record.hidden))
+        case r.Nodes():
+            for node in record.nodes:
+                state = "lost" if node.creation is None else (
+                    f"creation {node.creation}, {len(node.stack.threads)} on the stack, "
+                    f"{len(node.heap.threads) + node.heap.hidden:,} in the heap, "
+                    f"{_count(node.queues.message_count, 'message')}{', running' if node.running else ''}"
+                )  # fmt: skip
+                yield f"{'*' if node.index == record.current else ' '} {node.index} {node.name}: {state}"
+            if not record.nodes:
+                yield "There are no nodes outside run()."
+        case r.Threads():
+            for group in record.groups:
+                for thread in group.threads:
+                    yield f"{'*' if thread.pid == record.current else ' '} {thread_line(thread)}"
+                if more := group.count - len(group.threads):
+                    yield f"    (and {more:,} more at this place)"
+            yield _count(record.total, "thread") + (f", {record.hidden:,} hidden" if record.hidden else "")

@@ -1,0 +1,31 @@
+"""Batch mode: run the given commands, and never wait for a person."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..debugger.protocol import Program
+from ..debugger.records import CommandError, Error
+from ..debugger.session import Session
+from .console import Printer, interruptible, print_json
+
+
+def main(program: Program, commands: Sequence[str], json: bool) -> int:
+    """Exits 1 if a command or the program failed."""
+    program = replace(program, stdin="empty" if sys.stdin is None or sys.stdin.isatty() else "inherit")
+    try:
+        session = Session(program, print_json if json else Printer())
+    except CommandError as error:
+        if json:
+            print_json(Error(str(error)))
+        raise
+    with session, interruptible(session):
+        for command in commands:
+            if not session.finished:
+                session.execute(command)
+        if session.collecting is not None:
+            session.emit(Error("the commands end inside `commands`: add one that says `end`"))
+            return 1
+    return int(session.failed)

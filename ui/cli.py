@@ -1,0 +1,126 @@
+"""The `stdb` command: its flags, and which front end they ask for."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..debugger.protocol import Program
+from ..debugger.records import CommandError
+from ..debugger.text import printable
+from ..scheduler.running import MAX_NODES
+from ..scheduler.transports import NAMES
+
+_SUBCOMMANDS = {"run": ".run", "explore": ".explore", "samples": ".samples", "dap": ".dap"}
+_USAGE = """\
+stdb [OPTIONS] PROGRAM [ARGS]    debug a program; with none, choose a sample
+       stdb [OPTIONS] -m MODULE [ARGS]
+       stdb run PROGRAM [ARGS]          run it without the debugger
+       stdb explore PROGRAM [ARGS]      search its schedules for a failure
+       stdb samples [NAME [FOLDER]]     list the samples, or copy one out
+       stdb dap                         serve an editor"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if words and words[0] in _SUBCOMMANDS:
+            code: int = importlib.import_module(_SUBCOMMANDS[words[0]], __package__).main(words[1:])
+            return code
+        return _debug(words)
+    except CommandError as error:
+        print(f"stdb: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # the reader has gone, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141
+
+
+def _node_count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_NODES):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {MAX_NODES}")
+    return int(text)
+
+
+def add_program_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--nodes", type=_node_count, metavar="N", help="override the program's run(nodes=)")
+    parser.add_argument("--transport", choices=NAMES, help="override run(transport=)")
+    parser.add_argument("--seed", type=int, metavar="N", help="override run(seed=)")
+    parser.add_argument("--replay", metavar="FILE", help="follow a schedule that `stdb explore` saved")
+    parser.add_argument(
+        "-m", dest="module", nargs=argparse.REMAINDER, help="run a module, with its arguments"
+    )
+    parser.add_argument("program", nargs=argparse.REMAINDER, help="a script, and its arguments")
+
+
+def program_from(options: argparse.Namespace) -> Program | None:
+    words = options.program if options.module is None else [*options.module, *options.program]
+    words = words[1:] if words[:1] == ["--"] else words
+    if not words:
+        return None
+    module = options.module is not None
+    program = Program(words[0], tuple(words[1:]), module, options.nodes, options.transport, options.seed)
+    if options.replay is None:
+        return program
+    from ..debugger.explore.schedule import ScheduleError, load
+
+    if options.transport not in (None, "sim") or options.nodes is not None or options.seed is not None:
+        raise CommandError("--replay takes its nodes and its schedule from the file, and runs on sim")
+    try:
+        recorded = load(options.replay)
+    except ScheduleError as error:
+        raise CommandError(str(error)) from None
+    args = program.args or (recorded.args if recorded.call is None else ())
+    return replace(program, replay=os.path.abspath(options.replay), args=args)
+
+
+def _debug(words: list[str]) -> int:
+    parser = argparse.ArgumentParser("stdb", _USAGE, allow_abbrev=False)
+    parser.add_argument("--plain", action="store_true", help="use the line prompt")
+    parser.add_argument("--batch", action="store_true", help="run the given commands, and end")
+    parser.add_argument("--json", action="store_true", help="with --batch: print one JSON object a line")
+    parser.add_argument(
+        "-ex", dest="commands", action="append", default=[], metavar="CMD", help="run a command"
+    )
+    parser.add_argument(
+        "-x",
+        dest="commands",
+        action="append",
+        type="source {}".format,
+        metavar="FILE",
+        help="run a file of them",
+    )
+    parser.add_argument("--launcher", metavar="CMD", help="for mpi: what starts the ranks (mpiexec -n NODES)")
+    parser.add_argument("--address", metavar="HOST", help="for mpi: listen here for ranks on other machines")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    add_program_arguments(parser)
+    options = parser.parse_args(words)
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"stdb {version('stackthreads')}")
+        return 0
+    if options.json and not options.batch:
+        parser.error("--json goes with --batch")
+    if (options.launcher or options.address) and options.transport != "mpi":
+        parser.error("--launcher and --address go with --transport mpi")
+    program = program_from(options)
+    if program is not None:
+        program = replace(program, launcher=options.launcher, address=options.address)
+    if not (options.batch or options.plain) and sys.stdin.isatty() and sys.stdout.isatty():
+        from . import tui
+
+        return tui.main(program, options.commands)
+    if program is None:
+        parser.error("name a program to debug; `stdb samples` lists some")
+    if options.batch:
+        from . import batch
+
+        return batch.main(program, options.commands, options.json)
+    from . import prompt
+
+    return prompt.main(program, options.commands)
