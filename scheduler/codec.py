@@ -21,7 +21,8 @@ from .errors import CannotCross
 from .here import here
 from .waiting import Address, Reference
 
-_IMMUTABLE = frozenset({type(None), bool, int, float, str})
+PLAIN = frozenset({type(None), bool, int, float, str})
+"""Types whose values are their own bodies."""
 _HEAP_TYPE = 1 << 9
 MAX_BYTES = 2_000_000_000
 """The size of one message. `marshal`, which writes the envelope, stops at 2 GiB."""
@@ -32,7 +33,7 @@ namespaces: dict[int, dict[str, Any]] = {}
 
 def encode(value: Any) -> tuple[Any, list[Reference]]:
     """A body for a message, and the references in it."""
-    if type(value) in _IMMUTABLE:
+    if type(value) in PLAIN:
         return value, []
     buffer = io.BytesIO()
     pickler = _Pickler(buffer, pickle.HIGHEST_PROTOCOL)
@@ -54,7 +55,7 @@ def encode(value: Any) -> tuple[Any, list[Reference]]:
 def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list[Reference]]:
     """`encode`, for a function, its arguments and its context. The plainest calls need no pickle."""
     function, args, context = call
-    if type(function) is FunctionType and not context and _IMMUTABLE.issuperset(map(type, args)):
+    if type(function) is FunctionType and not context and PLAIN.issuperset(map(type, args)):
         module, name = function.__module__, function.__qualname__
         if getattr(sys.modules.get(module), name, None) is function:
             return (module, name, args), []
@@ -62,7 +63,7 @@ def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list
 
 
 def decode(body: Any) -> Any:
-    if type(body) in _IMMUTABLE:
+    if type(body) in PLAIN:
         return body
     try:
         if type(body) is bytes:

@@ -1,4 +1,4 @@
-"""Losing and restarting nodes from outside the program, for a debugger that holds it stopped.
+"""The few changes that a debugger may make to a program that it holds stopped.
 
 `stop_node` and `restart_node` run no thread and switch no stack, so they are safe inside a hook, a trace
 function or a signal handler. Threads learn of the loss when the program goes on.
@@ -31,3 +31,13 @@ def go_on(node: Node) -> None:
     """
     # Python suspends tracing inside a trace function, and would not resume it if the stack were left there.
     sys.call_tracing(node.transport.leave_if_lost, ())
+
+
+def discount(node: Node, seconds: float) -> None:
+    """Keep the time for which the process was held off its clock, so that a stop fires no timeout."""
+    node.transport.stood_still += seconds
+
+
+def skip_waits(node: Node, skip: bool) -> None:
+    """Have the clock of `sim` jump to its timers without really waiting, whatever the run asked for."""
+    node.transport.skips_waits = skip

@@ -17,7 +17,7 @@ from .messages import Message
 from .node import MAX_STACKED, Node, Ready, send_into
 from .pid import Pid
 from .post import handles, node_down
-from .thread import ENDED, Future, Thread
+from .thread import ENDED, Future, Thread, Ties
 from .waiting import NOTHING, Reference, Source
 
 T = TypeVar("T")
@@ -80,13 +80,18 @@ def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: in
     """`future`, for every case."""
     has_room()
     dest, creation = destination(node, function, on, "future")
-    thread: Future[Any] = Future._blank(node, node.draw_id())
+    thread_id = node.draw_id()
+    thread: Future[Any]
     if dest == node.index and creation == node.creation:
-        start_here(node, thread, function, args)
+        start_here(node, thread := Future._blank(node, thread_id), function, args)
         return thread
-    thread._tied().pid = pid = Pid.of(node.transport.names[dest], thread._id, creation)
-    if request(node, "future", pid, function, args):
-        node.post.awaited[thread._id] = thread
+    # The request goes first, so that the other node works while this one keeps its books.
+    sent = request(node, "future", dest, creation, (thread_id, None), function, args)
+    thread = Future._blank(node, thread_id)
+    thread._ties = ties = Ties()
+    ties.runs_on = dest, creation
+    if sent:
+        node.post.awaited[thread_id] = thread
     else:
         thread._settle(None, node_down(dest))
     return thread
@@ -109,7 +114,7 @@ def check_callable(function: object, operation: str) -> None:
 
 def destination(node: Node, function: Callable[..., Any], on: int | None, operation: str) -> tuple[int, int]:
     """The node and creation where a thread runs. A concurrent object's method runs at its object."""
-    if on is not None:
+    if on is not None and not (type(on) is int and 0 <= on < node.stride):
         check_node(node, on)
     if type(function) is MethodType:
         owner = function.__self__
@@ -129,21 +134,27 @@ def start_here(node: Node, thread: Thread, function: Callable[..., Any], args: t
 
 
 def request(
-    node: Node, kind: str, pid: Pid, function: Callable[..., Any], args: tuple[Any, ...], options: Any = None
+    node: Node,
+    kind: str,
+    dest: int,
+    creation: int,
+    target: tuple[int, Any],
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
 ) -> bool:
-    """Ask another node to start the thread `pid`. False if that node is lost."""
-    assert pid._node is not None
+    """Ask another node to start a thread; `target` is its id and options. False if that node is lost."""
     if hooks.forked is not None:
+        pid = Pid.of(node.transport.names[dest], target[0], creation)
         hooks.forked(events.Forked(node, node.stack[-1], pid, function, args))
-    call = function, args, contexts.pack()
-    return node.post.send(kind, pid._node, pid._creation, (pid._id, options), call, codec.encode_call)
+    context = contexts.pack() if copy_context() else []
+    return node.post.send(kind, dest, creation, target, (function, args, context), codec.encode_call)
 
 
 def requested(node: Node, kind: type[Thread], message: Message) -> Thread:
     """The record of the thread that a `request` asks for, with whatever reached its pid before it existed."""
     thread = kind._blank(node, message.target[0])
     node.post.newest[message.source] = thread._id
-    if (early := node.post.unborn.pop(thread._id, None)) is not None:
+    if node.post.unborn and (early := node.post.unborn.pop(thread._id, None)) is not None:
         thread._ties = early._ties
     return thread
 
@@ -152,7 +163,7 @@ def start_requested(node: Node, thread: Thread, message: Message) -> None:
     post = node.post
     try:
         function, args, packed = post.open(message)
-        context = contexts.unpack(packed)
+        context = contexts.unpack(packed) if packed else Context()
     except CannotCross as error:
         function, args, context = _raise, (error,), Context()
     # A request must not overtake one that is still in the ready queue, nor inherit a spent recursion budget.

@@ -131,7 +131,7 @@ class Node:
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if len(self.stack) < MAX_STACKED and is_shallow():
+        if not self.stack or (len(self.stack) < MAX_STACKED and is_shallow()):
             self.resume(thread, value, cause, error)
         else:
             self.make_ready(thread, value, cause).error = error

@@ -59,7 +59,7 @@ class Post:
     ) -> bool:
         """Copy `value` into a message and send it. False if that creation of the node is lost."""
         node = self._node
-        body, references = encode(value)
+        body, references = (value, []) if type(value) in codec.PLAIN else encode(value)
         if not node.transport.reachable(dest, creation):
             return False
         for reference in references:
@@ -101,7 +101,7 @@ class Post:
 
     def send_outcome(self, kind: str, dest: int, creation: int, target: Any, future: Future[Any]) -> bool:
         """Send a future's value or exception. The target says which."""
-        error = future._error()
+        error = future._ties and future._ties.error
         if error is None:
             try:
                 return self.send(kind, dest, creation, (target, True), future._value)
@@ -111,15 +111,10 @@ class Post:
 
     def open_outcome(self, message: Message) -> tuple[Any, BaseException | None]:
         try:
-            value = self.open(message)
+            value = message.body if type(message.body) in codec.PLAIN else self.open(message)
         except CannotCross as error:
             return None, error
         return (value, None) if message.target[1] else (None, value)
-
-    def return_result(self, future: Future[Any]) -> bool:
-        creator = future._tied().result_to
-        assert creator is not None
-        return self.send_outcome("result", *creator, future._id, future)
 
 
 class _Copy:
@@ -191,5 +186,5 @@ def _take_loss(node: Node, message: Message) -> None:
     for handler in loss_handlers:
         handler(node, message)
     for future in list(node.post.awaited.values()):
-        if (future.pid.node, future.pid.creation) == (message.source, message.creation):
+        if future._tied().runs_on == (message.source, message.creation):
             node.post.awaited.pop(future._id)._settle(None, node_down(message.source))

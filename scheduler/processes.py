@@ -69,7 +69,8 @@ def spawn(
             _link(parent, pid)
         start_here(node, thread, fn, args)
         return pid
-    sent = request(node, "spawn", pid, fn, args, (parent._id, bool(link), bool(monitor), bool(daemon)))
+    options = parent._id, bool(link), bool(monitor), bool(daemon)
+    sent = request(node, "spawn", dest, creation, (pid._id, options), fn, args)
     if link:
         _link(parent, pid)
     if monitor:

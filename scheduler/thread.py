@@ -64,6 +64,8 @@ class Ties:
     monitors: list[Pid] | None = None
     at_end: Callable[[Thread], None] | None = None
     """Tells monitors and links, before the result goes anywhere."""
+    runs_on: tuple[int, int] | None = None
+    """The node and creation of a remote future's thread."""
     result_to: tuple[int, int] | None = None
     """The node and creation of a remote future's creator."""
 
@@ -95,6 +97,8 @@ class Thread(Source):
         ties, node = self._ties, self._node
         if ties is not None and ties.pid is not None:
             return ties.pid
+        if ties is not None and ties.runs_on is not None:
+            return Pid.of(node.transport.names[ties.runs_on[0]], self._id, ties.runs_on[1])
         return Pid.of(node.name, self._id, node.creation)
 
     def _address(self) -> Address:
@@ -113,7 +117,7 @@ class Thread(Source):
         ties.error, ties.traceback = error, error.__traceback__
 
     def _has_value(self) -> bool:
-        return self._value is not NOTHING or self._error() is not None
+        return self._value is not NOTHING or (self._ties is not None and self._ties.error is not None)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         self._node.wake(self, value, cause)
@@ -157,16 +161,18 @@ class Future(Thread, Generic[T_co]):
     def _publish(self) -> None:
         ties = self._ties
         if ties is not None:
-            if ties.result_to is not None and self._node.post.return_result(self):
-                self._seen()  # from now on the creator's node answers for it
+            if ties.result_to is not None and self._node.post.send_outcome(
+                "result", *ties.result_to, self._id, self
+            ):
+                if ties.error is not None:
+                    self._seen()  # from now on the creator's node answers for it
                 return
-            if is_failure(ties.error) and not isinstance(ties.error, NodeDown):
-                assert ties.error is not None
+            if ties.error is not None and not isinstance(ties.error, (Killed, NodeDown)):
                 self._node.untouched[self._id] = self.pid, ties.error
         self._wake_all()
 
     def _wake_all(self) -> None:
-        while (taker := self._next_taker()) is not None:
+        while self._first is not None and (taker := self._next_taker()) is not None:
             taker._accept(self, self._value, "result")
         if self._crowd is not None:
             self._tell_watchers("result")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import events, hooks
 from .channel import Channel
 from .errors import ASYNCIO_ADVICE, Timeout
-from .here import here
+from .here import here, running_node
 from .thread import Future, Thread
 from .waiting import NOTHING, Source, Wait, blocking, check_seconds
 
@@ -28,7 +28,9 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     After `timeout` seconds it raises `Timeout`, and nothing is taken. Zero means "only if it is there".
     """
     value: T
-    if type(source) is Future and source._value is not NOTHING and hooks.touched is None:
+    if type(source) is Future and source._value is not NOTHING:
+        if hooks.touched is not None and (running := running_node()) is not None and running.stack:
+            _arrive(running, source)
         value = source._value
         return value
     node = here.node
@@ -38,6 +40,10 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     if type(source) is Channel and source._node is node and hooks.touched is None:
         if source._values:
             return source._values.popleft()
+    elif type(source) is Future and source._node is node and hooks.touched is None:
+        if source._has_value():
+            value = source._take()
+            return value
     elif _arrive(node, source := _own(node, source, "touch")):
         value = source._take()
         return value

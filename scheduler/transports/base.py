@@ -39,6 +39,7 @@ class Transport(ABC):
         self.daemons_until = inf
         self.others_until = inf
         self.ending = False  # blocked threads are being killed
+        self.skips_waits = False  # a debugger is running the past again
         self.stood_still = 0.0  # real seconds for which a debugger has held this process
         self.interrupted = False  # Ctrl-C found no program code to raise in, and waits to be acted on
 

@@ -54,6 +54,8 @@ class Link:
             if len(self._partial) < self._needed:
                 return []
             data, self._partial = self._partial, bytearray()
+        elif len(data) > _HEADER.size and _HEADER.unpack_from(data)[0] == len(data) - _HEADER.size:
+            return [marshal.loads(data[_HEADER.size :])]  # a lone packet, on which a round trip is waiting
         packets = []
         view, start, size = memoryview(data), 0, len(data)
         while start < size:

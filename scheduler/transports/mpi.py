@@ -5,13 +5,11 @@ from __future__ import annotations
 import time
 import traceback
 from contextlib import ExitStack
-from functools import partial
 from typing import NoReturn
 
 from .. import codec
 from ..headroom import raised_recursion_limit
 from ..interrupts import catching_interrupts
-from ..messages import Message
 from ..node import Node
 from ..settings import Overrides
 from .link import Link, Packet
@@ -63,7 +61,7 @@ class Mpi(Real):
         self._to_stop: list[int] = []
         for peer in range(count):
             if peer != self.index:
-                self.join(Link(peer, 1, partial(ranks.write, peer)))
+                self.join(Link(peer, 1, ranks.writer(peer)))
 
     # Starting and closing
 
@@ -135,11 +133,6 @@ class Mpi(Real):
 
     def _backlogged(self, link: Link) -> None:
         self._backlog.add(link)
-
-    def post(self, message: Message) -> None:
-        Real.post(self, message)
-        if self._world.sending:
-            self.move()  # MPI moves a large chunk only while it is being called
 
     def stir(self) -> None:
         self._stirred = True

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from ..messages import Message
 from ..node import Node
 from ..settings import Overrides
 from . import keeper
@@ -61,8 +60,7 @@ class Process(Real):
         self._change_needed = 0  # the last that any peer has spoken of
         self._awaiting_change = False
         self._asyncio_watches = False
-        # Shared by all: the id that each node would draw next, as of its last message.
-        self._next_ids = memoryview(mmap.mmap(-1, 8 * count)).cast("Q")
+        self.next_ids = memoryview(mmap.mmap(-1, 8 * count)).cast("Q")  # shared, so it outlives a node
 
     # Starting and closing
 
@@ -88,7 +86,7 @@ class Process(Real):
         self.down = set(range(self.count)) - {birth.node}
         self._connect(birth.control, birth.pipes)
         try:
-            self.create_node(self._next_ids[self.index] or None)
+            self.create_node(self.next_ids[self.index] or None)
             self.settle()
             self.free_node()
         finally:
@@ -130,10 +128,6 @@ class Process(Real):
                 self._control.close()
 
     # Moving bytes
-
-    def post(self, message: Message) -> None:
-        self._next_ids[self.index] = self.nodes[self.index].next_id
-        Real.post(self, message)
 
     def _move(self) -> bool:
         ready = self._selector.select(0)

@@ -190,7 +190,7 @@ class Sim(Transport):
         if self.outside is not None and (self.outside.waiting or self._real_waits) and not forced:
             self._follow_real_time(deadline - now)
             return True
-        if self._real_waits:
+        if self._real_waits and not self.skips_waits:
             self._owed += deadline - now
             while self._owed > 0:
                 if self._stirred:

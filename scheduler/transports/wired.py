@@ -49,6 +49,8 @@ class Wired(Transport):
         self.orders: deque[tuple[Link, Packet]] = deque()
         self.changes = 0  # how often a link has come or gone
         self.moving = 0  # non-zero while bytes are being moved, which a signal handler must not re-enter
+        # The id that each node would draw next, as of its last message: where a restart must carry on.
+        self.next_ids: list[int] | memoryview = [0] * count
         self._began = time.monotonic()
 
     # What a kind of wire provides
@@ -72,12 +74,13 @@ class Wired(Transport):
     # Sending
 
     def now(self) -> float:
-        return self.real_clock() - self._began
+        return time.monotonic() - self.stood_still - self._began
 
     def post(self, message: Message) -> None:
         link = self.links.get(message.dest)
         if link is not None and self.failure is None:
             flush_output()  # what was printed before a message shows before what the message causes
+            self.next_ids[self.index] = self.nodes[self.index].next_id
             link.sent += 1
             self.put(link, message.fields())
             if link.unsent and not link.stalled:
@@ -164,9 +167,10 @@ class Wired(Transport):
             spin = min(self.spin, seconds)
             until = time.monotonic() + spin
             while time.monotonic() < until:
-                os.sched_yield()
-                if self.move():
-                    return
+                os.sched_yield()  # the peer may be waiting for this very core
+                for _ in range(4):
+                    if self.move():
+                        return
             seconds -= spin
         self.return_references(0)
         flush_output()

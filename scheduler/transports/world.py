@@ -43,42 +43,55 @@ class World:
         self.receiver: Callable[[int, bytearray], None] | None = None
         self.signals: deque[tuple[Any, ...]] = deque()  # from rank 0
         self.serving: set[int] = set()  # on rank 0: the ranks that are in a run
-        self.sending: dict[int, MPI.Request] = {}  # at most one unfinished chunk for each rank
-        self._signalling: list[MPI.Request] = []
+        self._sending: list[MPI.Request] = []
         self._buffer = bytearray(CHUNK)
         self._status = MPI.Status()
         self._receiving = self._comm.Recv_init(self._buffer, MPI.ANY_SOURCE, MPI.ANY_TAG)
-        self._receiving.Start()
+        self._listening = self._lull = False
         if self.rank == 0:
             atexit.register(self._dismiss)
 
-    def write(self, rank: int, data: bytes) -> int:
-        if rank in self.sending:
-            return 0
-        request = self._comm.Isend(data, rank, self.tag)
-        if not request.Test():
-            self.sending[rank] = request
-        return len(data)
+    def writer(self, rank: int) -> Callable[[bytes], int]:
+        """A link's `write`. Bytes count as written only once MPI needs no more calls to deliver them."""
+        request: MPI.Request | None = None
+        size = 0
+
+        def write(data: bytes) -> int:
+            nonlocal request, size
+            if request is None:
+                request, size = self._comm.Isend(data, rank, self.tag), len(data)
+                if not request.Test():
+                    self._sending.append(request)
+                    return 0
+            elif not request.Test():
+                return 0
+            request = None
+            return size
+
+        return write
 
     def signal(self, rank: int, *signal: Any) -> None:
-        self._signalling.append(self._comm.Isend(marshal.dumps(signal), rank, _SIGNAL))
+        self._sending.append(self._comm.Isend(marshal.dumps(signal), rank, _SIGNAL))
 
     def move(self) -> bool:
         """Finish sends and take what has come, without waiting. True if anything happened."""
         news = False
-        if self.sending:
-            for rank in [rank for rank, request in self.sending.items() if request.Test()]:
-                del self.sending[rank]
-                news = True
-        if self._signalling:
-            self._signalling = [request for request in self._signalling if not request.Test()]
+        if self._sending:
+            before, self._sending = (
+                self._sending,
+                [request for request in self._sending if not request.Test()],
+            )
+            news = len(self._sending) < len(before)
         status = self._status
-        for _ in range(_BATCH):
-            if not self._receiving.Test(status):
+        # After a lull the first message is likely alone, and a round trip is waiting on it.
+        for _ in range(1 if self._lull else _BATCH):
+            if not self._listening:
+                self._receiving.Start()
+            self._listening = self._lull = not self._receiving.Test(status)
+            if self._lull:
                 return news
             news = True
-            source, tag, data = status.Get_source(), status.Get_tag(), self._buffer[: status.Get_count()]
-            self._receiving.Start()
+            source, tag, data = status.source, status.tag, self._buffer[: status.count]
             if tag == _SIGNAL:
                 self._take_signal(source, marshal.loads(data))
             elif tag == self.tag and self.receiver is not None:
@@ -120,9 +133,10 @@ class World:
 
     def finish(self) -> None:
         """Leave no send or receive unfinished for MPI_Finalize."""
-        self.wait_until(lambda: not self.sending and not self._signalling)
+        self.wait_until(lambda: not self._sending)
         self.wait_until(self._comm.Ibarrier().Test)
-        self.move()
+        while self.move():
+            pass
         self._receiving.Cancel()
         self._receiving.Wait()
         self._receiving.Free()

@@ -142,7 +142,7 @@ async def test_messages_pile_up_in_view_of_a_node_held_in_its_idle_wait():
             node, start = view.running_node(), time.monotonic()
             while sum(message.kind == "send" for message in view.inbox(node)) < 3:
                 pass
-            view.discount(node, time.monotonic() - start + 3600)
+            control.discount(node, time.monotonic() - start + 3600)
 
         before = signal.signal(signal.SIGURG, hold)
         try:
