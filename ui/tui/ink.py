@@ -47,7 +47,7 @@ LIGHT = Theme(
     panel="#e3e6ea",
     dark=False,
 )
-_HUES = (210, 30, 135, 305, 180, 0, 262, 62, 335, 95)
+_HUES = (210, 135, 305, 22, 180, 262, 68, 350)
 _MAX_REMEMBERED = 4096
 _WEIGHTS = {"bold": "bold", "italic": "italic", "underline": "underline", "reverse": "reverse"}
 _WITHOUT_COLOUR = _WEIGHTS | {

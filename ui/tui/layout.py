@@ -13,16 +13,17 @@ BOXED_HEIGHT = 30
 def arrange(width: int, height: int, roomy: bool = False) -> dict[str, Region]:
     """The slots of an area, by name. With `roomy` the bottom row is taller, for a long answer."""
     if width >= _WIDE[0] and height >= _WIDE[1]:
-        top, bottom = {"source": 52, "values": 26, "lists": 22}, {"story": 44, "waits": 28, "output": 28}
+        top, bottom = {"source": 52, "values": 26, "lists": 22}, {"story": 48, "waits": 27, "output": 25}
     elif width >= _FULL[0] and height >= _FULL[1] - 6:
         top, bottom = {"source": 66, "values": 34}, {"story": 66, "output": 34}
     else:
         top, bottom = {"source": 68, "values": 32}, {"story": 100}
     if roomy and "output" in bottom and "waits" not in bottom:
         bottom = {"story": 50, "output": 50}
-    heights = _share(
-        height, [31, 29, 40] if roomy else [42, 32, 26] if height >= BOXED_HEIGHT else [43, 34, 23]
+    percents = (
+        [45, 27, 28] if height >= _WIDE[1] else [42, 32, 26] if height >= BOXED_HEIGHT else [43, 34, 23]
     )
+    heights = _share(height, [31, 29, 40] if roomy else percents)
     slots, y = {}, 0
     for row, tall in zip([top, {"nodes": 100}, bottom], heights, strict=True):
         x = 0

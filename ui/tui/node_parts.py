@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...debugger.pids import node_of
@@ -29,14 +29,15 @@ class Part(NamedTuple):
     entries: Sequence[Entry]
 
 
-def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Sequence[int]) -> list[Part]:
-    stack = [entry for thread in node.stack.threads for entry in _thread(thread, snapshot, widths[0])]
-    heap = [entry for thread in node.heap.threads for entry in _thread(thread, snapshot, widths[1])]
-    return [
+def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int]) -> dict[str, Part]:
+    stack = [entry for thread in node.stack.threads for entry in _thread(thread, snapshot, widths["stack"])]
+    heap = [entry for thread in node.heap.threads for entry in _thread(thread, snapshot, widths["heap"])]
+    parts = [
         Part("stack", len(node.stack.threads), stack),
         Part("heap", len(node.heap.threads) + node.heap.hidden, [*heap, *_more(node.heap.hidden)]),
-        Part("queues", queue_length(node), list(_queues(node, snapshot, widths[2]))),
+        Part("queues", queue_length(node), list(_queues(node, snapshot, widths["queues"]))),
     ]
+    return {part.name: part for part in parts}
 
 
 def queue_length(node: NodeInfo) -> int:
@@ -94,7 +95,7 @@ def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
 
     for message in queues.messages:
         new = message.id if message.id in snapshot.marks else None
-        text = f"from {message.sender or f'node {message.source}'}: {message.text}"
+        text = f"{message.text} from {message.sender or f'node {message.source}'}"
         yield from item(f"{SIGNS['new'] if new else ' '}» ", text, message.sender, new)
     yield from _more(queues.message_count - len(queues.messages))
     for info in queues.objects:

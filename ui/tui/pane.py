@@ -45,6 +45,7 @@ def key(keys: str, action: str, hint: str = "") -> Binding:
 
 class Pane(Canvas, Generic[Answer], can_focus=True):
     TITLE: ClassVar[str]
+    SHORT_TITLE: ClassVar[str] = ""
     SLOTS: ClassVar[tuple[str, ...]]
     """Where it stands: the first of these that the layout has at this size. Panes of one slot are tabs."""
     HINTS: ClassVar[dict[str, str]] = {}
@@ -80,15 +81,20 @@ class Pane(Canvas, Generic[Answer], can_focus=True):
         return self.TITLE
 
     def title(self, width: int) -> Line:
-        def tabs(letters: int | None) -> Line:
-            front = "bold primary" if self.has_focus else "bold"
-            return [
-                Span(f" {tab.label()} ", front, tab) if tab is self
-                else Span(f" {tab.label()[:letters]} ", "muted", tab)
-                for tab in self.tabs
-            ]  # fmt: skip
-
-        return first_that_fits(width - 4, map(tabs, (None, 5, 3, 1)))
+        front = "bold primary" if self.has_focus else "bold"
+        choices = [
+            [tab.label() for tab in self.tabs],
+            [tab.SHORT_TITLE or tab.label() for tab in self.tabs],
+            [tab.label()[: None if tab is self else 1] for tab in self.tabs],
+        ]
+        titles = (
+            [
+                Span(f" {name} ", front if tab is self else "muted", tab)
+                for name, tab in zip(names, self.tabs, strict=True)
+            ]
+            for names in choices
+        )
+        return first_that_fits(width - 4, titles)
 
     def footer(self, width: int) -> Line:
         hints = [[Span(f" {keys}", "key"), Span(f" {text} ", "muted")] for keys, text in self.HINTS.items()]
@@ -149,6 +155,9 @@ class ListPane(Pane[Answer]):
     def caption(self) -> Line:
         return ()
 
+    def why_empty(self) -> str:
+        return self.EMPTY
+
     def cursor_look(self) -> str:
         return "cursor" if self.has_focus else ""
 
@@ -189,7 +198,7 @@ class ListPane(Pane[Answer]):
             look = f"{row.look} {self.cursor_look()}" if index == self.cursor else row.look
             body.append(fit(row.line, inner, look, RowAt(index)))
         if not count:
-            text = self.refusal or (self.EMPTY if self.snapshot.moves else "")
+            text = self.refusal or (self.why_empty() if self.snapshot.moves else "")
             body = [fit([Span(f" {line}", "muted")], inner) for line in wrap(text, inner - 2, height)]
         thumb = range(0)
         if count > len(shown):

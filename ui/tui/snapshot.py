@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
@@ -31,6 +31,16 @@ class Snapshot:
     """The lines of a breakpoint's `commands` are being typed."""
     answers: Mapping[str, object] = field(default_factory=dict)
     """What each pane in view asked for, by its name; or the `CommandError` that refused it."""
+
+
+def with_pending(node: NodeInfo, stop: Stop | None) -> NodeInfo:
+    """The message that a stop is about has left its node's queue, but to the user it still waits there."""
+    queues = node.queues
+    message = stop.message if stop and stop.reason == "message" and stop.node == node.index else None
+    if message is None or message in queues.messages:
+        return node
+    queues = replace(queues, messages=(message, *queues.messages), message_count=queues.message_count + 1)
+    return replace(node, queues=queues)
 
 
 def marks_between(

@@ -83,16 +83,18 @@ def words(text: str, look: str = "") -> list[Span]:
 
 
 def wrap(text: str, width: int, most: int) -> list[str]:
-    """Break at spaces, into at most `most` lines. The last one keeps all that is left."""
+    """Break after spaces, into at most `most` lines that lose nothing. The last keeps all that is left."""
     lines: list[str] = []
-    text = clean(text)
-    while cell_len(text) > width > 0 and len(lines) < most - 1:
-        head = chop_cells(text[: 2 * width], width)[0]
-        cut = text.rfind(" ", 1, len(head) + 1)
-        cut = cut if cut > width // 3 else max(len(head), 1)
-        lines.append(text[:cut])
-        text = text[cut:].lstrip(" ")
-    return [*lines, text]
+    text, start = clean(text), 0
+    while len(lines) < most - 1 and width > 1:
+        window = text[start : start + 2 * width]
+        head = window[:width] if window.isascii() else chop_cells(window, width)[0]
+        if start + len(head) >= len(text):
+            break
+        cut = head.rfind(" ") + 1
+        lines.append(head[:cut] if cut > width // 3 else head or text[start])
+        start += len(lines[-1])
+    return [*lines, text[start:]]
 
 
 def first_that_fits(width: int, choices: Iterable[Line]) -> Line:
@@ -102,7 +104,3 @@ def first_that_fits(width: int, choices: Iterable[Line]) -> Line:
         if width_of(line) <= width:
             break
     return line
-
-
-def plain(line: Line) -> str:
-    return "".join(span.text for span in line)

@@ -12,7 +12,7 @@ from ...debugger import commands
 from ...debugger.protocol import Program
 from ...debugger.records import CommandError, Error, Exit, Focus, Happening, Output, Record, Stop
 from ...debugger.session import Session
-from .snapshot import Snapshot, marks_between
+from .snapshot import Snapshot, marks_between, with_pending
 
 Question = Callable[[Session, Snapshot], object]
 
@@ -223,7 +223,8 @@ class Worker:
 
     def _look_at_nodes(self) -> None:
         look = self._session.look
-        self._last = replace(self._last, nodes=look.nodes(self.node_limit).nodes)
+        nodes = tuple(with_pending(node, self._last.stop) for node in look.nodes(self.node_limit).nodes)
+        self._last = replace(self._last, nodes=nodes)
         try:
             trace = look.backtrace(first=self._last.focus.frame, count=1)
         except CommandError:

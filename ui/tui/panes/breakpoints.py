@@ -10,6 +10,7 @@ from ..spans import Span, words
 
 class BreakpointsPane(ListPane[None]):
     TITLE = "Breakpoints"
+    SHORT_TITLE = "Breaks"
     SLOTS = ("lists", "values")
     EMPTY = "None yet. Press b on a line, or click beside it."
     HINTS = {"space": "on/off", "x": "delete", "=": "condition"}

@@ -15,8 +15,12 @@ from ..snapshot import Snapshot
 from ..spans import Line, Span, fit, spread
 
 _LEAST_WIDTH = 36
-_TWO_COLUMNS = 36
-_THREE_COLUMNS = 84
+_COLUMNS = [
+    (84, [["stack"], ["heap"], ["queues"]]),
+    (36, [["stack", "queues"], ["heap"]]),
+    (-2, [["stack", "heap", "queues"]]),
+]
+"""The least width for each way to lay out a node."""
 _TABLE_WIDTH = 27
 
 
@@ -64,6 +68,7 @@ class NodesPane(Pane[None]):
         self._spots, self._edges = [], []
         if not nodes:
             text = "No nodes: the program is outside run()." if self.snapshot.alive else ""
+            text = "The program is not running." if self.snapshot.exit else text
             body = [fit([Span(f" {text}", "muted")], width - 2)]
             return box(body, width, height, self.title(width), strong=self.has_focus, closed=self.closed)
         folding = len(nodes) > max(width // (_LEAST_WIDTH - 10), 1)
@@ -100,22 +105,20 @@ class NodesPane(Pane[None]):
         )
 
     def _inside(self, node: NodeInfo, width: int, rows: int) -> list[Line]:
-        """As many columns as there is room for. The stack has the first, so that its floor stays put."""
-        columns = [[0], [1], [2]] if width >= _THREE_COLUMNS else [[0], [1, 2]]
-        if width < _TWO_COLUMNS:
-            columns = [[0, 1, 2]]
+        """As many columns as there is room for. Of two, the heap has one, for its entries are tallest."""
+        columns = next(columns for least, columns in _COLUMNS if width >= least)
         room = width - len(columns) + 1
-        first = room if len(columns) == 1 else room * 44 // 100 if len(columns) == 2 else room * 30 // 100
-        rest = room - first
-        widths = [first, *([rest] if len(columns) == 2 else [rest // 2, rest - rest // 2])][: len(columns)]
-        part_widths = [wide for column, wide in zip(columns, widths, strict=True) for _ in column]
+        widths = [(room + index) // len(columns) for index in range(len(columns))]
+        part_widths = {name: wide for column, wide in zip(columns, widths, strict=True) for name in column}
         parts = parts_of(node, self.snapshot, part_widths)
         if node.index == self.node:
-            spots = (Spot(node.index, p.name, e.choice) for p in parts for e in p.entries if e.choice)
+            spots = (
+                Spot(node.index, p.name, e.choice) for p in parts.values() for e in p.entries if e.choice
+            )
             self._spots = list(dict.fromkeys(spots))
         drawn: list[list[Line]] = []
         for column, wide in zip(columns, widths, strict=True):
-            chosen = [parts[index] for index in column]
+            chosen = [parts[name] for name in column]
             heights = _share_rows([1 + len(part.entries) for part in chosen], rows)
             lines = [self._part(node.index, p, wide, tall) for p, tall in zip(chosen, heights, strict=True)]
             drawn += [[[Span("│", "faint")]] * rows, sum(lines, [])]

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.cells import chop_cells
-
 from ....debugger import records as r
 from ....debugger.text import render
 from ..pane import Host, ListPane, Row
-from ..spans import Line, Span, clean, pid, words
+from ..snapshot import Snapshot
+from ..spans import Line, Span, clean, pid, words, wrap
 from ..worker import Told, Typed
 
 MAX_ROWS = 5000
 """Older rows are dropped."""
+_NOTICE_LENGTH = 76
+"""A key's error that is this short is whole in the notice line."""
 _SHOWN_ELSEWHERE = (r.Running, r.Listing, r.Why)
 _ONLY_IF_TYPED = (r.Happening, r.Stop, r.Display, r.Selected, r.Breakpoint)
 
@@ -44,6 +45,7 @@ class OutputPane(ListPane[None]):
         super().__init__(host)
         self.written: list[Written] = []
         self._open = False  # the last row has not had its newline
+        self._held = ""  # its final carriage return, which a newline may yet follow
         self._unread = False
         self._width = 80
         self._dropped = 0
@@ -55,6 +57,8 @@ class OutputPane(ListPane[None]):
         for record, typed in news:
             if isinstance(record, r.Output):
                 self._write(record)
+            elif isinstance(record, r.Running) and self._unread and self._open:
+                self.host.bring_forward(self)  # it has written half a line, and may be asking for input
             elif isinstance(record, Input):
                 self._write(r.Output("stdout", record.line + "\n"), "input")
             elif isinstance(record, Typed):
@@ -72,19 +76,25 @@ class OutputPane(ListPane[None]):
             if following:
                 self.go_to(len(self.written))
 
+    def show(self, before: Snapshot) -> None:
+        stop = self.snapshot.stop
+        if self.snapshot.moves != before.moves and (stop is None or stop.reason == "exception"):
+            self.host.bring_forward(self)
+
     def _write(self, output: r.Output, kind: str = "") -> None:
         kind, thread, text = kind or output.stream, output.thread, output.text[-MAX_ROWS * self._width :]
         last = self.written[-1] if self._open else None
         goes_on = False
         if last and (kind == "input" or (last.kind, last.thread) == (kind, thread)):
-            text, kind, thread, goes_on = self.written.pop().text + text, *last[1:]
+            text, kind, thread, goes_on = self.written.pop().text + self._held + text, *last[1:]
         lines = text.rsplit("\n", MAX_ROWS + 1)[-MAX_ROWS - 1 :]
         for line in lines[:-1]:
             self._add_line(line.removesuffix("\r"), kind, thread, goes_on)
             goes_on = False
         self._open = bool(lines[-1])
         if self._open:
-            self._add_line(lines[-1], kind, thread, goes_on)
+            self._held = "\r" * lines[-1].endswith("\r")
+            self._add_line(lines[-1].removesuffix("\r"), kind, thread, goes_on)
 
     def _add(self, text: str, kind: str) -> None:
         self._open = False
@@ -97,7 +107,7 @@ class OutputPane(ListPane[None]):
         if len(text) <= room // 2 or (len(text) <= room and text.isascii()):
             self.written.append(Written(text, kind, thread, goes_on))
         else:
-            parts = enumerate(chop_cells(text, room))
+            parts = enumerate(wrap(text, room, len(text)))
             self.written += [Written(part, kind, thread, goes_on or index > 0) for index, part in parts]
 
     def _trim(self) -> None:
@@ -138,13 +148,15 @@ class OutputPane(ListPane[None]):
             line += [Span(" " * len(thread)) if goes_on else pid(thread), Span(" ")]
         if kind in ("stdout", "stderr", "input"):
             return Row([*line, Span(text, {"stderr": "error", "input": "italic"}.get(kind, ""))])
-        return Row([*line, *words(text, {"typed": "bold", "error": "error"}.get(kind, "muted"))])
+        return Row([*line, *words(text, {"typed": "muted bold", "error": "error"}.get(kind, ""))])
 
 
 def _answer(record: r.Record, typed: bool) -> str:
     if isinstance(record, r.Stop) and (typed or record.reason == "exception"):
         return record.text
     if isinstance(record, _SHOWN_ELSEWHERE) or (not typed and isinstance(record, _ONLY_IF_TYPED)):
+        return ""
+    if not typed and isinstance(record, r.Error) and len(record.message) < _NOTICE_LENGTH:
         return ""
     if not typed and isinstance(record, r.Note) and record.text.endswith("events are not shown)"):
         return ""  # it introduces the events, which the timeline shows

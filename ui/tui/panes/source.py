@@ -47,9 +47,10 @@ class SourcePane(ListPane[Shown]):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self.source: Source | None = None
-        self._colours: dict[str, Highlighter] = {}
+        self.colours: Highlighter | None = None
         self._visit: tuple[Visit, object] | None = None  # and the selection during which it holds
         self._followed: object = None
+        self._stood = 0  # where the program last put the cursor
         self._column = 0
         self._pattern: re.Pattern[str] | None = None
         self._breakpoints: dict[int, list[Breakpoint]] = {}
@@ -78,12 +79,13 @@ class SourcePane(ListPane[Shown]):
             return
         self.source, visit = self.answer
         path, place = self.source.path, snapshot.place
-        if path not in self._colours or self._colours[path].source is not self.source:
-            self._colours[path] = Highlighter(self.source)
+        if self.colours is None or self.colours.source is not self.source:
+            self.colours = Highlighter(self.source)
         if self._followed != (visit, _selection(snapshot)):
             self._followed, self._column = (visit, _selection(snapshot)), 0
             if visit or place:
                 self.go_to((visit.line if visit else place.line if place else 1) - 1, _CONTEXT)
+            self._stood = self.cursor
         self._breakpoints, self._threads = defaultdict(list), defaultdict(list)
         for entry in snapshot.breakpoints:
             for spot in entry.places:
@@ -103,7 +105,8 @@ class SourcePane(ListPane[Shown]):
     def caption(self) -> Line:
         place, thread = self.snapshot.place, self.snapshot.focus.thread
         if place is None:
-            return ()
+            idle = self.snapshot.alive and thread is None
+            return [Span(f" node {self.snapshot.focus.node} is idle ", "muted")] if idle else ()
         return [Span(" "), *([pid(thread), Span(" ")] if thread else []), Span(f"{place.function} ", "muted")]
 
     def count(self) -> int:
@@ -114,10 +117,11 @@ class SourcePane(ListPane[Shown]):
         return bool(place and self.source and (place.path, place.line) == (self.source.path, line))
 
     def cursor_look(self) -> str:
-        return "" if self._is_current(self.cursor + 1) or not self.has_focus else "cursor"
+        away = self.cursor != self._stood or (self.answer is not None and self.answer.visit is not None)
+        return "cursor" if away and not self._is_current(self.cursor + 1) else ""
 
     def row(self, index: int, width: int) -> Row:
-        assert self.source is not None
+        assert self.colours is not None
         line, snapshot = index + 1, self.snapshot
         current, entries = self._is_current(line), self._breakpoints.get(line, [])
         threads = self._threads.get(line, [])
@@ -130,7 +134,7 @@ class SourcePane(ListPane[Shown]):
             mark = _thread_mark(threads[0])
         number = Span(f"{line:>{len(str(self.count())) + 1}} ", "bold" if index == self.cursor else "muted")
         gutter = [span._replace(target=Gutter(line)) for span in (_dot(entries), number, mark, Span(" "))]
-        code = self._with_matches(self._colours[self.source.path].line(index))
+        code = self._with_matches(self.colours.line(index))
         left = [*gutter, *(skip(code, self._column) if self._column else code)]
         note = [Span(f" {text} ", "error italic") for entry in entries if (text := _terms(entry))]
         if threads and not note:

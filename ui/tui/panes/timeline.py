@@ -31,9 +31,9 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
         self._old: set[tuple[int, int]] = set()
         self._moves = 0
 
-    def ask(self, session: Session, snapshot: Snapshot) -> tuple[Happening, ...]:
+    def ask(self, session: Session, snapshot: Snapshot) -> tuple[Happening, ...] | None:
         limit = MAX_EVENTS if self._looking_back == snapshot.moves else _LATEST
-        return session.look.timeline(limit) if snapshot.alive else ()
+        return session.look.timeline(limit) if snapshot.alive else None
 
     def show(self, before: Snapshot) -> None:
         if self.answer is None:
@@ -52,6 +52,9 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
     def on_resize(self) -> None:
         self.go_to(self.cursor)
         self.redraw()
+
+    def caption(self) -> Line:
+        return [Span(" as it was last seen ", "muted")] if self.snapshot.exit and self.count() else ()
 
     def count(self) -> int:
         return len(self._history.events)

@@ -36,8 +36,8 @@ class _Seen(NamedTuple):
 
 class VariablesPane(ListPane[list[Item]]):
     TITLE = "Variables"
+    SHORT_TITLE = "Vars"
     SLOTS = ("values",)
-    EMPTY = "No frame is selected."
     HINTS = {"enter": "open", "=": "set", "W": "stop on change", "x": "drop watch"}
     BINDINGS = [
         key("right,l", "open(True)"),
@@ -97,6 +97,13 @@ class VariablesPane(ListPane[list[Item]]):
         self._seen[frame] = _Seen(snapshot.moves, now, self._before)
         if len(self._seen) > _MAX_FRAMES_REMEMBERED:
             del self._seen[next(iter(self._seen))]
+
+    def why_empty(self) -> str:
+        snapshot = self.snapshot
+        if not snapshot.alive:
+            return "The program is not running."
+        idle = f"Node {snapshot.focus.node} is idle. " if snapshot.focus.thread is None else ""
+        return f"{idle}Choose a frame among the nodes to see its variables."
 
     def count(self) -> int:
         return len(self.answer or ())

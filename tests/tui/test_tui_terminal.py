@@ -1,0 +1,99 @@
+"""The real `stdb` on a pseudo-terminal."""
+
+import os
+import re
+import signal
+
+import pytest
+from tui_driving import SAMPLES, Terminal
+
+RESTORING = {b"\x1b[?1049h": b"\x1b[?1049l", b"\x1b[?25l": b"\x1b[?25h", b"\x1b[?1000h": b"\x1b[?1000l"}
+"""The alternate screen, the cursor and the mouse."""
+
+
+def assert_restored(terminal):
+    assert all(terminal.raw.rindex(undo) > terminal.raw.rindex(do) for do, undo in RESTORING.items())
+    assert b"Traceback" not in terminal.raw
+
+
+def test_keys_in_a_burst_keep_their_order_and_a_resize_is_followed(shop):
+    with Terminal(shop) as terminal:
+        terminal.expect("▶     bell = Channel()")
+        terminal.press("ss", "▲ pushed")
+        terminal.press("g24\rbc", "breakpoint", "●", "▶     answer")
+        terminal.press(":print 'qq'x\x7f * 2\rprint 6 * 7\r", "'qqqq'", " 42 ")
+        terminal.resize(80, 24)
+        terminal.expect("Timeline  Waits  Threads  Output", "node 1")
+        terminal.child.send("quit\r")
+        assert terminal.wait() == 0
+        assert_restored(terminal)
+
+
+def test_a_running_program_shows_progress_reads_input_and_is_interrupted(write):
+    program = write(r"""
+        import os
+        name = input("Name? ")
+        print("Hello,", name)
+        while True:
+            os.write(2, b"\x1b[2J\x1b]0;title\x07\x1b[?1049l flood\n")
+    """)
+    with Terminal("-ex", "run", program) as terminal:
+        terminal.expect(" running ", "Ctrl-C interrupts", "Name? ")
+        terminal.press("s", "The program is running")
+        terminal.press("iÅsa\r", r"\x1b[2J")
+        terminal.press("\x03", " interrupt ", "name = 'Åsa'")
+        assert b"\x1b]0;title" not in terminal.raw and b"\x1b[?1049l" not in terminal.raw
+        terminal.press("c", " running ")
+        terminal.child.send("q")
+        assert terminal.wait() == 0
+        assert_restored(terminal)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_restores_the_terminal_and_ends_the_program(write, number):
+    with Terminal("-ex", "run", write("import os\nprint('pid', os.getpid())\nwhile True: pass")) as terminal:
+        terminal.expect(" running ", " pid ")
+        program = int(re.search(r" pid (\d+)", terminal.text)[1])
+        terminal.child.kill(number)
+        assert terminal.wait() == 128 + number
+        assert_restored(terminal)
+        with pytest.raises(ProcessLookupError):
+            os.kill(program, 0)
+
+
+def test_no_color_sends_no_colour_and_reaches_the_program(shop):
+    with Terminal(shop, env={"NO_COLOR": "1"}) as terminal:
+        terminal.expect("▶     bell")
+        terminal.press("rsss", "▼ spilled")
+        terminal.press(":p 'is ' + __import__('os').environ['NO_COLOR']\r", "'is 1'")
+        codes = {
+            code for codes in re.findall(rb"\x1b\[([0-9;]*)m", terminal.raw) for code in codes.split(b";")
+        }
+        assert codes <= {b"", b"0", b"1", b"2", b"3", b"4", b"7", b"39", b"49"}
+
+
+def test_with_no_program_the_samples_are_offered(tmp_path):
+    with Terminal(cwd=tmp_path) as terminal:
+        terminal.expect("Choose a sample", "bank")
+        terminal.press("\r", "Variables", "node 0", "▶")
+        terminal.child.send("q")
+        assert terminal.wait() == 0
+
+
+def test_a_bad_program_is_refused_before_the_screen_opens(write):
+    with Terminal(write("def broken(:")) as terminal:
+        assert terminal.wait() != 0
+        assert b"program.py" in terminal.raw and b"\x1b[?1049h" not in terminal.raw
+
+
+def test_s_and_n_walk_through_the_bank():
+    with Terminal(SAMPLES / "bank.py") as terminal:
+        terminal.expect("▶     requests, approvals =")
+        terminal.press("ss", " started ", "▶     amount = await touch(requests)", "▲ pushed")
+        terminal.press("s", " blocked ", "▼ spilled", "waits for channel")
+        terminal.press("nnn", "▶     deposit = ", "» Account.withdraw(30, ")
+        terminal.press("ns", " resumed ", "◆ woke")
+        terminal.press("g25\rbc", "▶         if await touch(approvals):", "held by")
+        terminal.press("s", "Trace this request?", "<0.1.0>: Account.deposit(5)")
+        terminal.press("s", " queued ", "▶         self.balance += amount", "1. <1.")
+        terminal.press("c", "exited with code 0", "after the deposit: 75")
