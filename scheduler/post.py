@@ -101,7 +101,7 @@ class Post:
 
     def send_outcome(self, kind: str, dest: int, creation: int, target: Any, future: Future[Any]) -> bool:
         """Send a future's value or exception. The target says which."""
-        error = future._ties and future._ties.error
+        error = None if future._ties is None else future._ties.error
         if error is None:
             try:
                 return self.send(kind, dest, creation, (target, True), future._value)

@@ -111,7 +111,8 @@ class _Glance(Wait):
         self._source._refund(thread, value)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
-        return self._thread._accept(source, value, cause)
+        # One answer serves several glances in turn, and this one may have ended while an earlier one ran.
+        return self._thread._wait is self and self._thread._accept(source, value, cause)
 
     def _describe(self) -> str:
         return f"word from {self._source._describe()}"
@@ -137,7 +138,7 @@ class AnyOf(Wait):
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         self._unanswered -= 1
         found = value is not NOTHING or source._has_value()
-        if found or not self._unanswered:
+        if (found or not self._unanswered) and self._thread._wait is self:
             self._withdraw(self._thread)
             self._thread._node.wake(self._thread, value if found else NOTHING, cause)
         return True

@@ -52,7 +52,10 @@ class Birth(NamedTuple):
 
 def tell(control: socket.socket, record: Record, descriptors: tuple[int, ...] = ()) -> None:
     try:
-        socket.send_fds(control, [_RECORD.pack(*record)], descriptors)
+        if descriptors:
+            socket.send_fds(control, [_RECORD.pack(*record)], descriptors)
+        else:
+            control.sendall(_RECORD.pack(*record))
     except ConnectionError:
         pass  # the next read reports the other end's death
 

@@ -138,6 +138,10 @@ class Sim(Transport):
         node = self.nodes[option.node]
         if new_turn:
             self._begin_turn(node)
+            if self.nodes.get(option.node) is not node or self._leaving is not None:
+                # A debugger lost a node while asyncio code ran, so the hub must decide afresh.
+                self.leave_if_lost()
+                return self._hub.switch("lost")
         self._refuel(node)
         # The hub starts a new greenlet, which would otherwise inherit this node's depth of stack.
         return (node.greenlet or self._hub).switch(option)
@@ -192,10 +196,10 @@ class Sim(Transport):
             return True
         if self._real_waits and not self.skips_waits:
             self._owed += deadline - now
+            self._stirred = False
             while self._owed > 0:
-                if self._stirred:
+                if self._stirred or self.interrupted:
                     self.turns.now, self._owed = max(now, deadline - self._owed), 0.0
-                    self._stirred = False
                     return True
                 before = self.real_clock()
                 time.sleep(min(self._owed, _NAP))
@@ -300,6 +304,8 @@ class Sim(Transport):
         self.stir()
 
     def leave_if_lost(self) -> None:
+        if self.outside is not None and self.outside.loop.is_running():
+            return  # the loop, which all nodes share, is on this stack; the node leaves when it is off
         lost, self._leaving = self._leaving, None
         if lost is not None:
             lost.greenlet = getcurrent()

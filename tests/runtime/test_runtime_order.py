@@ -262,6 +262,26 @@ async def test_wait_any_takes_nothing():
 
 
 @everywhere
+async def test_a_look_that_has_ended_is_not_woken_by_a_late_answer():
+    async def dawdle():
+        with pytest.raises(Timeout):
+            await wait_any(empty, timeout=0)
+        for _ in range(20):
+            poll()
+
+    async def look():
+        assert await wait_any(empty, full, timeout=0) is full
+        return await receive()
+
+    empty, full = await touch(future(Channel, on=1)), await touch(future(Channel, on=2))
+    reply(full, 1)
+    dawdler, looker = future(dawdle), future(look)
+    await touch(dawdler)
+    send(looker.pid, "mail")
+    assert await touch(looker) == "mail"
+
+
+@everywhere
 async def test_exclusive_calls_queue_and_other_methods_do_not():
     for on in 0, 1:
         desk, gate = await new(Desk, on=on), Channel()
