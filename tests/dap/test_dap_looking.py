@@ -1,0 +1,147 @@
+"""Threads, frames, variables and the debug console."""
+
+from dap_kit import SHOP, SPINNER
+
+CROWD = """
+from stackthreads import Channel, future, reply, run, touch
+
+async def member(number, gate):
+    await touch(gate)
+
+async def loner():
+    await touch(Channel())
+
+def dive(depth):
+    if depth:
+        return dive(depth - 1)
+    return 0  # bottom
+
+async def main():
+    gate = Channel()
+    crowd = [future(member, number, gate) for number in range(3000)]
+    future(loner)
+    dive(500)
+
+run(main)
+"""
+
+
+def test_a_spilled_thread_has_frames_variables_and_an_origin(editor):
+    editor.run_to(SHOP, "ring")
+    (main, _), (name, clerk) = editor.threads().items()
+    assert main == "<0.1.0> main (running)"
+    assert name.startswith("<0.2.0> clerk (waits for ")
+    own, origin = editor.frames(clerk)
+    assert (own["name"], own["line"]) == ("clerk", editor.line("clerk waits"))
+    assert (origin["name"], origin["line"]) == ("started by <0.1.0> in main", editor.line("fork"))
+    assert editor.children(editor.scope(thread=clerk))["name"]["value"] == "'Zoë'"
+    assert editor.ask("evaluate", expression="name * 2", frameId=own["id"], context="hover")["result"] == (
+        "'ZoëZoë'"
+    )
+
+
+def test_a_crowd_is_capped_and_any_thread_can_be_reached(editor):
+    editor.run_to(CROWD, "bottom")
+    names = list(editor.threads())
+    assert len(names) == 101 and names[-1].startswith("(2,902 more")
+    assert names[0].startswith("<0.1.0>") and any("loner" in name for name in names)
+    assert editor.frames(editor.threads()[names[-1]]) == []
+    page = editor.ask("stackTrace", threadId=editor.thread, startFrame=500, levels=20)
+    assert ([row["name"] for row in page["stackFrames"]], page["totalFrames"]) == (["dive", "main"], 502)
+    editor.type("thread 0.2500.0")
+    editor.stopped()
+    assert any(name.startswith("<0.2500.0>") and id == editor.thread for name, id in editor.threads().items())
+    assert editor.type("number") == "2498"
+
+
+def test_variables_come_in_pages(editor):
+    editor.run_to(SHOP, "ring")
+    many = editor.children(editor.children(editor.scope())["stock"])["'many'"]
+    assert (many["indexedVariables"], many["evaluateName"]) == (2500, "stock['many']")
+    assert list(editor.children(many, filter="indexed", start=2400, count=3)) == ["2400", "2401", "2402"]
+    assert editor.children(many, filter="named") == {}
+    seen, rest = [], many
+    while rest:
+        rows = editor.children(rest)
+        assert len(rows) <= 1001
+        rest = rows.pop("...", None)
+        seen += [int(row["value"]) for row in rows.values()]
+    assert seen == list(range(2500))
+    editor.go("next")
+    assert "earlier stop" in editor.refusal("variables", variablesReference=many["variablesReference"])
+
+
+def test_assignment_reaches_the_program(editor):
+    editor.run_to(SHOP, "ring")
+    scope = editor.scope()
+    stock = editor.children(editor.children(scope)["stock"])
+    tea, tags = stock["'tea'"], stock["'tags'"]
+    editor.children(tea), editor.children(tags)
+
+    def assignment(parent, name, value):
+        return {"variablesReference": parent["variablesReference"], "name": name, "value": value}
+
+    assert editor.ask("setVariable", **assignment(scope, "price", "price + 1"))["value"] == "41"
+    editor.ask("setVariable", **assignment(tea, "1", "'two'"))
+    editor.ask("setExpression", expression="stock['tea'][2]", value="None", frameId=editor.frames()[0]["id"])
+    assert editor.event("invalidated") == {"areas": ["variables"]}
+    assert "cannot assign" in editor.refusal("setVariable", **assignment(tags, "0", "1"))
+    assert "bad value" in editor.refusal("setVariable", **assignment(scope, "price", "1; price = 2"))
+    editor.finish()
+    assert editor.output("stdout") == "served 42 [1, 'two', None] 41\n"
+
+
+def test_a_global_is_never_confused_with_the_local_that_hides_it(editor):
+    editor.run_to(SHOP, "doubled")
+    shared = editor.scope(1)
+    assert editor.children(shared)["total"]["value"] == "7"
+    reference = shared["variablesReference"]
+    assert "cannot assign" in editor.refusal(
+        "setVariable", variablesReference=reference, name="total", value="0"
+    )
+    assert editor.type("total") == "42"
+
+
+def test_the_console_takes_python_and_commands(editor):
+    editor.run_to(SHOP, "double")
+    assert editor.type("n") == "21"  # the variable, and not `next`
+    assert editor.type("n += 1") == "n = 22"
+    assert editor.type("None") == "None"
+    editor.type("for _ in range(2):\n    n += 1")
+    assert editor.type("p n") == "24"
+    assert "Stack of node 0" in editor.type("info stack")
+    editor.type("up")
+    assert editor.type("order") == "21"
+    assert editor.ask("evaluate", expression="[order]", context="repl")["variablesReference"]
+    assert "NameError" in editor.refusal("evaluate", expression="missing", context="repl")
+    assert "did you mean break?" in editor.refusal("evaluate", expression="braek 3", context="repl")
+    assert "bad expression" in editor.refusal("evaluate", expression="n = 0", context="watch")
+    editor.type("down")
+    editor.type("next")
+    editor.stopped()
+    assert (editor.at(), editor.type("total")) == ("doubled", "48")
+    editor.type("run")
+    editor.stopped()
+    assert (editor.at(), editor.type("n")) == ("double", "21")
+    editor.type("quit")
+    editor.event("terminated")
+
+
+def test_a_long_move_from_the_console_is_answered_and_announced(editor):
+    editor.run_to(SPINNER, "spin")
+    editor.type("delete\ncontinue")
+    assert editor.event("continued")["allThreadsContinued"]
+    assert editor.go("pause")["reason"] == "pause"
+
+
+def test_completion(editor):
+    editor.run_to(SHOP, "ring")
+
+    def complete(text):
+        column = len(text.encode("utf-16-le")) // 2 + 1
+        targets = editor.ask("completions", text=text + ")", column=column)["targets"]
+        return [(target["label"], target["start"], target["length"]) for target in targets]
+
+    assert complete("sto") == [("stop-node", 1, 3), ("stock", 1, 3)]
+    assert complete("info he") == [("heap", 6, 2)]
+    assert complete("'🍵' + stock.ke") == [("keys", 14, 2)]

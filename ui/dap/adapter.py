@@ -1,0 +1,99 @@
+"""What the handlers of requests share: the editor, the session, and the state between the two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...debugger.looking import MAIN
+from ...debugger.protocol import Program
+from ...debugger.records import CommandError, Focus, Record
+from ...debugger.session import Session
+from .editor import Editor
+from .marks import Marks
+from .references import Container, Numbering
+from .request import Request
+
+
+@dataclass
+class Options:
+    """What the editor has asked of the run."""
+
+    stop_on_entry: bool = False
+    stop_on_uncaught: bool = True
+    debugging: bool = True
+    commands: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Typed:
+    """A command from the debug console that has not been answered, and what it has said so far."""
+
+    request: Request
+    records: list[Record] = field(default_factory=list)
+
+
+class Adapter:
+    def __init__(self, editor: Editor, listener: Callable[[Record], None]) -> None:
+        self.editor = editor
+        self.options = Options()
+        self.marks = Marks(editor)
+        self.threads: Numbering[Focus] = Numbering("thread")
+        """Each is its thread's innermost frame. What a node runs outside every thread counts as one."""
+        self.frames: Numbering[Focus] = Numbering("frame")
+        self.containers: Numbering[Container] = Numbering("value")
+        self.running = False
+        """Whether the editor believes that the program runs, and so waits to hear of a stop."""
+        self.chosen_frame: Focus | None = None
+        """The frame that the editor had selected at the last command of this stop."""
+        self.chosen_thread = 1
+        """The thread that the editor has selected, as far as is known."""
+        self.typed: Typed | None = None
+        self.finished = False
+        self._listener = listener
+        self._session: Session | None = None
+        self.threads.number(Focus(0, MAIN))
+
+    @property
+    def launched(self) -> bool:
+        return self._session is not None
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise CommandError("there is no program yet: `launch` comes first")
+        return self._session
+
+    def open(self, program: Program) -> None:
+        self._session = Session(program, self._listener)
+
+    def interrupt(self) -> None:
+        """Safe from any OS thread."""
+        if self._session is not None:
+            self._session.interrupt()
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._session.close()
+
+    def thread_id(self, focus: Focus) -> int:
+        return self.threads.number(Focus(focus.node, focus.thread))
+
+    def frame_of(self, request: Request) -> Focus:
+        """The frame that a request names, or else the selected one."""
+        number = request.optional("frameId", int)
+        return self.session.engine.focus if number is None else self.frames[number]
+
+    def publish_breakpoints(self) -> None:
+        """Have agents that are running take up the table now. Any question tells them of it."""
+        engine = self.session.engine
+        if engine.alive:
+            with suppress(CommandError):  # the program has just ended
+                engine.ask_all("loaded_files")
+
+    def move(self, request: Request, command: str) -> None:
+        """Answer a request, and then run a command that moves the program, until it stops."""
+        self.editor.respond(request, {"allThreadsContinued": True} if request.command == "continue" else None)
+        self.running = True
+        self.session.execute(command)

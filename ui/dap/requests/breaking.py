@@ -1,0 +1,117 @@
+"""Requests that set breakpoints: on lines, on functions, and on exceptions and events of the runtime."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ....debugger.breakpoints import CATCHABLE
+from ....debugger.records import Breakpoint, CommandError
+from ..adapter import Adapter
+from ..framing import Json
+from ..logpoints import template
+from ..marks import EVENTS, FUNCTIONS
+from ..request import Arguments, Request
+from .table import handles
+
+_UNCAUGHT = "uncaught"
+_FILTERS = [
+    {"filter": _UNCAUGHT, "label": "Uncaught exceptions", "default": True},
+    {
+        "filter": "throw",
+        "label": "Raised exceptions",
+        "supportsCondition": True,
+        "conditionDescription": "A class, such as KeyError, or an expression that may use `exception`",
+    },
+    *(
+        {"filter": event, "label": f"Event: {event}", "description": text, "supportsCondition": True}
+        for event, text in CATCHABLE.items()
+        if event != "throw"
+    ),
+]
+
+
+@handles(
+    "setBreakpoints",
+    while_running=True,
+    supportsConditionalBreakpoints=True,
+    supportsHitConditionalBreakpoints=True,
+    supportsLogPoints=True,
+)
+def set_breakpoints(adapter: Adapter, request: Request) -> Json:
+    path = Arguments(request.need("source", dict)).need("path", str)
+    adapter.editor.remember_path(path)
+    path = os.path.abspath(path)
+
+    def make(wish: Arguments) -> Breakpoint:
+        line = wish.count("line") + 1 - adapter.editor.first_line
+        return _entry(adapter, f"{path}:{line}", wish)
+
+    return {"breakpoints": _replace(adapter, path, make, request.objects("breakpoints"))}
+
+
+@handles("setFunctionBreakpoints", while_running=True, supportsFunctionBreakpoints=True)
+def set_function_breakpoints(adapter: Adapter, request: Request) -> Json:
+    def make(wish: Arguments) -> Breakpoint:
+        return _entry(adapter, wish.need("name", str), wish)
+
+    return {"breakpoints": _replace(adapter, FUNCTIONS, make, request.objects("breakpoints"))}
+
+
+@handles(
+    "setExceptionBreakpoints",
+    while_running=True,
+    exceptionBreakpointFilters=_FILTERS,
+    supportsExceptionFilterOptions=True,
+)
+def set_exception_breakpoints(adapter: Adapter, request: Request) -> Json:
+    wishes = [Arguments({"filterId": name}) for name in request.each("filters", str)]
+    wishes += request.objects("filterOptions")
+    uncaught = [wish.need("filterId", str) == _UNCAUGHT for wish in wishes]
+    caught = [wish for wish, skip in zip(wishes, uncaught, strict=True) if not skip]
+    answers = iter(_replace(adapter, EVENTS, _catchpoint, caught))
+    adapter.options.stop_on_uncaught = any(uncaught)
+    return {"breakpoints": [{"verified": True} if skip else next(answers) for skip in uncaught]}
+
+
+def _replace(
+    adapter: Adapter, group: str, make: Callable[[Arguments], Breakpoint], wishes: Sequence[Arguments]
+) -> list[Json]:
+    engine = adapter.session.engine
+    if not adapter.options.debugging:
+        return [{"verified": False, "message": "this run is without debugging"} for _ in wishes]
+    answers = adapter.marks.replace(engine.breakpoints, group, [partial(make, wish) for wish in wishes])
+    adapter.publish_breakpoints()
+    return answers
+
+
+def _entry(adapter: Adapter, location: str, wish: Arguments) -> Breakpoint:
+    places, _ = adapter.session.engine.sources.locate(location)
+    message = wish.get("logMessage", "")
+    return Breakpoint(
+        0,
+        "dprintf" if message else "break",
+        location,
+        places,
+        condition=wish.get("condition", "").strip() or None,
+        ignore=_hits_to_ignore(wish.get("hitCondition", "").strip()),
+        template=template(message) if message else None,
+    )
+
+
+def _hits_to_ignore(text: str) -> int:
+    match = re.fullmatch(r"(>=|>|)\s*([0-9]{1,18})", text or "1")
+    if match is None:
+        raise CommandError(f"bad hit count {text!r}: write N or >=N to stop from the Nth hit on, or >N")
+    return max(int(match[2]) - (match[1] != ">"), 0)
+
+
+def _catchpoint(wish: Arguments) -> Breakpoint:
+    event, condition = wish.need("filterId", str), wish.get("condition", "").strip()
+    if event not in CATCHABLE:
+        raise CommandError(f"there is no filter {event!r}")
+    if event == "throw" and condition.isidentifier():
+        return Breakpoint(0, "catch", f"throw {condition}")
+    return Breakpoint(0, "catch", event, condition=condition or None)

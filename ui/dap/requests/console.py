@@ -1,0 +1,119 @@
+"""Requests that take typed text: the debug console, watches, hovers and completion."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ....debugger import commands
+from ....debugger.breakpoints import check_expression
+from ....debugger.records import CommandError, Focus
+from ....debugger.session import MAX_COMMAND_LENGTH
+from ..adapter import Adapter, Typed
+from ..framing import Json
+from ..request import NotStopped, Request
+from ..values import describe_result, parse_python
+from .table import handles
+
+_WHILE_RUNNING = ("input", "help", "info", "why", "show")
+"""With the group of breakpoints, the commands that need no stop."""
+_MAX_COMPLETED = 1000
+
+
+@handles("evaluate", while_running=True, supportsEvaluateForHovers=True)
+def evaluate(adapter: Adapter, request: Request) -> Json | None:
+    text = request.need("expression", str).strip()
+    if len(text) > MAX_COMMAND_LENGTH:
+        raise CommandError(f"an expression or command has at most {MAX_COMMAND_LENGTH:,} characters")
+    if request.get("context", "repl") != "repl":
+        if adapter.running:
+            raise NotStopped
+        check_expression(text, "expression")
+        focus = adapter.frame_of(request)
+        return describe_result(adapter, adapter.session.look.evaluate(text, focus, remember=False), focus)
+    if adapter.running:
+        _run_meanwhile(adapter, request, text)
+    else:
+        _run(adapter, request, text)
+    return None
+
+
+def _run(adapter: Adapter, request: Request, text: str) -> None:
+    session = adapter.session
+    # The frame is taken from the editor only when that changes it, so that `up` and `down` last.
+    if request.holds("frameId", int) and (focus := adapter.frame_of(request)) != adapter.chosen_frame:
+        session.engine.focus = adapter.chosen_frame = focus
+        adapter.chosen_thread = adapter.thread_id(focus)
+    adapter.typed = Typed(request)
+    tree = parse_python(text)
+    if session.collecting is None and tree and tree.body and _means_python(adapter, text):
+        is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
+        session.execute(f"print {text}" if is_expression else f"!{text}")
+        adapter.editor.refresh("variables")
+    elif "\n" in text:
+        session.execute_all(text.split("\n"), "the input")
+    else:
+        session.execute(text)
+
+
+def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
+    command = _command(text)
+    if command is None or not (command.group == "Breakpoints" or command.name.split()[0] in _WHILE_RUNNING):
+        raise NotStopped
+    adapter.session.engine.focus = Focus()  # the thread of the last stop may have ended
+    adapter.typed = Typed(request)
+    adapter.session.dispatch(text)
+    if command.group == "Breakpoints":
+        adapter.publish_breakpoints()
+
+
+def _command(text: str) -> commands.Command | None:
+    try:
+        return commands.parse(text)[0]
+    except CommandError:
+        return None
+
+
+def _means_python(adapter: Adapter, text: str) -> bool:
+    """Text that could be a command too, such as `n`, is Python if it begins with a variable of the frame."""
+    if _command(text) in (None, commands.COMMANDS["call"]):
+        return True
+    if not adapter.session.engine.alive:
+        return False
+    look, word = adapter.session.look, text.split()[0]
+    # Functions do not count, or the `run` that every program imports would hide the command.
+    return any(
+        value.name == word and value.type != "function"
+        for value in (*look.variables(), *look.variables(scope="globals"))
+    )
+
+
+@handles(
+    "completions", while_running=True, supportsCompletionsRequest=True, completionTriggerCharacters=["."]
+)
+def completions(adapter: Adapter, request: Request) -> Json:
+    editor, session = adapter.editor, adapter.session
+    if adapter.running:
+        return {"targets": []}
+    lines = request.need("text", str).split("\n")
+    row = request.get("line", editor.first_line) - editor.first_line
+    units = max(request.count("column") - editor.first_column, 0)  # of UTF-16
+    line = lines[row] if 0 <= row < len(lines) else ""
+    typed = _utf16(line)[: 2 * units].decode("utf-16-le", "ignore")[-_MAX_COMPLETED:]
+    selected, session.engine.focus = session.engine.focus, adapter.frame_of(request)
+    try:
+        options = session.complete(typed)
+        if " " not in typed.strip() or _command(typed) in (None, commands.COMMANDS["call"]):
+            options += session.complete(f"print {typed}")
+    finally:
+        session.engine.focus = selected
+    # An option is a whole word, such as `self.balance`, and an editor replaces only the last name in it.
+    word = typed.rpartition(" ")[2]
+    name = re.split(r"\W", word)[-1]
+    length = len(_utf16(name)) // 2
+    span = {"start": units - length + editor.first_column, "length": length}
+    return {"targets": [{"label": o[len(word) - len(name) :], **span} for o in dict.fromkeys(options)]}
+
+
+def _utf16(text: str) -> bytes:
+    return text.encode("utf-16-le", "replace")

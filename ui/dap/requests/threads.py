@@ -1,0 +1,107 @@
+"""Requests about threads, their frames, and the failure that one has stopped at."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+from ....debugger.looking import MAIN
+from ....debugger.records import CommandError, Focus, Origin, ThreadInfo
+from ....debugger.text import printable
+from ..adapter import Adapter
+from ..framing import Json
+from ..reporter import explain, is_failure
+from ..request import Request
+from .table import handles
+
+MAX_THREADS = 100
+_MAX_FRAMES = 1 << 30
+_MORE = Focus(node=-1)
+"""Stands for the row that counts the threads that are not listed."""
+
+
+@handles("threads", while_running=True)
+def threads(adapter: Adapter, request: Request) -> Json:
+    names: dict[Focus, str] = {}
+    if adapter.launched and adapter.session.engine.alive:
+        try:
+            names = _listed(adapter)
+        except CommandError:
+            if not adapter.running:  # else the program has just ended, of which the editor will hear
+                raise
+    if not names and adapter.running:
+        names[Focus(0, MAIN)] = f"{MAIN} (running)"  # an editor can only pause a thread
+    return {"threads": [{"id": adapter.thread_id(focus), "name": name} for focus, name in names.items()]}
+
+
+def _listed(adapter: Adapter) -> dict[Focus, str]:
+    """The stopped and the selected thread, then one from each place in turn, so that no crowd hides one."""
+    engine, look = adapter.session.engine, adapter.session.look
+    found = look.threads(groups=MAX_THREADS, each=MAX_THREADS)
+    live = {info.pid: info for group in found.groups for info in group.threads}
+    current = (
+        [Focus(engine.stop.node, engine.stop.thread), replace(engine.focus, frame=0)] if engine.stop else []
+    )
+    names = {}
+    for focus in current:
+        if focus.thread is None:
+            names[focus] = f"node {focus.node}, outside every thread"
+        else:
+            names[focus] = f"{focus.thread} (ended)"
+            with suppress(CommandError):
+                names[focus] = _name(live.setdefault(focus.thread, look.thread(focus.thread)))
+    turns = (info for row in zip_longest(*(group.threads for group in found.groups)) for info in row if info)
+    chosen = {info.pid for info in islice(turns, MAX_THREADS)}
+    for info in live.values():
+        if info.pid in chosen:
+            names.setdefault(Focus(info.node, info.pid), _name(info))
+    shown = sum(focus.thread in live and live[focus.thread].state != "ended" for focus in names)
+    if found.total > shown:
+        names[_MORE] = f"({found.total - shown:,} more: see `info threads` and `thread PID`)"
+    return names
+
+
+def _name(info: ThreadInfo) -> str:
+    function = f" {info.frames[0].function}" if info.frames else ""
+    state = f"waits for {info.waiting}" if info.state == "blocked" and info.waiting else info.state
+    return printable(f"{info.pid}{function} ({state})")
+
+
+@handles("stackTrace", supportsDelayedStackTraceLoading=True)
+def stack_trace(adapter: Adapter, request: Request) -> Json:
+    """The thread's frames, and beneath them, as labels, where it and its ancestors were started."""
+    thread = adapter.threads[request.need("threadId", int)]
+    if thread == _MORE:
+        return {"stackFrames": [], "totalFrames": 0}
+    first, count = request.count("startFrame"), request.count("levels") or _MAX_FRAMES
+    trace = adapter.session.look.backtrace(thread, first, count)
+    rows: list[Json] = [
+        {"name": frame.function, "column": adapter.editor.first_column, **adapter.editor.place(frame)}
+        for frame in trace.frames
+    ]
+    labels = [_label(adapter, origin) for origin in trace.origins if origin.creator and trace.total]
+    rows += labels[max(first - trace.total, 0) :][: count - len(rows)]
+    for index, row in enumerate(rows, first):
+        row["id"] = adapter.frames.number(replace(thread, frame=index))
+    return {"stackFrames": rows, "totalFrames": trace.total + len(labels)}
+
+
+def _label(adapter: Adapter, origin: Origin) -> Json:
+    row: Json = {"name": f"started by {origin.creator}", "presentationHint": "label", "line": 0, "column": 0}
+    if origin.place is not None:
+        row["name"] += f" in {origin.place.function}"
+        row |= {"column": adapter.editor.first_column, **adapter.editor.place(origin.place)}
+    return row
+
+
+@handles("exceptionInfo", supportsExceptionInfoRequest=True)
+def exception_info(adapter: Adapter, request: Request) -> Json:
+    stop = adapter.session.engine.stop
+    if stop is None or not is_failure(stop):
+        raise CommandError("the program has not stopped at an exception")
+    return {
+        "exceptionId": (stop.value or "Deadlock").partition(":")[0],
+        "description": explain(stop),
+        "breakMode": "always" if stop.reason == "catch" else "unhandled",
+    }
