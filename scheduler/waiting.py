@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, TypeVar, cast
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     from .events import Cause
@@ -31,9 +32,13 @@ def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Corou
     An `async def` would need a second object to yield through, at 200 bytes for each blocked thread, and
     `types.coroutine` would lose Python's warning about a forgotten `await`.
     """
+    assert isinstance(function, FunctionType)
     code = function.__code__
-    function.__code__ = code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | _CO_COROUTINE)
-    return cast("Callable[P, Coroutine[Any, Any, T]]", function)
+    code = code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | _CO_COROUTINE)
+    coroutine = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+    coroutine.__kwdefaults__ = function.__kwdefaults__
+    coroutine.__annotations__ = function.__annotations__
+    return coroutine
 
 
 def check_seconds(seconds: float, name: str) -> None:

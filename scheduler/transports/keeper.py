@@ -121,6 +121,8 @@ class Keeper:
                 _kill(pid)
             for pid in self._pids.values():
                 reap(pid)
+            for control in self._controls.values():
+                control.close()
 
     def _serve_one(self) -> bool:
         with selectors.PollSelector() as selector:

@@ -15,7 +15,7 @@ import traceback
 
 import pytest
 
-from stackthreads import Down, receive, run, sleep
+from stackthreads import Concurrent, Down, exclusive, receive, run, sleep, touch
 from stackthreads.scheduler import settings
 
 NODES = 3
@@ -100,7 +100,7 @@ def start_script(folder, text, transport="sim", nodes=2, **options):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
-        [*launcher, sys.executable, path], text=True, env=environment, **streams, **options
+        [*launcher, sys.executable, "-Werror", path], text=True, env=environment, **streams, **options
     )
 
 
@@ -115,6 +115,20 @@ def finish(process):
 
 def script(folder, text, transport="sim", nodes=2):
     return finish(start_script(folder, text, transport, nodes))
+
+
+class Room(Concurrent):
+    def __init__(self):
+        self.visitors = []
+
+    @exclusive
+    async def enter(self, name, gate=None):
+        self.visitors.append(name)
+        if gate is not None:
+            await touch(gate)
+
+    async def seen(self):
+        return self.visitors
 
 
 def echo(value):

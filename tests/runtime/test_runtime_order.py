@@ -275,10 +275,13 @@ async def test_a_look_that_has_ended_is_not_woken_by_a_late_answer():
 
     empty, full = await touch(future(Channel, on=1)), await touch(future(Channel, on=2))
     reply(full, 1)
-    dawdler, looker = future(dawdle), future(look)
-    await touch(dawdler)
-    send(looker.pid, "mail")
-    assert await touch(looker) == "mail"
+    for _ in range(5):
+        # The first look is answered alone, and the two that came during it share the next answer.
+        *dawdlers, looker = future(dawdle), future(dawdle), future(look)
+        for dawdler in dawdlers:
+            await touch(dawdler)
+        send(looker.pid, "mail")
+        assert await touch(looker) == "mail"
 
 
 @everywhere
