@@ -3,9 +3,12 @@
 import argparse
 import gc
 import platform
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,15 @@ class Row:
             "" if ratio is None else f"{figure(ratio)}x",
             ", ".join(goals),
         ]
+
+
+@cache
+def installed(peer: str) -> bool:
+    """Whether a peer can be imported. If not, it says so, once."""
+    if find_spec(peer) is None:
+        print(f"{peer} is not installed, so it is left out.", file=sys.stderr)
+        return False
+    return True
 
 
 def figure(value: float) -> str:

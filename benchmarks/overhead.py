@@ -1,0 +1,79 @@
+"""What a program pays for running under stdb, debugpy and pdb, when it never stops.
+
+A breakpoint is "elsewhere", in a function that is never called, or "within" the busy function, on a branch
+that is never taken. The program times itself, so start-up is left out. stdb keeps its history as usual.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from debuggers import PROGRAMS, Debugpy, marked, pdb_output
+from harness import Row, installed, main
+
+from stackthreads.debugger.driver import Debugger
+
+BUSY = PROGRAMS / "busy.py"
+Times = dict[str, list[float]]
+
+
+def times_in(output: str) -> Times:
+    return json.loads(output.partition("times: ")[2].splitlines()[0])
+
+
+def free(args: list[str]) -> Times:
+    return times_in(subprocess.check_output([sys.executable, BUSY, *args], text=True))
+
+
+def under_stdb(args: list[str], lines: list[int], condition: str | None) -> Times:
+    with Debugger(BUSY, *args, timeout=300) as debugger:
+        for line in lines:
+            debugger.break_at(line, condition)
+        debugger.run_to_exit()
+        return times_in(debugger.output)
+
+
+def under_debugpy(args: list[str], lines: list[int], condition: str | None) -> Times:
+    with Debugpy(BUSY, args, lines, condition) as debugpy:
+        debugpy.event("terminated")
+        return times_in(debugpy.output)
+
+
+def under_pdb(args: list[str], lines: list[int], condition: str | None) -> Times:
+    breaks = [f"break {line}" + (f", {condition}" if condition else "") for line in lines]
+    return times_in(pdb_output(BUSY, args, [*breaks, "continue"]))
+
+
+def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = None) -> Iterator[Row]:
+    args, lines = [kinds, *map(str, sizes)], marked(BUSY, marker)
+    debuggers = {"stdb": under_stdb, "pdb": under_pdb} | (
+        {"debugpy": under_debugpy} if installed("debugpy") else {}
+    )
+    alone = free(args)
+    times = {name: debugger(args, lines, condition) for name, debugger in debuggers.items()}
+    for kind in kinds.split(","):
+        for position, size in enumerate(sizes):
+            base = alone[kind][position]
+            added = {name: max(t[kind][position] - base, 0) / size * 1e6 for name, t in times.items()}
+            work = f"{size:,} {kind}, breakpoint {marker}"
+            if condition is not None:
+                yield Row(f"a false condition, {size:,} times", "µs added", added.pop("stdb"), added, 5)
+            elif sys.version_info < (3, 12):
+                beside = {"pdb": added.pop("pdb"), "a free run takes": base / size * 1e6}
+                yield Row(work, "µs added", added.pop("stdb"), added, 2, beside=beside)
+            else:
+                slowed = {name: t[kind][position] / base for name, t in times.items()}
+                limit = 2 if kind == "futures" else 1.1
+                yield Row(work, "times a free run", slowed.pop("stdb"), slowed, limit=limit)
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    for marker in ("within",) if quick else ("elsewhere", "within"):
+        yield from compare("calls,loops", [100] if quick else [50_000, 500_000], marker)
+        yield from compare("futures", [100] if quick else [5000, 50_000], marker)
+    yield from compare("loops", [100] if quick else [5000, 50_000], "condition", "number < 0")
+
+
+if __name__ == "__main__":
+    main(rows)

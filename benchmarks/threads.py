@@ -1,0 +1,100 @@
+"""Threads beside asyncio, uvloop, trio and gevent: fork-join, blocking, exclusive methods, crowds and timers.
+
+Each work runs at two sizes, the second ten times the first. Only the two best peers go on to the second, and
+only the best to a million threads. A queue for each task is the peers' channel and their mailbox alike.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from harness import Row, installed, main
+from runtimes import Cost, beam_seconds, contest, has_beam, measure, peers
+from workloads import CLIENTS, RING, SLOTS
+
+FORK_JOIN = 8 if sys.version_info < (3, 12) else 2
+MILLION = 1_000_000
+BLOCKING = "ping_pong", "ring", "buffer"
+
+
+def fibonacci(n: int) -> int:
+    value, following = 0, 1
+    for _ in range(n):
+        value, following = following, value + following
+    return value
+
+
+def descendants(leaves: int) -> int:
+    return leaves // 9 * 10
+
+
+def same(size: int) -> int:
+    return size
+
+
+def sum_below(size: int) -> int:
+    return size * (size - 1) // 2
+
+
+@dataclass(frozen=True)
+class Work:
+    name: str
+    title: str
+    operation: str
+    sizes: tuple[int, int, int]
+    """For a quick run, the usual one, and ten times that."""
+    target: float
+    result: Callable[[int], int] = same
+    operations: Callable[[int], int] = same
+
+
+WORKS = (
+    Work("fib", "fib", "future", (8, 21, 26), FORK_JOIN, fibonacci, lambda n: fibonacci(n + 1) - 1),
+    Work("skynet", "skynet", "future", (100, 10_000, 100_000), FORK_JOIN, sum_below, descendants),
+    Work("ping_pong", "ping-pong", "round trip", (100, 10_000, 100_000), 4),
+    Work("ring", f"a ring of {RING}", "hop", (1, 40, 400), 4, RING.__mul__, RING.__mul__),
+    Work("buffer", f"a buffer of {SLOTS}", "item", (100, 20_000, 200_000), 4, sum_below),
+    Work("contended", f"an exclusive method with {CLIENTS} callers", "call", (200, 10_000, 100_000), 2),
+    Work("blocked", "blocked, then woken", "thread", (1000, 100_000, MILLION), 2),
+    Work("sleeps", "sleeps", "sleep", (100, 100_000, MILLION), 2),
+    Work("timeouts", "ping-pong with timeouts that never fire", "round trip", (100, 10_000, 100_000), 2),
+)
+
+
+def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, float]) -> Iterator[Row]:
+    count = work.operations(size)
+    title = f"{work.title}, {count:,} {work.operation}s"
+    each = {name: cost.seconds / count * 1e6 for name, cost in costs.items()}
+    beside = {name: seconds / count * 1e6 for name, seconds in beside.items()}
+    ours, mail = each.pop(work.name), each.pop(f"{work.name}_mail", None)
+    if mail is None:
+        yield Row(title, "µs", ours, each, work.target, beside=beside)
+    else:
+        yield Row(f"{title}, by channels", "µs", ours, each, work.target, beside=beside)
+        yield Row(f"{title}, by mailboxes", "µs", mail, each, work.target, beside=beside)
+    if work.name in ("fib", "ping_pong") and size == work.sizes[1] and sys.version_info < (3, 12):
+        yield Row(f"{title}, beside plain asyncio", "µs", ours, {"asyncio": each["asyncio"]}, 4)
+    if work.name == "blocked":
+        memory = {name: cost.bytes / count for name, cost in costs.items()}
+        yield Row(f"{title}: peak memory", "bytes", memory.pop(work.name), memory, 2)
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    everyone, beam = peers(), has_beam()
+    for work in WORKS:
+        ours = [work.name, f"{work.name}_mail"] if work.name in BLOCKING else [work.name]
+        others = everyone
+        for size in work.sizes[:1] if quick else work.sizes[1:]:
+            expected, beside = work.result(size), {}
+            rounds = 1 if quick or size == MILLION else 2 if work.operations(size) >= 100_000 else 5
+            costs = contest(ours, others[:1] if size == MILLION else others, size, expected, rounds)
+            if beam and work.name in ("fib", "skynet", *BLOCKING):
+                beside["BEAM"] = beam_seconds(work.name, size, expected)
+            if work.name == "contended" and installed("pykka"):
+                beside["Pykka"] = measure("pykka", work.name, size, expected).seconds
+            yield from rows_at(work, size, costs, beside)
+            others = sorted(costs.keys() - ours, key=costs.__getitem__)[:2]
+
+
+if __name__ == "__main__":
+    main(rows)

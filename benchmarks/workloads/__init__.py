@@ -1,0 +1,13 @@
+"""The same programs on each runtime. Each takes a size, and returns a result that the benchmark checks."""
+
+RING = 503
+SLOTS = 16
+"""Of the bounded buffer."""
+CLIENTS = 100
+"""Of the exclusive method, which yields while it holds its object, so that every call finds it busy."""
+NEVER = 3600.0
+
+
+def nap(number: int) -> float:
+    """From 1 to 10 ms, in no order."""
+    return (number * 7 % 10 + 1) / 1000
