@@ -36,7 +36,7 @@ class ProgramExited(Exception):
 
 
 class Debugger:
-    """One session on one program. A failed command raises `CommandError`, and each call has `timeout` seconds.
+    """One session on one program. A failed command raises `CommandError`; a call has `timeout` seconds.
 
     The clock of `sim` jumps to its timers without waiting.
     """
@@ -93,7 +93,12 @@ class Debugger:
 
     def _limited(self, what: str, action: Callable[[], T]) -> T:
         expired = threading.Event()
-        alarm = threading.Timer(self.timeout, lambda: (expired.set(), self._session.interrupt()))
+
+        def expire() -> None:
+            expired.set()
+            self._session.interrupt()
+
+        alarm = threading.Timer(self.timeout, expire)
         alarm.start()
         try:
             return action()

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from .engine import Engine
 from .inferior import Link
-from .protocol import Errand, Goal, Moment, Scanned, Stopped, Strayed
+from .protocol import Errand, Goal, Moment, Scanned, Strayed
 from .records import CommandError, Note, Stop
 
 MAX_CHECKPOINTS = 24
@@ -39,80 +39,67 @@ class History:
             gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
             self._engine.inferior.discard(kept[1 + gaps.index(min(gaps))])
 
-    def _present(self) -> Stopped:
-        engine = self._engine
-        if engine.inferior.transport not in (None, "sim"):
-            raise CommandError(
-                f"going back needs the sim transport; this run uses {engine.inferior.transport}"
-            )
-        present: Stopped = engine.ask(0, "present")
+    def _present(self) -> tuple[Moment, dict[str, str]]:
+        """Where the program stands, and its fingerprint, which is empty if that is not known exactly."""
+        engine, transport = self._engine, self._engine.inferior.transport
+        if transport not in (None, "sim"):
+            raise CommandError(f"going back needs the sim transport; this run uses {transport}")
+        moment, fingerprint = engine.ask(0, "present")
         engine.inferior.pump(0)
         if not self._checkpoints():
             raise CommandError("this run has no history: `set history on`, and run it again")
-        return present
+        if not fingerprint:
+            engine.emit(
+                Note("An interrupt has no exact place in the history: starting from the event before it.")
+            )
+        return moment, fingerprint
 
     def go_back(self, kind: str) -> Stop:
         """Find the latest earlier point that a reverse command of this kind stops at, and go there."""
         engine = self._engine
-        present = self._present()
+        present, expected = self._present()
         goal: Goal = engine.ask(0, "goal", kind, engine.focus)
-        assert present.moment is not None
-        until, expected = present.moment, engine.ask(0, "fingerprint") if present.exact else None
-        if not present.exact:
-            engine.emit(
-                Note("An interrupt has no exact place in the history: going back from the event before it.")
-            )
-        checkpoints = self._checkpoints()
+        until, checkpoints = present, self._checkpoints()
         for checkpoint in reversed(checkpoints):
-            start = _moment(checkpoint)
             window = until.epoch if kind == "continue" else _FIRST_WINDOW
-            while start != until:
-                errand = Errand(
-                    until, (), goal, until.epoch - window, until != present.moment or not present.exact
-                )
-                found = self._scan(checkpoint, errand, expected)
-                if found is not None:
-                    return self._travel(checkpoint, *found)
-                if until.epoch - window <= start.epoch:
-                    break
+            while until != _moment(checkpoint):
+                report = self._scan(checkpoint, Errand(until, (), goal, until.epoch - window), expected)
+                if report.found is not None:
+                    return self._travel(checkpoint, *report.found)
+                if until.epoch - window <= _moment(checkpoint).epoch:
+                    until, expected = _moment(checkpoint), report.at_start
                 window *= 16
-            until, expected = start, engine.inferior.ask(checkpoint, "fingerprint")
-        if present.moment == _moment(checkpoints[0]):
+        if present == until and expected:
             raise CommandError("this is the beginning of the history")
-        return self._travel(checkpoints[0], _moment(checkpoints[0]), None)
+        return self._travel(checkpoints[0], until, None)
 
     def go_to(self, epoch: int) -> Stop:
         """Go back to an event of the timeline."""
-        engine = self._engine
-        present = self._present()
-        assert present.moment is not None
-        if not 1 <= epoch <= present.moment.epoch:
-            raise CommandError(f"there is no event {epoch}: {present.moment.epoch} have happened")
-        until, expected = present.moment, engine.ask(0, "fingerprint") if present.exact else None
+        until, expected = self._present()
+        if not 1 <= epoch <= until.epoch:
+            raise CommandError(f"there is no event {epoch}: {until.epoch} have happened")
         # All that is being undone runs once under guard, since going forward will run it again.
         for checkpoint in reversed(self._checkpoints()):
-            start = _moment(checkpoint)
-            if start != until:
-                self._scan(checkpoint, Errand(until, (), Goal("nothing"), until.epoch), expected)
-            if start.epoch < epoch:
+            if until != _moment(checkpoint):
+                expected = self._scan(checkpoint, Errand(until, (), Goal("nothing")), expected).at_start
+                until = _moment(checkpoint)
+            if until.epoch < epoch:
                 return self._travel(checkpoint, Moment(epoch), None)
-            until, expected = start, engine.inferior.ask(checkpoint, "fingerprint")
         raise CommandError(f"event {epoch} is before the beginning of the history")
 
-    def _scan(
-        self, checkpoint: Link, errand: Errand, expected: dict[str, str] | None
-    ) -> tuple[Moment, Stop] | None:
+    def _scan(self, checkpoint: Link, errand: Errand, expected: dict[str, str]) -> Scanned:
         link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
         report = link.mail.popleft()
         self._engine.inferior.discard(link)
         assert isinstance(report, Scanned)
-        for name, value in (expected or {}).items():
-            if report.fingerprint.get(name) != value:
+        # A variable explains a difference better than the output does, and the output comes first.
+        for name, value in reversed(expected.items()):
+            if report.at_end.get(name) != value:
                 raise CommandError(
                     f"cannot go back: run again, the program turned out differently. {name} was {value}, "
-                    f"and came out as {report.fingerprint.get(name, 'unset')}. Does it read the wall clock?"
+                    f"and came out as {report.at_end.get(name, 'unset')}. Does it read the wall clock?"
                 )
-        return report.found
+        return report
 
     def _travel(self, checkpoint: Link, moment: Moment, stop: Stop | None) -> Stop:
         engine, inferior = self._engine, self._engine.inferior

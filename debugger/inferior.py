@@ -109,7 +109,10 @@ class Inferior:
         """Wait up to `seconds` for something to happen, and take in all that has."""
         ready = self._selector.select(min(seconds, _NAG_SECONDS) if self._write_input() else seconds)
         for key, _ in ready:
-            if key.fd in self._selector.get_map():
+            if key.fd in self._selector.get_map() and key.fd not in self._pipes:
+                key.data()
+        if all(key.fd in self._pipes for key, _ in ready):  # what agents sent earlier comes first
+            for key, _ in ready:
                 key.data()
         if not ready and self.exit_code is None and self._launch.keeper.poll() is not None:
             self._read_lobby()

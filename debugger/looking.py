@@ -80,8 +80,7 @@ class Looker:
         value, failure, edit = engine.ask(focus.node, "evaluate", focus, text, remember)
         if edit is not None:
             engine.edits.append(edit)
-            if (held := engine.link(0).held) is not None and held.moment is not None:
-                engine.inferior.shown = engine.ask(0, "written")  # the future may now print something new
+            engine.inferior.shown = engine.ask(0, "written")  # the future may now print something new
         if failure is not None:
             raise CommandError(failure)
         assert isinstance(value, Value)
@@ -103,9 +102,9 @@ class Looker:
     def node(self, index: int | None = None, limit: int = 40) -> NodeInfo:
         index = self._engine.focus.node if index is None else index
         nodes = self.nodes(limit, only=index).nodes
-        if not nodes:
-            raise CommandError(f"there is no node {index}" if index else "there are no nodes outside run()")
-        return nodes[0]
+        if not nodes and index:
+            raise CommandError(f"there is no node {index}")
+        return nodes[0] if nodes else NodeInfo(0, "", 0, Stack(0, ()), Heap(0, ()), Queues(0))
 
     def thread(self, pid: str) -> ThreadInfo:
         pid = printed_pid(pid)
@@ -181,6 +180,6 @@ class Looker:
             f"last {verb} by {last[verb][0]}{last[verb][1]}" if verb in last else f"never {verb}"
             for verb in ("taken from", "replied to")
         ]
-        # The last taker of a channel that serves as a lock holds its token. Otherwise look to the last replier.
+        # The last taker of a channel that serves as a lock holds its token. Else try the last replier.
         others = [last[verb][0] for verb in ("taken from", "replied to") if verb in last]
         return f"{channel}: {'; '.join(phrases)}", [pid for pid in others if pid != waiter][:1]

@@ -95,8 +95,6 @@ class Errand(NamedTuple):
     goal: Goal | None = None
     look_from: int = 0
     """The epoch at which to begin looking for the goal."""
-    inclusive: bool = False
-    """Whether the point at `until` may itself be the answer."""
 
 
 class Hello(NamedTuple):
@@ -125,9 +123,6 @@ class Stopped(NamedTuple):
     stop: Stop | None = None
     handoff: Motion | None = None
     """A motion that every agent must take up before this one goes on."""
-    moment: Moment | None = None
-    exact: bool = True
-    """False after an interrupt, when `moment` is only the last point known."""
     story: tuple[Happening, ...] = ()
     untold: int = 0
     hits: tuple[tuple[int, int], ...] = ()
@@ -155,10 +150,11 @@ class Joined(NamedTuple):
 
 
 class Scanned(NamedTuple):
-    """The end of an errand with a goal."""
+    """The end of an errand with a goal, and the fingerprints of the two ends of its stretch."""
 
     found: tuple[Moment, Stop] | None
-    fingerprint: dict[str, str]
+    at_start: dict[str, str]
+    at_end: dict[str, str]
 
 
 class Strayed(NamedTuple):

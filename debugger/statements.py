@@ -95,7 +95,7 @@ class Statements:
         ]
 
     def for_line(self, line: int) -> Statement | None:
-        """Where a breakpoint asked for at `line` stands: on its statement, in its function, or at the next."""
+        """Where a breakpoint at `line` stands: on its statement, in its function, or at the next one."""
         index = bisect_left(self._all, line, key=lambda statement: statement.line)
         if index and self._all[index - 1].header_end >= line:
             index -= 1

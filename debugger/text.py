@@ -77,7 +77,8 @@ def _lines(record: r.Record) -> Iterator[str]:
             yield from [f"{value.name} = {value.value}" for value in record.values] or ["No variables."]
         case r.Selected():
             focus = record.focus
-            yield f"#{focus.frame} {where(record.place)}, in {focus.thread or 'no thread'} on node {focus.node}"
+            owner = f"{focus.thread or 'no thread'} on node {focus.node}"
+            yield f"#{focus.frame} {where(record.place)}, in {owner}"
             if record.place and record.source is not None:
                 yield f"{record.place.line}\t{record.source}"
         case r.Backtrace():
@@ -97,14 +98,16 @@ def _lines(record: r.Record) -> Iterator[str]:
                 yield f"{marks}{number:>4}  {line}".rstrip()
         case r.PidInfo():
             yield f"{record.pid} is {record.state}"
-            yield f"  node {record.node_name}, number {record.number}, serial {record.serial}, creation {record.creation}"
+            yield f"  node {record.node_name}, creation {record.creation}"
+            yield f"  number {record.number}, serial {record.serial}"
             yield f"  bytes {record.bytes}"
         case _:
             yield from _cluster(record)
 
 
 def _stop(stop: r.Stop) -> Iterator[str]:
-    yield stop.text
+    if stop.reason != "step":
+        yield stop.text
     if stop.why is not None:
         yield from _why(stop.why)
     if stop.function is not None:
@@ -132,7 +135,7 @@ def _why(why: r.Why) -> Iterator[str]:
     for wait in why.waits:
         indent = "  " * min(wait.depth, _MAX_INDENT)
         if wait.repeated:
-            yield f"{indent}{wait.thread.pid} again{', which closes the cycle' if wait.in_cycle else ', as above'}"
+            yield f"{indent}{wait.thread.pid} again, {'closing the cycle' if wait.in_cycle else 'as above'}"
             continue
         yield f"{indent}{thread_line(wait.thread)}{'  [cycle]' if wait.in_cycle else ''}"
         yield from (f"{indent}  ({detail})" for detail in wait.details)
@@ -171,7 +174,8 @@ def _queues(queues: r.Queues) -> Iterator[str]:
     yield from (f"  timer: {timer.thread} in {timer.seconds:.3g} s" for timer in queues.timers)
     yield from _more(queues.timer_count - len(queues.timers))
     for box in queues.mailboxes:
-        yield f"  mailbox of {box.thread}: {', '.join([*box.messages, *_more(box.count - len(box.messages), '')])}"
+        mail = [*box.messages, *_more(box.count - len(box.messages), "")]
+        yield f"  mailbox of {box.thread}: {', '.join(mail)}"
 
 
 def _titled(title: str, lines: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""`keep LOBBY LIFELINE [LAUNCHER...]` starts a program for the engine; `join ADDRESS` is an MPI rank's agent."""
+"""`keep LOBBY LIFELINE [LAUNCHER...]` starts a program for the engine; `join ADDRESS` is an MPI rank."""
 
 import os
 import socket

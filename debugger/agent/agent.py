@@ -39,7 +39,6 @@ _HEADROOM = 500
 _PATIENCE = 3
 """After this many interrupts, which the engine repeats, the program stops where it is, statement or not."""
 _MAIN = label(0, 1)
-_BEGINNING = "This is the beginning of the history."
 
 
 class Agent:
@@ -98,8 +97,9 @@ class Agent:
             self.wire.close()
             self.points.listen(False)
 
-    def reconnect(self, hello: Hello) -> None:
-        self.wire = self.wire.branch()
+    def reconnect(self, wire: Wire, hello: Hello) -> None:
+        self.wire.close()
+        self.wire = wire
         self.wire.send(hello)
 
     def _on_opened(self, event: events.Opened) -> None:
@@ -113,7 +113,7 @@ class Agent:
             self.home, self.points.first = node.index, False
             self.timeline.clear()
             self.traps.hits.clear()
-            self.reconnect(Hello("node", os.getpid(), node.index))
+            self.reconnect(self.wire.branch(), Hello("node", os.getpid(), node.index))
             self.points.listen(True)
             self.serve()  # "begin", which it has inherited
             self.go_on(self.serve()[1])
@@ -148,7 +148,8 @@ class Agent:
         if here.reason == "history":
             latest = self.timeline.latest(1)
             at_event = latest and latest[0].index == self.clock.epoch and not self.clock.now().hops
-            here.text = f"Back at event {self.clock.epoch}: {latest[0].text}." if at_event else _BEGINNING
+            back = f"Back at event {self.clock.epoch}: {latest[0].text}." if at_event else None
+            here.text = back or "This is the beginning of the history."
         return here
 
     def stop(self, halt: Halt | None) -> None:
@@ -185,10 +186,8 @@ class Agent:
             if not stop.question:
                 self.stepper.stopped(self.world.find(stop.thread))
         story, untold = self.timeline.story(self.clock.epoch)
-        hits, raised_in = self.traps.take_hits(), halt and halt.raised_in
-        self.wire.send(
-            Stopped(stop, halt and halt.handoff, self.clock.now(), True, story, untold, hits, raised_in)
-        )  # type: ignore[arg-type]
+        handoff, raised_in = (None, None) if halt is None else (halt.handoff, halt.raised_in)
+        self.wire.send(Stopped(stop, handoff, story, untold, self.traps.take_hits(), raised_in))
 
     def _pin(self, halt: Halt, stop: Stop) -> None:
         frames = halt.frames

@@ -10,8 +10,8 @@ from typing import Any
 _EFFECTS = {
     event: words
     for words, events in {
-        "wrote to the file system": "os.chmod os.chown os.link os.mkdir os.remove os.rename os.rmdir os.symlink "
-        "os.truncate os.utime os.setxattr os.removexattr sqlite3.connect",
+        "wrote to the file system": "os.chmod os.chown os.link os.mkdir os.remove os.rename os.rmdir "
+        "os.symlink os.truncate os.utime os.setxattr os.removexattr sqlite3.connect",
         "used a socket": "socket.bind socket.connect socket.sendmsg socket.sendto socket.getaddrinfo "
         "socket.gethostbyname syslog.syslog",
         "read input": "builtins.input stackthreads.stdin",

@@ -72,6 +72,7 @@ class Runner:
         self._seeker = Seeker(errand.until, agent.clock)
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
+        self._at_start: dict[str, str] | None = None
         self.looking = False
 
     @property
@@ -96,10 +97,12 @@ class Runner:
         arrived = self._seeker.arrived(self._agent.clock, key)
         if self.goal is None:
             return arrived
-        if self.looking and self.goal.kind != "nothing" and (not arrived or self._errand.inclusive):
+        if self._at_start is None:
+            self._at_start = fingerprint(self._agent)
+        if self.looking and self.goal.kind != "nothing" and not arrived:
             self._consider(halt, event)
         if arrived:
-            self._agent.wire.send(Scanned(self._found, fingerprint(self._agent)))
+            self._agent.wire.send(Scanned(self._found, self._at_start, fingerprint(self._agent)))
             os._exit(0)
         return False
 

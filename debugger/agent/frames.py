@@ -144,9 +144,9 @@ class World:
     def describe(self, thread: Thread, limit: int = 1) -> ThreadInfo:
         frames, wait, state = self.frames(thread), view.wait_of(thread), view.state(thread)
         places = [shown.place for shown in frames[:limit]]
-        if code := getattr(view.unstarted(thread), "__code__", None):
-            if file := self.codemap.shown(code.co_filename):
-                places = [(code.co_qualname, file.short, self.codemap.first_line(code), file.path)]
+        code = getattr(view.unstarted(thread), "__code__", None)
+        if code is not None and (file := self.codemap.shown(code.co_filename)):
+            places = [(code.co_qualname, file.short, self.codemap.first_line(code), file.path)]
         return ThreadInfo(
             label_of(thread),
             view.node_of(thread).index,

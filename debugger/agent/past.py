@@ -1,4 +1,4 @@
-"""The agent's part in going back: taking checkpoints, being one, and repeating what was typed at the prompt."""
+"""The agent's part in going back: taking checkpoints, being one, and repeating what the user typed."""
 
 from __future__ import annotations
 
@@ -73,13 +73,15 @@ class Past:
         agent.streams.flush()
         moment = agent.clock.hop()
         refuse, self._guard.refuse = self._guard.refuse, None
+        wire = agent.wire.branch()  # before the fork, so that the engine hears of it before any later stop
         if not self.checkpoints.fork():
+            wire.close()
             self._guard.refuse = refuse
             return False
-        agent.reconnect(Hello("checkpoint", os.getpid(), 0, moment))
+        agent.reconnect(wire, Hello("checkpoint", os.getpid(), 0, moment))
         while agent.serve()[0] != "revive" or not self.checkpoints.fork():
             agent.wire.send(Answer(None))
-        agent.reconnect(Hello("revived", os.getpid()))
+        agent.reconnect(agent.wire.branch(), Hello("revived", os.getpid()))
         self._begin(agent.serve()[1])
         return True
 

@@ -121,7 +121,7 @@ class Step(Plan):
         return None
 
     def widen(self, leaving: Thread | None) -> Halt | None:
-        # Following keeps to the node for a moment more: the result that the thread sends is a message to follow.
+        # `follow` keeps to the node a moment more, for the result is a message to follow.
         follows_result = self._follow and leaving is not None and view.result_node(leaving) is not None
         if self.node is None or follows_result or not is_empty(self.node, leaving):
             return None
@@ -172,11 +172,11 @@ class StartScript(Plan):
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
         if site.place[3] != self.world.codemap.layout.main:
             return None
-        return Halt("started", "The script has started.", site=site, frame=frame)
+        return Halt("step", "The script has started.", site=site, frame=frame)
 
 
 class Next(Plan):
-    """Stops at the next statement in one of `frames`: the selected frame of `thread`, and those outside it."""
+    """Stops at the next statement in `frames`: the selected frame of `thread`, and those outside it."""
 
     stepping = True
     asks = True
@@ -242,7 +242,7 @@ class Advance(Until):
 
 
 class Finish(Next):
-    """Stops when the selected frame returns. If an exception ends it, this is `next` in the frames outside."""
+    """Stops when the selected frame returns. If an exception ends it, this is `next` outside it."""
 
     asks = False
 
@@ -318,6 +318,6 @@ class Skip(Plan):
         if type(event) is events.Handled and event.message is self._message:
             return self.stepper.switch(self._interrupted, event)
         if type(event) is events.Resumed and event.thread is self.stepper.last_stepped:
-            if frames := self.world.frames(event.thread):
-                return self.stepper.switch(Next(self.stepper, event.thread, frames))
+            frames = self.world.frames(event.thread)
+            return self.stepper.switch(Next(self.stepper, event.thread, frames)) if frames else None
         return None

@@ -122,15 +122,21 @@ class Points:
         agent.busy = True
         try:
             self._clock.tick(site.key)
-            halt = self._choose(agent.traps.statement(frame, site), agent.stepper.plan.statement(frame, site))
-            if agent.interrupts and halt is None:
-                halt = Halt("interrupt", "Interrupted.", site=site, frame=frame)
+            halt = self._look_at_statement(frame, site)
             if halt is not None or not self._quiet or self.first:
-                self._pass(site.key, halt, Halt("history", "", site=site, frame=frame))
+                here = Halt("history", "", site=site, frame=frame)
+                self._pass(site.key, halt, here, None, lambda: self._look_at_statement(frame, site))
         except RecursionError:
             pass  # the program is about to get its own
         finally:
             agent.busy = False
+
+    def _look_at_statement(self, frame: FrameType, site: Site) -> Halt | None:
+        agent = self._agent
+        halt = self._choose(agent.traps.statement(frame, site), self._plan.statement(frame, site))
+        if halt is None and agent.interrupts:
+            return Halt("interrupt", "Interrupted.", site=site, frame=frame)
+        return halt
 
     def on_return(self, frame: FrameType, value: object) -> None:
         def look() -> tuple[Halt | None, Halt]:
@@ -168,7 +174,7 @@ class Points:
             if key is not None:
                 self._clock.tick(key)
             halt, here = look()
-            self._pass(key, halt, here or Halt("history", ""), event)
+            self._pass(key, halt, here or Halt("history", ""), event, lambda: look()[0])
         except RecursionError:
             pass
         finally:
@@ -230,9 +236,14 @@ class Points:
         return trapped
 
     def _pass(
-        self, key: str | None, halt: Halt | None, here: Halt, event: events.Event | None = None
+        self,
+        key: str | None,
+        halt: Halt | None,
+        here: Halt,
+        event: events.Event | None,
+        look_again: Callable[[], Halt | None],
     ) -> None:
-        """Do all that a point calls for. `here` describes it, should something other than `halt` stop at it."""
+        """Do all that a point calls for. `here` describes it, for a stop that is not `halt`."""
         agent, past = self._agent, self._agent.past
         if self._watching:
             halt = self._check_watches(halt, here) or halt
@@ -245,16 +256,15 @@ class Points:
             if past.awaited:
                 past.repeat_edits(key)
             if past.runner is not None:
-                arrived = past.runner.visit(key, halt, event)
-                halt = agent.arrive(here) if arrived else None
+                halt = agent.arrive(here) if past.runner.visit(key, halt, event) else None
             if halt is not None and halt.handoff is None:
                 wants_checkpoint |= halt.reason not in plans.STEP_REASONS or past.checkpoints.due
+                wants_checkpoint &= halt.reason != "interrupt"
             if not (wants_checkpoint and past.checkpoint()):
                 break
             # This is now a revived copy, whose errand begins at this very point.
-            key, halt, event, wants_checkpoint = None, None, None, False
-            self._writer = None
             self.aim()
+            key, halt, wants_checkpoint, self._writer = None, look_again(), False, None
         if halt is not None:
             agent.stop(halt)
         if self._watching:

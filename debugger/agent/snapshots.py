@@ -29,16 +29,15 @@ def _ends(threads: Any, limit: int) -> list[Thread]:
     return [*islice(threads, limit - limit // 2), *reversed(list(islice(reversed(threads), limit // 2)))]
 
 
+def _is_in_heap(thread: Thread, node: Node) -> bool:
+    return view.node_of(thread) is node and view.state(thread) in ("blocked", "ready")
+
+
 def node_info(world: World, node: Node, limit: int, selected: Thread | None, os_pid: int) -> r.NodeInfo:
     heap = view.heap(node)
     spilled = _ends(heap, limit)
-    if (
-        selected is not None
-        and view.node_of(selected) is node
-        and view.state(selected) in ("blocked", "ready")
-    ):
-        if all(thread is not selected for thread in spilled):
-            spilled.insert(len(spilled) // 2, selected)
+    if selected is not None and _is_in_heap(selected, node) and selected not in spilled:
+        spilled.insert(len(spilled) // 2, selected)
     frames = max(limit, 2)
     stack = r.Stack(
         node.index, tuple(world.describe(thread, frames) for thread in reversed(view.stack(node)))
@@ -118,7 +117,7 @@ def _spilled_groups(
         if len(group := members.get(key, ())) < each and isinstance(group, list):
             group.append(thread)
             wanted -= 1
-    if current is not None and view.node_of(current) is node and view.state(current) in ("blocked", "ready"):
+    if current is not None and _is_in_heap(current, node):
         group = members.setdefault(
             ("ready", current.note[1]) if id(current) in ready else current.note[1], []
         )

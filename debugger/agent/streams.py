@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import fcntl
 import io
 import os
+import stat
 import sys
+import termios
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
@@ -22,7 +26,8 @@ class _Sink(io.RawIOBase):
         self._stream, self._descriptor, self._deliver = name, descriptor, deliver
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._muted = muted
-        self._inode = os.fstat(descriptor).st_ino
+        status = os.fstat(descriptor)
+        self._inode, self._is_pipe = status.st_ino, stat.S_ISFIFO(status.st_mode)
 
     def writable(self) -> bool:
         return True
@@ -34,6 +39,8 @@ class _Sink(io.RawIOBase):
         data = bytes(data)
         # A program that has pointed the descriptor elsewhere means its text to go there.
         moved = os.fstat(self._descriptor).st_ino != self._inode
+        if not moved and self._is_pipe:
+            _await_reader(self._descriptor)
         if (moved and not self._muted()) or not self._deliver(self._stream, self._decode(data)):
             unwritten = memoryview(data)
             while unwritten:
@@ -41,10 +48,18 @@ class _Sink(io.RawIOBase):
         return len(data)
 
 
+def _await_reader(descriptor: int) -> None:
+    """Give the engine a moment to read what was written straight to the pipe, so that order is kept."""
+    for _ in range(100):
+        if not any(fcntl.ioctl(descriptor, termios.FIONREAD, b"\0\0\0\0")):
+            return
+        time.sleep(0.0005)
+
+
 class _Source(io.FileIO):
     """Standard input, which announces each read to the audit hooks, so that going back can refuse it."""
 
-    def readinto(self, buffer: Any) -> int | None:  # type: ignore[override]
+    def readinto(self, buffer: Any) -> int | None:
         sys.audit("stackthreads.stdin")
         return super().readinto(buffer)
 
@@ -64,7 +79,7 @@ class Streams:
         names: tuple[StreamName, ...] = "stdout", "stderr"
         for descriptor, name in enumerate(names, 1):
             sink = _Sink(name, descriptor, deliver, muted)
-            writer = io.TextIOWrapper(sink, "utf-8", getattr(sys, name).errors, line_buffering=True)  # type: ignore[type-var]
+            writer = io.TextIOWrapper(sink, "utf-8", getattr(sys, name).errors, line_buffering=True)
             setattr(sys, name, writer)
             self._writers.append(writer)
         source = io.BufferedReader(_Source(0, closefd=False))

@@ -16,7 +16,7 @@ from ...scheduler.channel import Channel
 from ...scheduler.errors import Killed
 from ...scheduler.messages import Message
 from ...scheduler.thread import Future, Thread
-from ..records import Frame, Happening, MessageInfo, Origin
+from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
 from .codemap import CodeMap, Place
 from .frames import label, label_of
 from .showing import Shower
@@ -27,14 +27,14 @@ _MAX_REMEMBERED = 1000
 _STORY_LENGTH = 12
 _STORY_KINDS = ("block", "queue", "resume", "send", "drop", "fail", "lost")
 _WAKERS = {
-    "reply": "by a reply", "result": "by the result", "send": "by a message", "release": "by its turn at the object",
-    "timer": "by its timer", "yield": "from the ready queue", "asyncio": "by asyncio", "kill": "by a kill",
-    "end of run": "to be killed, for the run has ended",
+    "reply": "by a reply", "result": "by the result", "send": "by a message", "kill": "by a kill",
+    "release": "by its turn at the object", "timer": "by its timer", "yield": "from the ready queue",
+    "asyncio": "by asyncio", "end of run": "to be killed, for the run has ended",
 }  # fmt: skip
 
 Ancestry = tuple[int, int | None, Place | None, Any, int]
 """The creator's node and id, where it stood, its own ancestry, and how long the chain is."""
-Entry = tuple[int, float, str, int, int | None, Place | None, Any, Any]
+Entry = tuple[int, float, HappeningKind, int, int | None, Place | None, Any, Any]
 """Index, time, kind, node, thread id, place, a detail by kind, and who caused it."""
 
 _brief = Shower(own_reprs=False)
@@ -64,9 +64,9 @@ def _message_text(message: Message, value: Any) -> str:
         case "future" | "spawn":
             return _call_text(value[0], value[1])
         case "result" | "value":
-            failed = not message.target[1]
-            what = "result" if message.kind == "result" else "touched value"
-            return f"the {'failure' if failed else what} {_brief(getattr(value, 'error', value) if failed else value, 60)}"
+            if not message.target[1]:
+                return f"the failure {_brief(getattr(value, 'error', value), 60)}"
+            return f"the {'result' if message.kind == 'result' else 'touched value'} {_brief(value, 60)}"
         case "reply":
             return f"the reply {_brief(value, 60)} to channel {message.target[1]}.{message.target[3]}"
         case "kill":
@@ -99,7 +99,7 @@ class Timeline:
 
     def _ancestry(self, by: Thread | Message | None) -> Ancestry:
         if isinstance(by, Message):
-            return by.note[2] if by.note else (by.source, None, None, None, 1)  # type: ignore[no-any-return]
+            return by.note[2] if by.note else (by.source, None, None, None, 1)
         if by is None:
             return 0, None, self.run_place, None, 1
         older = by.note[0]
@@ -126,7 +126,8 @@ class Timeline:
         )
 
     def ended(self, event: events.Ended, index: int) -> None:
-        error, kind, place, detail = event.error, "end", None, None
+        error, place, detail = event.error, None, None
+        kind: HappeningKind = "end"
         if isinstance(error, Killed):
             detail = "was killed"
         elif error is not None:
@@ -184,7 +185,7 @@ class Timeline:
     def _add(
         self,
         index: int,
-        kind: str,
+        kind: HappeningKind,
         event: events.Event,
         thread: Thread | None,
         place: Any,
@@ -261,7 +262,7 @@ def _happening(entry: Entry) -> Happening:
     other = label(*cause) if isinstance(cause, tuple) and cause[1] is not None else None
     if message is not None and kind != "send":
         other = message.sender
-    peer = message and (message.dest if kind == "send" else message.source)
+    peer = None if message is None else message.dest if kind == "send" else message.source
     who = f"{thread} in {place[0]}" if place and kind != "start" else thread or f"node {node}"
     match kind:
         case "start":
@@ -296,5 +297,5 @@ def _happening(entry: Entry) -> Happening:
         place and Frame(*place),
         other,
         peer,
-        message and message.id,  # type: ignore[arg-type]
+        None if message is None else message.id,
     )

@@ -1,4 +1,4 @@
-"""What the stepping logic asks of a tracer. There are two: `monitoring` from Python 3.12, `settrace` on 3.11."""
+"""What the stepping logic asks of a tracer: `monitoring` from Python 3.12, `settrace` on 3.11."""
 
 from __future__ import annotations
 

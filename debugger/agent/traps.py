@@ -125,9 +125,8 @@ class Traps:
                     continue
             except BaseException as error:
                 why = str(error) if isinstance(error, CommandError) else describe_error(error)
-                trouble += (
-                    f" The {'condition' if entry.condition else 'format'} of {entry.number} raised {why}."
-                )
+                part = "condition" if entry.condition else "format"
+                trouble += f" The {part} of {entry.number} raised {why}."
             hit.append(entry)
         if not hit:
             return None

@@ -19,7 +19,7 @@ from ...scheduler.pid import Pid
 from ...scheduler.thread import Thread
 from .. import records as r
 from ..pids import is_pid, node_of, parse_pid
-from ..protocol import HANDLE_NODES, Edit, Goal, Motion, Stopped
+from ..protocol import HANDLE_NODES, Edit, Goal, Moment, Motion
 from . import errands, snapshots
 from .evaluating import prepare
 from .showing import children, fields
@@ -233,16 +233,14 @@ class Views:
             raise r.CommandError(str(error)) from None
         self._agent.past.forbid("a node was stopped or restarted at the prompt")
 
-    def present(self) -> Stopped:
-        if self._agent.past.obstacle:
-            raise r.CommandError(f"cannot go back: {self._agent.past.obstacle}")
-        return Stopped(moment=self._agent.clock.now(), exact=self._agent.clock.exact)
+    def present(self) -> tuple[Moment, dict[str, str]]:
+        agent = self._agent
+        if agent.past.obstacle:
+            raise r.CommandError(f"cannot go back: {agent.past.obstacle}")
+        return agent.clock.now(), errands.fingerprint(agent) if agent.clock.exact else {}
 
     def written(self) -> int:
         return self._agent.written
 
     def goal(self, kind: str, focus: r.Focus) -> Goal:
         return errands.make_goal(self._world, kind, focus)
-
-    def fingerprint(self) -> dict[str, str]:
-        return errands.fingerprint(self._agent)

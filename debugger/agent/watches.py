@@ -91,7 +91,7 @@ class Watches:
     def bind(self, number: int, focus: Focus, text: str) -> tuple[tuple[str, Anchor], ...]:
         """Tie a new watch to a frame, and return the anchors of the names that it takes from there."""
         snippet, shown = prepare(text), self._world.selected(focus)
-        watch = Watch(Breakpoint(number, "watch", text), snippet, frame=shown and shown.frame)
+        watch = Watch(Breakpoint(number, "watch", text), snippet, frame=shown.frame if shown else None)
         module = shown.frame.f_globals.get("__name__", "__main__") if shown else "__main__"
         anchors: list[tuple[str, Anchor]] = [("", ("module", module))]
         if shown is not None and shown.frame.f_locals is not shown.frame.f_globals:

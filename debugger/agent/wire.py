@@ -37,9 +37,8 @@ class Wire:
         return self._lobby is not None
 
     def branch(self) -> Wire:
-        """A connection for a forked process."""
+        """A connection for a forked process. The engine waits for its `Hello`, or for it to close."""
         assert self._lobby is not None
-        self.close()
         return Wire.through(self._lobby)
 
     def ring_on_arrival(self, on: bool) -> None:

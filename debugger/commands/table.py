@@ -53,7 +53,7 @@ _ALIASES: dict[str, str] = {}
 def command(
     usage: str, group: Group, *aliases: str, repeats: bool = False, completes: Completes = ""
 ) -> Callable[[Handler], Handler]:
-    """Add a command. Its name is the lower-case words that `usage` begins with, and its help is the docstring."""
+    """Add a command. Its name is the lower-case words that begin `usage`; its help is the docstring."""
 
     def register(handler: Handler) -> Handler:
         match = re.match(r"[a-z-]+( [a-z-]+(?= |$))?", usage)

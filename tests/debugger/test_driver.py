@@ -1,0 +1,58 @@
+"""The test driver and its fixture, as another project's tests use them."""
+
+import socket
+import subprocess
+import sys
+from multiprocessing.connection import Client
+
+import pytest
+from debugger_kit import SAMPLES
+
+from stackthreads.debugger import Debugger
+from stackthreads.debugger.doorway import Doorway
+
+
+def test_the_short_form():
+    with Debugger(SAMPLES / "bank.py") as d:
+        d.break_at("Account.withdraw")
+        assert d.run().node == 1
+        assert [d.step().reason for _ in range(2)] == ["message", "queued"]
+        assert [event.kind for event in d.events()][-2:] == ["start", "queue"]
+
+
+def test_a_failure_prints_the_transcript_under_coverage(write, tmp_path):
+    write(
+        f"""
+        def test_it(stdb):
+            d = stdb({str(SAMPLES / "fib.py")!r})
+            d.break_at("fib", "n == 3")
+            assert d.run().function == "something else"
+        """,
+        "test_theirs.py",
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "--cov"], cwd=tmp_path, capture_output=True, text=True, timeout=100
+    )
+    assert "stdb transcript" in done.stdout and "(stdb) run\n" in done.stdout
+    assert "assert 'fib' == 'something else'" in done.stdout
+
+
+def test_the_plugin_and_the_agent_import_nothing_heavy():
+    probe = "import sys, stackthreads.debugger.{}; print([m for m in {} if m in sys.modules])"
+    for module, heavy in [
+        ("pytest_plugin", ["stackthreads.debugger.engine", "textual"]),
+        ("agent.main", ["textual", "rich", "prompt_toolkit", "asyncio"]),
+    ]:
+        assert subprocess.check_output([sys.executable, "-c", probe.format(module, heavy)]) == b"[]\n"
+
+
+@pytest.mark.parametrize("host", [None, "127.0.0.1"])
+def test_a_caller_without_the_secret_is_turned_away(host):
+    doorway = Doorway(host)
+    try:
+        assert doorway.socket.family == (socket.AF_INET if host else socket.AF_UNIX)
+        with Client(doorway.socket.getsockname()) as stranger:
+            stranger.send({"not": "the secret"})
+            assert doorway.admit() is None
+    finally:
+        doorway.close()

@@ -1,0 +1,209 @@
+import pytest
+from debugger_kit import PROGRAMS, SAMPLES, play
+
+from stackthreads.debugger import CommandError
+
+
+def look(d, stop):
+    return stop.reason, stop.thread, stop.function, stop.line, d.locals(), d.heap().threads
+
+
+@pytest.mark.parametrize(
+    ("program", "steps"), [("local", 24), ("printer", 16), ("shapes", 30), ("distant", 10)]
+)
+def test_back_and_forth_shows_the_same_stops(stdb, program, steps):
+    d = stdb(PROGRAMS / f"{program}.py")
+    forward = [look(d, d.start()), *(look(d, d.step()) for _ in range(steps))]
+    backward = [look(d, d.move("reverse-step")) for _ in range(steps)]
+    assert backward[::-1] == forward[:-1]
+    assert [look(d, d.step()) for _ in range(steps)] == forward[1:]
+
+
+@pytest.mark.parametrize(
+    ("program", "script"),
+    [
+        (
+            "local",
+            """
+            tbreak @cooked
+            run            -> breakpoint cook @cooked
+            reverse-next   -> step cook @cooking
+            reverse-next   -> started cook @cook
+            reverse-next   -> step main @fork_cook
+            next           -> step main @reply""",
+        ),
+        (
+            "shapes",
+            """
+            break @test
+            run              -> breakpoint fact @test
+            continue 2       -> breakpoint fact @test
+            reverse-continue -> breakpoint fact @test
+            print n          -> 2
+            delete
+            reverse-finish   -> step fact @recurse
+            print n          -> 3
+            reverse-continue -> history <module> 1
+            reverse-step     -> error beginning""",
+        ),
+        (
+            "distant",
+            """
+            tbreak @last
+            run              -> breakpoint main @last
+            catch reply
+            reverse-continue -> catch echo @answer on 1
+            reverse-continue -> catch main @speak
+            goto 3           -> history main @meet
+            goto 99          -> error no event 99""",
+        ),
+    ],
+)
+def test_reverse_commands(stdb, program, script):
+    path = PROGRAMS / f"{program}.py"
+    play(stdb(path), path, script)
+
+
+@pytest.mark.parametrize("shared", ["Box()", "Plain()", "await new(Box, on=1)"])
+def test_a_watch_leads_back_to_a_write_from_before_its_frame(stdb, write, shared):
+    path = write(f"""
+        from stackthreads import Concurrent, future, new, run, touch
+
+        class Plain:
+            value = 0
+
+            async def put(self, value):
+                self.value = value  # @write
+
+        class Box(Plain, Concurrent):
+            pass
+
+        def check(box):
+            assert not box  # @check
+
+        async def main():
+            shared = {shared}
+            for value in 1, 2:
+                await touch(future(shared.put, value))
+            check(shared)
+
+        run(main, nodes=2)
+    """)
+    d = play(stdb(path), path, "run -> exception check @check\nwatch box.value")
+    stop = d.move("reverse-continue")
+    assert (stop.reason, stop.function, stop.old, stop.value) == ("watch", "Plain.put", "1", "2")
+    assert d.value("self.value, value").value == "(1, 2)"
+    assert d.move("reverse-continue").value == "1"
+    assert d.cont().value == "1"
+
+
+HISTORY = """
+    import random, time
+
+    def main():
+        chance = random.random()  # @first
+        print("once", chance)
+        {middle}  # @middle
+        total = 1  # @total
+        total += 1  # @more
+        print(total)  # @last
+
+    main()
+"""
+
+
+def test_random_repeats_and_output_is_not_shown_twice(stdb, write):
+    path = write(HISTORY.format(middle="pass"))
+    d = play(stdb(path), path, "tbreak @last\nrun -> breakpoint main @last")
+    chance = d.value("chance").value
+    play(
+        d,
+        path,
+        f"reverse-next 5 -> step main @first\nnext 3 -> step main @total\np chance -> {chance}\nc -> exit 0",
+    )
+    assert d.output == f"once {chance}\n2\n"
+
+
+def test_an_assignment_is_part_of_the_history(stdb, write):
+    path = write(HISTORY.format(middle="pass"))
+    d = play(
+        stdb(path),
+        path,
+        """
+        tbreak @more
+        run            -> breakpoint main @more
+        total = 10
+        next           -> step main @last
+        reverse-next   -> step main @more
+        print total    -> 10
+        reverse-next 3 -> step main 5
+        continue       -> exit 0""",
+    )
+    assert d.output.endswith("\n11\n")
+
+
+@pytest.mark.parametrize(
+    ("effect", "words"),
+    [
+        ("open('log', 'a').write('x')", "wrote a file"),
+        ("__import__('os').system('echo x >> log')", "started a process"),
+        ("input()", "read input"),
+        ("__import__('socket').create_server(('127.0.0.1', 0)).close()", "used a socket"),
+    ],
+)
+def test_going_back_never_repeats_an_effect(stdb, write, tmp_path, effect, words):
+    path = write(HISTORY.format(middle=effect))
+    d = stdb(path, cwd=tmp_path)
+    d.start()
+    d.send_input("typed\n")
+    play(
+        d,
+        path,
+        f"""
+        tbreak @total
+        continue         -> breakpoint main @total
+        next             -> step main @more
+        reverse-next     -> step main @total
+        reverse-next     -> error {words} at program.py:6
+        next             -> step main @more""",
+    )
+    assert "log" not in effect or (tmp_path / "log").read_text().strip() == "x"
+
+
+def test_a_different_past_is_not_shown(stdb, write):
+    path = write(HISTORY.format(middle="began = time.time_ns()"))
+    play(
+        stdb(path),
+        path,
+        "tbreak @last\nrun -> breakpoint main @last\nrs -> error `began`\ncontinue -> exit 0",
+    )
+
+
+def test_a_long_run_keeps_few_checkpoints_and_steps_back(stdb, write):
+    path = write("""
+        from stackthreads import future, run, sleep
+
+        async def main():
+            for n in range(60_000):
+                future(abs, n)  # @fork
+            await sleep(1000)
+            done = n  # @done
+
+        run(main)
+    """)
+    script = """
+        tbreak @done
+        run              -> breakpoint main @done
+        reverse-next 3   -> step main @fork
+        print n          -> 59999
+        break @fork if n == 100
+        reverse-continue -> breakpoint main @fork
+        print n          -> 100"""
+    play(stdb(path, timeout=100), path, script)
+
+
+def test_real_nodes_cannot_go_back(stdb):
+    d = stdb(SAMPLES / "bank.py", transport="process")
+    d.start()
+    with pytest.raises(CommandError, match="needs the sim transport"):
+        d.move("reverse-step")
