@@ -178,6 +178,15 @@ async def test_a_debugger_restarts_a_node_while_node_0_is_idle():
     assert await touch(fresh) == 1 and fresh.pid.creation != old.creation
 
 
+@everywhere
+async def test_a_debugger_stops_a_node_that_a_message_is_about_to_leave_for():
+    with hooks.listening(lambda event: control.stop_node(event.node, 1), events.Sent):
+        thread = future(echo, 1, on=1)
+    with pytest.raises(NodeDown):
+        await touch(thread)
+    assert await touch(future(echo, 2, on=2)) == 2
+
+
 @pytest.mark.parametrize("change", [control.stop_node, control.restart_node])
 def test_a_debugger_loses_the_sim_node_that_it_holds_and_tracing_goes_on(change, capsys):
     def doomed():
