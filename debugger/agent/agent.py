@@ -85,8 +85,8 @@ class Agent:
         self.written += len(text)
         self.checksum = zlib.crc32(text.encode(), self.checksum) if "0x" not in text else self.checksum
         if text and self.past.runner is None:
-            thread = self.world.top()
-            self.wire.send(Written(Output(stream, text, thread and label_of(thread)), self.written))  # type: ignore[arg-type]
+            pid = None if (thread := self.world.top()) is None else label_of(thread)
+            self.wire.send(Written(Output(stream, text, pid), self.written))
         return True
 
     # Processes and runs
@@ -147,9 +147,10 @@ class Agent:
         self.past.arrive()
         if here.reason == "history":
             latest = self.timeline.latest(1)
-            at_event = latest and latest[0].index == self.clock.epoch and not self.clock.now().hops
-            back = f"Back at event {self.clock.epoch}: {latest[0].text}." if at_event else None
-            here.text = back or "This is the beginning of the history."
+            if latest and latest[0].index == self.clock.epoch:
+                here.text = f"Back at event {self.clock.epoch}: {latest[0].text}."
+            else:
+                here.text = "This is the beginning of the history."
         return here
 
     def stop(self, halt: Halt | None) -> None:

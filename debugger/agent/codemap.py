@@ -93,7 +93,7 @@ class CodeMap:
         entries = find_entries(code, scope) if scope is not None else {}
         sites = {
             statement: Site(
-                (code.co_qualname, file.short, statement.line, file.path), f"{file.path}{statement.start}"
+                (statement.scope.name, file.short, statement.line, file.path), f"{file.path}{statement.start}"
             )
             for statement in entries.values()
         }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from types import FrameType, TracebackType
 from typing import Any
@@ -12,7 +12,7 @@ from ...scheduler.ending import RUN_ENDED
 from ...scheduler.errors import Killed
 from ...scheduler.thread import Thread
 from ..records import Breakpoint, CommandError, Note
-from .codemap import Site
+from .codemap import Place, Site
 from .evaluating import Evaluator, Snippet, describe_error, prepare
 from .frames import World, label_of
 from .halt import Halt
@@ -31,7 +31,8 @@ _brief = Shower(own_reprs=False)
 class Traps:
     def __init__(self, world: World, evaluator: Evaluator, say: Callable[[Note], None]) -> None:
         self._world, self._evaluator, self._say = world, evaluator, say
-        self.lines: dict[str, dict[int, list[Breakpoint]]] = {}
+        self.lines: dict[str, set[int]] = {}
+        self._places: dict[Place, list[Breakpoint]] = {}
         self.catches: dict[type[events.Event], list[Breakpoint]] = {}
         self.throws: list[Breakpoint] = []
         self.hits: Counter[int] = Counter()
@@ -40,16 +41,17 @@ class Traps:
         """False while the past is run again: then nothing is counted, ignored or printed."""
 
     def configure(self, entries: Iterable[Breakpoint]) -> None:
-        lines: dict[str, dict[int, list[Breakpoint]]] = defaultdict(lambda: defaultdict(list))
-        self.catches, self.throws = {}, []
+        self.lines, self._places, self.catches, self.throws = {}, {}, {}, []
         for entry in entries:
             for place in entry.places:
-                lines[place.path][place.line].append(entry)
+                self.lines.setdefault(place.path, set()).add(place.line)
+                self._places.setdefault((place.function, place.file, place.line, place.path), []).append(
+                    entry
+                )
             if entry.kind == "catch" and entry.what in CAUGHT:
                 self.catches.setdefault(CAUGHT[entry.what], []).append(entry)
             elif entry.kind == "catch":
                 self.throws.append(entry)
-        self.lines = {path: dict(at) for path, at in lines.items()}
 
     def take_hits(self) -> tuple[tuple[int, int], ...]:
         hits = tuple(self.hits.items())
@@ -57,9 +59,7 @@ class Traps:
         return hits
 
     def at(self, site: Site) -> list[Breakpoint] | None:
-        in_file = self.lines.get(site.place[3])
-        entries = in_file and in_file.get(site.place[2])
-        return entries if entries and not site.is_lambda else None
+        return None if site.is_lambda else self._places.get(site.place)
 
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
         entries = self.at(site)
@@ -125,6 +125,7 @@ class Traps:
                     continue
             except BaseException as error:
                 why = str(error) if isinstance(error, CommandError) else describe_error(error)
+                part = "condition" if entry.condition else "format"
                 part = "condition" if entry.condition else "format"
                 trouble += f" The {part} of {entry.number} raised {why}."
             hit.append(entry)

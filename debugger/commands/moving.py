@@ -19,6 +19,7 @@ _STEP_REASONS = ("step", "started", "resumed", "blocked", "ended", "queued")
 
 def _launch(session: Session, text: str, motion: Motion) -> None:
     engine = session.engine
+    before = engine.program
     if text:
         try:
             words = shlex.split(text)
@@ -29,8 +30,12 @@ def _launch(session: Session, text: str, motion: Motion) -> None:
             source, words = words[-1], words[:-2]
         elif words and words[-1].startswith("<") and text.endswith(words[-1]):
             source, words = words[-1][1:], words[:-1]
-        engine.program = replace(engine.program, args=tuple(words) or engine.program.args, stdin_file=source)
-    session.report(engine.launch(motion))
+        engine.program = replace(before, args=tuple(words) or before.args, stdin_file=source)
+    try:
+        session.report(engine.launch(motion))
+    except CommandError:
+        engine.program = before
+        raise
 
 
 def _repeat(session: Session, text: str, once: Callable[[], Stop | Exit]) -> None:

@@ -94,6 +94,12 @@ def test_a_module_that_is_not_yet_imported(stdb, write, location):
     assert (stop.file, stop.line) == ("pkg/tools.py", 2)
 
 
+def test_a_function_on_one_line_stops_when_called_not_when_defined(stdb, write):
+    d = stdb(write("def f(): return 1\nf()\n"))
+    d.break_at(1)
+    assert d.run().function == "f"
+
+
 def test_a_breakpoint_in_a_library(stdb):
     d = stdb(PROGRAMS / "shapes.py")
     d.break_at("json.dumps")

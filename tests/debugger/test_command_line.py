@@ -82,11 +82,11 @@ def test_samples_are_listed_and_copied_but_never_over_a_file(tmp_path):
 def test_from_a_search_to_the_write_that_caused_it(tmp_path):
     found = call("explore", SAMPLES / "lost_update.py", cwd=tmp_path)
     opening = shlex.split(next(line for line in found.stdout.splitlines() if "--replay" in line))
-    commands = "-ex", "run", "-ex", "watch counter.value", "-ex", "reverse-continue"
+    commands = "-ex", "run", "-ex", "watch account.balance", "-ex", "reverse-continue"
     done = call("--batch", "--json", *opening[1:3], *commands, opening[-1], cwd=tmp_path)
     stops = [event for event in map(json.loads, done.stdout.splitlines()) if event["event"] == "stop"]
     assert [stop["reason"] for stop in stops] == ["exception", "watch"]
-    assert "self.value = " in stops[1]["source"]
+    assert "self.balance = " in stops[1]["source"]
     assert "AssertionError" in call("run", *opening[1:3], opening[-1], cwd=tmp_path).stderr
 
 
