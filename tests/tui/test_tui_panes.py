@@ -5,7 +5,7 @@ from tui_driving import debugging, line_of, piloted
 from stackthreads.debugger.commands import COMMANDS
 from stackthreads.ui.tui.keys import KEYS
 from stackthreads.ui.tui.palette import Commands
-from stackthreads.ui.tui.panes.output import MAX_ROWS
+from stackthreads.ui.tui.panes.output import MAX_LINES
 
 
 @piloted
@@ -149,12 +149,16 @@ async def test_output_stays_text_and_is_bounded(write):
         print(" two\r")
         print("\x1b[2J[bold]漢字")
         print("oops", file=sys.stderr)
-        os.write(1, b"raw \xff\n")
+        os.write(1, b"raw \xff\n")  # last
     """)
-    async with debugging(program, "run", size=(200, 60)) as user:
+    async with debugging(program, f"break {line_of(program, '# last')}", "run", "c", size=(200, 60)) as user:
         for part in "line 19999", " in two ", r"\x1b[2J[bold]漢字", "!oops", "raw �":
             assert part in user.text("Output")
-        assert user.pane("Output").count() == MAX_ROWS
+        await user.press("9", "home")
+        assert user.pane("Output").count() == MAX_LINES and "held still" in user.text("Output")
+        assert "line 1500" in user.text("Output")
+        await user.press("end")
+        assert "!oops" in user.text("Output")
 
 
 @piloted

@@ -42,7 +42,9 @@ async def test_next_stays_in_its_thread_and_capitals_go_back(shop):
         assert "▶" in user.row("Source", "# ring")
         await user.press("S")
         assert user.stop.reason == "blocked"
-        await user.press("S", "F")
+        await user.press("S")
+        assert user.stop.reason == "started"
+        await user.press("F")
         assert user.stop.thread == "<0.1.0>" and "▶" in user.row("Source", "# local future")
         await user.command(f"break {line_of(shop, '# first')}")
         await user.press("C")

@@ -20,7 +20,7 @@ from stackthreads.ui.tui.app import Debugger
 from stackthreads.ui.tui.worker import Worker
 
 SAMPLES = Path(stackthreads.__file__).parent / "samples"
-DEADLINE = 10
+DEADLINE = 12
 
 
 def piloted(test):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ def main(program: Program | None, commands: Sequence[str]) -> int:
     with Worker(replace(program, stdin="pipe"), commands) as worker:
         from .app import Debugger  # slow to import, and the program starts meanwhile
 
+        gc.freeze()  # or the collector walks all that was imported, and now and then a key is slow
         app = Debugger(worker)
         app.run()
     return app.return_code or 0

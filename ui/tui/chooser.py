@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 
 from textual.app import ComposeResult
@@ -10,10 +11,13 @@ from textual.binding import Binding
 from ..samples import Sample, samples
 from .canvas import Canvas, box
 from .ink import Themed
-from .pane import RowAt, key
+from .list_pane import RowAt
+from .pane import key
 from .spans import Line, Span, fit, spread, words, wrap
 
 _SIDE_BY_SIDE = 110
+_SOFT_BREAK = re.compile(r"(?<![.:])\n(?! {4}|- ) *")
+"""In a docstring: not at a sentence's end, nor before a command or an item of a list."""
 _GREETING = " Choose a sample to debug. For your own program: stdb PROGRAM [ARGS]"
 
 
@@ -72,9 +76,8 @@ class SampleList(Canvas, can_focus=True):
     def _story(self, width: int, height: int) -> list[Line]:
         sample = self._samples[self._cursor]
         lines = [[Span(f" {line}", "bold")] for line in wrap(sample.summary, width - 4, 3)]
-        for paragraph in sample.description.removeprefix(sample.summary).strip("\n").split("\n\n"):
-            # An indented paragraph holds commands, and keeps its lines.
-            parts = paragraph.split("\n") if "\n  " in f"\n{paragraph}" else [paragraph.replace("\n", " ")]
+        for paragraph in sample.description.split("\n\n"):
+            parts = _SOFT_BREAK.sub(" ", paragraph).split("\n")
             lines += [[], *(words(f" {line}") for part in parts for line in wrap(part, width - 4, 50))]
         return box(
             [fit(line, width - 2) for line in lines], width, height, [Span(f" {sample.name} ", "bold")]

@@ -106,7 +106,7 @@ class CommandLine(Widget):
         elif self._question is not None:
             self.notice.line = _question(self._question, self.size.width)
         else:
-            hint = [Span(" (stdb) ", "muted"), Span("press : to type a command", "faint")]
+            hint = [Span(" (stdb) ", "muted"), Span("press : to type a command", "muted")]
             self.notice.line = fit(hint, self.size.width, target="command('')")
         self.notice.styles.width = width_of(self.notice.line) if self.prompt else "1fr"
         self.notice.redraw()

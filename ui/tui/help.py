@@ -9,7 +9,8 @@ from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
 from .keys import KEYS, spelled
-from .pane import Host, ListPane, Row, key
+from .list_pane import Row, TextPane
+from .pane import Host, hint_chips, key
 from .panes import PANES
 from .spans import Line, Span, fit, wrap
 
@@ -30,11 +31,11 @@ SIGNS = {
     },
     "Signs in the source": {
         "▶ ▷": "Stopped here; selected frame",
-        "■ □": "A thread on a stack; in a heap",
+        "■ □": "Thread on a stack; in a heap",
         "● ◐ ○": "Breakpoint; conditional; off",
     },
     "Signs on the timeline": {
-        "┃ ┆": "A thread on a stack; in a heap",
+        "┃ ┆": "Thread on a stack; in a heap",
         "n1 ║": "Node 1; a message waits there",
         "● ○": "A message is sent; taken",
         "■ ✗": "A thread ends; fails",
@@ -42,7 +43,7 @@ SIGNS = {
 }
 
 
-class HelpText(ListPane[None]):
+class HelpText(TextPane):
     TITLE = "Help"
     SLOTS = ()
     HINTS = {"↑↓": "scroll", "esc": "close"}
@@ -50,12 +51,6 @@ class HelpText(ListPane[None]):
     def paint(self, width: int, height: int) -> Sequence[Line]:
         self.rows = [Row(line) for line in _lines(width - 2)]
         return super().paint(width, height)
-
-    def cursor_look(self) -> str:
-        return ""
-
-    def action_move(self, rows: int) -> None:
-        self.scroll_rows(rows)
 
 
 class HelpScreen(ModalScreen[None]):
@@ -73,13 +68,15 @@ def _lines(width: int) -> Iterator[Line]:
     yield from ([Span(f" {line}")] for line in wrap(_IDEA, width - 2, 10))
     groups = {name: {spelled(entry.press): entry.help for entry in group} for name, group in KEYS.items()}
     groups |= SIGNS
-    groups |= {f"In the pane {pane.TITLE} ({n})": pane.HINTS for n, pane in enumerate(PANES, 1) if n > 1}
     count = max(width // _COLUMN, 1)
     columns: list[list[Line]] = [[] for _ in range(count)]
     for name, entries in groups.items():
         column = min(columns, key=len)
-        wide = max(map(len, entries))
+        wide = max(map(len, entries)) + 1
         column += [(), [Span(f" {name}", "primary bold")]]
-        column += [[Span(f" {sign:<{min(wide, 5)}} ", "key"), Span(text)] for sign, text in entries.items()]
+        column += [[Span(f" {sign:<{wide}} ", "key"), Span(text)] for sign, text in entries.items()]
     for cells in zip_longest(*columns, fillvalue=()):
         yield [span for cell in cells for span in fit(cell, width // count)]
+    yield from ((), [Span(" Panes, and their own keys", "primary bold")])
+    for number, pane in enumerate(PANES, 1):
+        yield [Span(f" {number} ", "key"), Span(f"{pane.TITLE:<12}"), *sum(hint_chips(pane.HINTS), [])]

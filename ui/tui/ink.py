@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import itertools
 import os
 import signal
+from collections.abc import Iterable
 from typing import Any
 
 from rich.segment import Segment
@@ -72,6 +74,7 @@ class Ink:
     def __init__(self, variables: dict[str, str], dark: bool, coloured: bool) -> None:
         self._dark, self._coloured = dark, coloured
         self._threads: dict[str, int] = {}
+        self._hues = itertools.cycle(_HUES)
         self._looks = _WITHOUT_COLOUR
         self.style = functools.lru_cache(_MAX_REMEMBERED)(self._style)
         self.strip = functools.lru_cache(1024)(self._strip)
@@ -85,7 +88,7 @@ class Ink:
         text, primary, secondary, accent, error, success, panel = (
             paper + Color.parse(variables[name]) for name in names
         )
-        muted = paper.blend(text, 0.6 if self._dark else 0.68)
+        muted = paper.blend(text, 0.68 if self._dark else 0.72)
         return {
             "": f"{text.hex6} on {paper.hex6}",
             "muted": muted.hex6,
@@ -108,17 +111,28 @@ class Ink:
             "calm": f"bold {paper.hex6} on {success.hex6}",
         }
 
+    def meet(self, pids: Iterable[str]) -> None:
+        """Give colours to the threads that have none, each unlike that of the one before it."""
+        if len(self._threads) > _MAX_REMEMBERED:
+            self._threads.clear()
+            self.style.cache_clear()
+            self.strip.cache_clear()
+        hue = None
+        for pid in pids:
+            if pid not in self._threads:
+                self._threads[pid] = next(other for other in self._hues if other != hue)
+            hue = self._threads[pid]
+
     def _style(self, look: str) -> Style:
         return Style.parse(" ".join(self._word(word) for word in ("", *look.split())).strip() or "none")
 
     def _word(self, word: str) -> str:
         if not self._coloured or not word.startswith(("@", "~")):
             return self._looks.get(word, "")
-        if len(self._threads) > _MAX_REMEMBERED:
-            self._threads.clear()
-        # By first appearance, so that threads which meet on screen seldom share a colour.
-        hue = self._threads.setdefault(word[1:], _HUES[len(self._threads) % len(_HUES)])
-        colour = Color.from_hsl(hue / 360, *((0.75, 0.7) if self._dark else (0.85, 0.31)))
+        self.meet([word[1:]])
+        colour = Color.from_hsl(
+            self._threads[word[1:]] / 360, *((0.75, 0.73) if self._dark else (0.85, 0.26))
+        )
         return colour.hex6 if word[0] == "@" else f"on {self._paper.blend(colour, 0.16).hex6}"
 
     def _strip(self, line: tuple[Span, ...]) -> Strip:

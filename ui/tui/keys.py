@@ -65,7 +65,7 @@ KEYS = {
     "Screen": [
         Key(":", "command('')", "Type a command", "command"),
         Key("ctrl+p", "app.command_palette", "Search all commands", "palette"),
-        Key("tab", "cycle(1)", "Next pane (1 to 9 choose one)", "pane"),
+        Key("tab", "cycle(1)", "Next pane; or 1 to 9", "pane"),
         Key("shift+tab", "cycle(-1)", "Previous pane"),
         Key("z", "zoom", "Zoom the pane, or undo that", "zoom"),
         Key("T", "app.toggle_theme", "Light or dark"),
@@ -93,7 +93,7 @@ def bindings() -> list[BindingType]:
 
 
 def spelled(press: str) -> str:
-    return press.replace("ctrl+", "^")
+    return press.replace("ctrl+", "^").replace("shift+", "⇧")
 
 
 class KeyBar(Canvas):

@@ -6,12 +6,15 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
+from typing import get_args
 
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 from textual.fuzzy import FuzzySearch
 
 from ...debugger.commands import COMMANDS
+from ...debugger.commands.table import Group
+from ...debugger.session import Session
 from .keys import KEYS, spelled
 from .spans import clean
 from .worker import Worker
@@ -37,7 +40,7 @@ class _Choices(Provider):
 
 
 def _label(name: str, remark: str) -> Content:
-    return Content.assemble((f"{clean(name):<32} ", "bold"), (remark, "not bold dim"))
+    return Content.assemble((f"{clean(name):<30} ", "bold"), (remark, "not bold dim"))
 
 
 class Commands(_Choices):
@@ -45,14 +48,15 @@ class Commands(_Choices):
         def action(text: str) -> Callable[[], object]:
             return partial(self.app.run_action, text, self.screen)
 
-        for command in COMMANDS.values():
+        keys = {entry.action: spelled(entry.press) for group in KEYS.values() for entry in group}
+        for command in sorted(COMMANDS.values(), key=lambda command: get_args(Group).index(command.group)):
             # One that must have an argument goes to the command line, to be finished there.
             whole = not command.arguments or (command.arguments[0] == "[" and not command.completes)
             text = f"enter({command.name!r})" if whole else f"command({command.name + ' '!r})"
-            yield command.name, command.summary, action(text)
+            yield command.name, f"{keys.get(f'run({command.name!r})', ''):<6} {command.summary}", action(text)
         for entry in (entry for group in KEYS.values() for entry in group):
             if not entry.action.startswith(("run(", "app.command_palette")):
-                yield entry.help, f"The key {spelled(entry.press)}", action(entry.action)
+                yield entry.help, spelled(entry.press), action(entry.action)
         yield "Choose a theme", "", self.app.search_themes
 
 
@@ -60,7 +64,12 @@ def file_palette(worker: Worker, open_file: Callable[[str], object]) -> CommandP
     """It offers the program's own files, and whatever path or module name is typed."""
     found: Future[list[tuple[str, str]]] = Future()
     found.set_running_or_notify_cancel()  # closing the palette must not cancel it under the worker
-    worker.list_files(found.set_result)
+
+    def list_files(session: Session) -> None:
+        sources = session.engine.sources
+        found.set_result([(sources.layout.short(path), path) for path in sources.program_files()])
+
+    worker.perform(list_files)
 
     class Files(_Choices):
         async def startup(self) -> None:

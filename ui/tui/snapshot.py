@@ -27,8 +27,6 @@ class Snapshot:
     marks: Mapping[str, Mark] = field(default_factory=dict)
     """What the last motion did, by pid or message id."""
     breakpoints: tuple[Breakpoint, ...] = ()
-    collecting: bool = False
-    """The lines of a breakpoint's `commands` are being typed."""
     answers: Mapping[str, object] = field(default_factory=dict)
     """What each pane in view asked for, by its name; or the `CommandError` that refused it."""
 

@@ -10,6 +10,8 @@ from .snapshot import Snapshot
 from .spans import Line, Span, fit, spread, width_of, words
 
 _SPINNER = "◐◓◑◒"
+_BARE = ("step", "breakpoint", "interrupt")
+"""Stops whose own words do not say who stopped."""
 _BADGES = {"exception": "alarm", "deadlock": "alarm", "message": "ask"}
 
 
@@ -29,7 +31,9 @@ class StatusLine(Canvas):
                 f" {spinner} running ", "calm"
             ), f"{running.seconds:.0f} s{events}. Ctrl-C interrupts."
         if stop is not None:
-            return Span(f" {stop.reason} ", _BADGES.get(stop.reason, "badge")), stop.text
+            bare = stop.reason in _BARE and stop.function and "<" not in stop.text
+            place = f" {stop.thread or 'The script'} is in {stop.function}." if bare else ""
+            return Span(f" {stop.reason} ", _BADGES.get(stop.reason, "badge")), stop.text + place
         if exit is not None:
             return Span(
                 " exited ", "alarm" if exit.code else "calm"

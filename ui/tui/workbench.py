@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
 
 from ...debugger import records as r
+from ...debugger.session import Session
 from ...debugger.text import render
 from .command_line import CommandLine, Prompt
 from .desk import Desk
+from .ink import Themed
 from .keys import KeyBar
 from .pane import Pane
 from .panes import PANES
@@ -23,6 +25,9 @@ from .status import StatusLine
 from .worker import Completions, Told, Worker, moves_program
 
 P = TypeVar("P")
+_PATIENCE = 0.25
+_BREATH = 0.02
+"""Seconds left to the keys between two helpings of a running program's output."""
 
 
 class Workbench(Screen[None]):
@@ -52,11 +57,25 @@ class Workbench(Screen[None]):
     def on_mount(self) -> None:
         self.worker.on_news = lambda: self.post_message(self.News())
         self.post_message(self.News())
+        self.set_interval(_PATIENCE, self._show_progress)
+
+    def _show_progress(self) -> None:
+        """The engine reports a run, but not such as a slow expression or a long way back."""
+        if (seconds := self.worker.seconds_at_work) > 2 * _PATIENCE:
+            self.status.running = r.Running(seconds, self.status.running.events if self.status.running else 0)
+            self.redraw_bars()
 
     # Down
 
     def on_workbench_news(self) -> None:
+        if self.status.running is not None:
+            self.set_timer(_BREATH, self._take_news)
+        else:
+            self._take_news()
+
+    def _take_news(self) -> None:
         told: list[Told] = []
+        before = self.snapshot
         for news in self.worker.take_news():
             if isinstance(news, Told):
                 told.append(news)
@@ -65,7 +84,10 @@ class Workbench(Screen[None]):
                 self._show(news)
                 told = []
         self.hear(told)
-        self.redraw()
+        if self.snapshot is before:
+            self.redraw_bars()
+        else:
+            self.redraw()
         if self.worker.finished:
             self.app.exit()
 
@@ -90,6 +112,9 @@ class Workbench(Screen[None]):
             self.desk.settle()
             self.player.arrived(snapshot)
         self.command_line.pose(snapshot.stop)
+        ink = cast(Themed, self.app).ink
+        for node in snapshot.nodes:
+            ink.meet(thread.pid for thread in (*reversed(node.stack.threads), *node.heap.threads))
         for pane in self.desk.panes:
             pane.receive(snapshot)
 
@@ -127,18 +152,29 @@ class Workbench(Screen[None]):
         self.redraw()
 
     def run(self, line: str, typed: bool = False) -> None:
-        moves = moves_program(line) or not line.strip()
-        if self.status.running is not None and moves:
+        if self._admits(moves_program(line)):
+            self.worker.run(line, typed)
+
+    def perform(self, work: Callable[[Session], object], moves: bool = False) -> None:
+        if self._admits(moves):
+            self.worker.perform(work, moves)
+
+    def _admits(self, moves: bool) -> bool:
+        """A motion that waited for the end of a long run would come as a surprise."""
+        if self.status.running is None:
+            self.say("")
+        elif moves:
             self.say("The program is running: Ctrl-C interrupts it.")
-            return
+            return False
+        else:
+            self.say("That will be done when the program stops.")
         if moves:
             self.player.pause()
-        self.say("That will be done when the program stops." if self.status.running else "")
-        self.worker.run(line, typed)
+        return True
 
     def select(self, focus: r.Focus) -> None:
-        self.pane(SourcePane).action_back()
-        self.worker.select(focus)
+        self.pane(SourcePane).end_visit()
+        self.perform(lambda session: session.look.select(focus))
 
     def show_place(self, place: r.Frame) -> None:
         self.pane(SourcePane).visit(place.path, place.line)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import NamedTuple, Self
 
 from ...debugger import commands
 from ...debugger.protocol import Program
-from ...debugger.records import CommandError, Error, Exit, Focus, Happening, Output, Record, Stop
+from ...debugger.records import CommandError, Error, Exit, Happening, Note, Output, Record, Stop
 from ...debugger.session import Session
 from .snapshot import Snapshot, marks_between, with_pending
 
@@ -22,6 +23,7 @@ _POLL_SECONDS = 0.2
 _MAX_BACKLOG = 100_000
 """In characters, roughly. A program that writes faster than the screen reads is made to wait."""
 _RECORD_WEIGHT = 100
+_UNTOLD = "events are not shown)"
 
 
 class Told(NamedTuple):
@@ -43,16 +45,26 @@ class Completions(Record):
 
 @dataclass(frozen=True)
 class _Job:
-    work: Callable[[], object]
-    moves: bool = False
-    typed: bool = False
+    work: Callable[[Session], object]
+    moves: bool
+    typed: bool
+
+
+def _command(line: str) -> commands.Command | None:
+    try:
+        return commands.parse(line.strip())[0]
+    except CommandError:
+        return None
 
 
 def moves_program(line: str) -> bool:
-    try:
-        return commands.parse(line.strip())[0].group in ("Running", "Going back")
-    except CommandError:
-        return False
+    command = _command(line)
+    return not line.strip() or (command is not None and command.group in ("Running", "Going back"))
+
+
+def _is_story(record: Record) -> bool:
+    """Whether it is part of what a motion tells of its way. The timeline shows that."""
+    return isinstance(record, Happening) or (isinstance(record, Note) and record.text.endswith(_UNTOLD))
 
 
 class Worker:
@@ -68,7 +80,8 @@ class Worker:
         self._job: _Job | None = None
         self._news: list[Told | Snapshot] = []
         self._backlog = 0
-        self._closing = False
+        self._closing = self._rung = self._went_back = False
+        self._began = time.monotonic()
         self._last = self._last_move = Snapshot()
         self._moves = 0
         self._exit: Exit | None = None
@@ -76,7 +89,7 @@ class Worker:
         self._session = Session(program, self._hear)
         for line in first_commands:
             self.run(line, typed=True)
-        self._add(_Job(lambda: self._moves or self._session.execute("start")))
+        self.perform(lambda session: self._moves or session.execute("start"), moves=True)
         self._thread = threading.Thread(target=self._serve, name="stdb session", daemon=True)
         self._thread.start()
 
@@ -86,38 +99,31 @@ class Worker:
             return bool(self._job or self._jobs or self._news)
 
     @property
+    def seconds_at_work(self) -> float:
+        return time.monotonic() - self._began if self._job else 0
+
+    @property
     def finished(self) -> bool:
         return self._session.finished
 
+    def perform(self, work: Callable[[Session], object], moves: bool = False, typed: bool = False) -> None:
+        """Queue a job. An interrupt forgets one that `moves` the program, if it has not begun."""
+        with self._changed:
+            self._jobs.append(_Job(work, moves, typed))
+            self._changed.notify_all()
+
     def run(self, line: str, typed: bool = False) -> None:
         """Queue a command. An empty one repeats the last step."""
-
-        def work() -> None:
-            text = line if line.strip() or self._session.collecting else self._session.repeat
-            if typed and text:
-                self._hear(Typed(text))
-            self._session.execute(text)
-
-        self._add(_Job(work, not line.strip() or moves_program(line), typed))
-
-    def select(self, focus: Focus) -> None:
-        self._add(_Job(lambda: self._session.look.select(focus)))
+        self.perform(lambda _: self._execute(line, typed), moves_program(line), typed)
 
     def complete(self, line: str) -> None:
-        self._add(_Job(lambda: self._hear(Completions(line, tuple(self._session.complete(line))))))
-
-    def list_files(self, answer: Callable[[list[tuple[str, str]]], object]) -> None:
-        """Call `answer`, on the worker's OS thread, with the short name and path of each source file."""
-        sources = self._session.engine.sources
-        self._add(
-            _Job(lambda: answer([(sources.layout.short(path), path) for path in sources.program_files()]))
-        )
+        self.perform(lambda session: self._hear(Completions(line, tuple(session.complete(line)))))
 
     def ask_again(self) -> None:
         """Have a fresh snapshot taken, unless one is coming anyway."""
         with self._changed:
             if not self._jobs:
-                self._add(_Job(lambda: None))
+                self.perform(lambda _: None)
 
     def send_input(self, text: str | None) -> None:
         """Raises `CommandError` if the program cannot take it."""
@@ -133,7 +139,7 @@ class Worker:
 
     def take_news(self) -> list[Told | Snapshot]:
         with self._changed:
-            news, self._news, self._backlog = self._news, [], 0
+            news, self._news, self._backlog, self._rung = self._news, [], 0, False
             self._changed.notify_all()
         return news
 
@@ -148,11 +154,6 @@ class Worker:
             self.interrupt()  # again and again, for a job that is just beginning forgets an interrupt
             self._thread.join(0.05)
 
-    def _add(self, job: _Job) -> None:
-        with self._changed:
-            self._jobs.append(job)
-            self._changed.notify_all()
-
     # On the worker's OS thread
 
     def _serve(self) -> None:
@@ -160,16 +161,33 @@ class Worker:
             while not self._closing and not self._session.finished:
                 with self._changed:
                     self._changed.wait_for(lambda: self._jobs or self._closing, _POLL_SECONDS)
+                    self._began = time.monotonic()
                     self._job = job = self._jobs.popleft() if self._jobs and not self._closing else None
-                self._attempt(job.work if job else lambda: None)
+                self._attempt(job.work if job else lambda _: None)
                 changing = self._moves != self._last.moves or any(node.running for node in self._last.nodes)
                 if (job or changing) and not self._closing:
                     self._look()
 
-    def _attempt(self, work: Callable[[], object]) -> None:
+    def _execute(self, line: str, typed: bool) -> None:
+        session = self._session
+        if session.collecting and not typed:
+            session.execute("end")  # a key is never one of a breakpoint's commands
+        collecting = session.collecting
+        line = line if line.strip() or collecting else session.repeat
+        if typed and line:
+            self._hear(Typed(line))
+        session.execute(line)
+        if session.collecting and not collecting:
+            session.say("Type a command a line, and then `end`.")
+        if self._moves != self._last_move.moves and (command := _command(line)):
+            self._went_back = command.group == "Going back"
+            if command.name in ("run", "start"):
+                self._last_move = replace(self._last_move, nodes=())
+
+    def _attempt(self, work: Callable[[Session], object]) -> None:
         try:
             with self._session.guard():
-                work()
+                work(self._session)
         except CommandError as error:
             self._hear(Error(str(error)))
         except Exception as error:  # the screen would wait for ever if this OS thread died
@@ -179,21 +197,28 @@ class Worker:
         if isinstance(record, (Stop, Exit)):
             self._moves += 1
             self._exit = record if isinstance(record, Exit) else None
-        elif isinstance(record, Happening):
-            self._story.append(record)
-        self._tell(Told(record, self._job is not None and self._job.typed))
+        job = self._job
+        if job is not None and job.moves and _is_story(record):
+            self._story += [record] if isinstance(record, Happening) else []
+        else:
+            self._tell(Told(record, job is not None and job.typed))
 
     def _tell(self, news: Told | Snapshot) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._backlog < _MAX_BACKLOG or self._closing)
+            if self._closing:
+                return
             self._news.append(news)
             self._backlog += _RECORD_WEIGHT
             if isinstance(news, Snapshot):
                 self._job = None
             elif isinstance(news.record, Output):
                 self._backlog += len(news.record.text)
-            first = len(self._news) == 1
-        if first and not self._closing:
+            # A snapshot follows a stop. Drawing before it comes would only hold it up.
+            ring = not self._rung and not (isinstance(news, Told) and isinstance(news.record, Stop))
+            ring |= self._backlog >= _MAX_BACKLOG
+            self._rung |= ring
+        if ring:
             self.on_news()
 
     def _look(self) -> None:
@@ -210,19 +235,21 @@ class Worker:
             engine.focus,
             marks=self._last_move.marks,
             breakpoints=tuple(engine.breakpoints),
-            collecting=session.collecting is not None,
         )
         if engine.alive:
             self._attempt(self._look_at_nodes)
         if self._last.moves != self._last_move.moves:
-            marks = marks_between(self._last_move.nodes, self._last.nodes, self._story)
+            marks = (
+                {} if self._went_back else marks_between(self._last_move.nodes, self._last.nodes, self._story)
+            )
+            self._went_back = False
             self._last = self._last_move = replace(self._last, marks=marks)
         self._story.clear()
         self._attempt(self._put_questions)
         self._tell(self._last)
 
-    def _look_at_nodes(self) -> None:
-        look = self._session.look
+    def _look_at_nodes(self, session: Session) -> None:
+        look = session.look
         nodes = tuple(with_pending(node, self._last.stop) for node in look.nodes(self.node_limit).nodes)
         self._last = replace(self._last, nodes=nodes)
         try:
@@ -231,11 +258,11 @@ class Worker:
             return  # the selected thread has ended, or its node is lost
         self._last = replace(self._last, place=next(iter(trace.frames), None), depth=trace.total)
 
-    def _put_questions(self) -> None:
+    def _put_questions(self, session: Session) -> None:
         answers: dict[str, object] = {}
         for name, question in self.questions.items():
             try:
-                answers[name] = question(self._session, self._last)
+                answers[name] = question(session, self._last)
             except CommandError as error:
                 answers[name] = error
         self._last = replace(self._last, answers=answers)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ....debugger.records import Breakpoint
-from ..pane import ListPane, Row, key
+from ..list_pane import ListPane, Row
+from ..pane import key
 from ..snapshot import Snapshot
 from ..spans import Span, words
 

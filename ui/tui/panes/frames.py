@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from ....debugger.records import Backtrace, Focus, Frame
 from ....debugger.session import Session
-from ..pane import Host, ListPane, Row
+from ..list_pane import ListPane, Row
+from ..pane import Host
 from ..snapshot import Snapshot
 from ..spans import Line, Span, pid, words
 

@@ -12,7 +12,7 @@ from ..canvas import box
 from ..node_parts import MORE, Entry, Part, parts_of, queue_length
 from ..pane import Host, Pane, key
 from ..snapshot import Snapshot
-from ..spans import Line, Span, fit, spread
+from ..spans import Line, Span, fit, spread, width_of
 
 _LEAST_WIDTH = 36
 _COLUMNS = [
@@ -131,9 +131,11 @@ class NodesPane(Pane[None]):
         wanted = at_cursor or [i for i, e in enumerate(entries) if e.selected] or _first_marked(entries)
         start = max(min(wanted[0], wanted[-1] + 1 - room + bool(at_cursor), len(entries) - room), 0)
         above, below = start, max(len(entries) - start - room, 0)
-        count = Span(f" {part.total:,}" if part.total else " empty", "" if part.total else "faint")
-        arrows = Span(f"{'↑' * bool(above)}{'↓' * bool(below)} " if above or below else "", "accent")
-        lines: list[Line] = [spread([Span(f" {part.name}", "muted bold"), count], [arrows], width)]
+        count = Span(f" {part.total:,} " if part.total else " empty ", "" if part.total else "muted")
+        title = [Span(f" {part.name}", "bold" if part.total else "muted bold"), count]
+        arrows = [Span(f" {'↑' * bool(above)}{'↓' * bool(below)} " if above or below else " ", "accent")]
+        rule = Span("╌" * (width - width_of([*title, *arrows])), "faint")
+        lines: list[Line] = [spread([*title, rule], arrows, width)]
         for index in range(start, min(start + room, len(entries))):
             look = "cursor" if index in at_cursor and self.has_focus else entries[index].look
             lines.append(fit(entries[index].line, width, look, spots[index]))

@@ -11,7 +11,8 @@ from ....debugger.records import Breakpoint, CommandError, Listing, ThreadInfo
 from ....debugger.session import Session
 from ....debugger.sources import Source
 from ..highlight import Highlighter
-from ..pane import Host, ListPane, Row, key
+from ..list_pane import ListPane, Row
+from ..pane import Host, key
 from ..snapshot import Snapshot
 from ..spans import Line, Span, first_that_fits, pid, skip, spread, width_of
 from ..worker import Told
@@ -174,8 +175,12 @@ class SourcePane(ListPane[Shown]):
         self._visit, self._followed = (Visit(file, line), _selection(self.snapshot)), None
         self.host.ask_again()
 
+    def end_visit(self) -> None:
+        self._visit = self._followed = None
+
     def action_back(self) -> None:
-        self._visit = self._followed = self._pattern = None
+        self.end_visit()
+        self._pattern = None
         self.host.ask_again()
 
     def action_sideways(self, cells: int) -> None:
@@ -188,17 +193,18 @@ class SourcePane(ListPane[Shown]):
         quote = "'" if '"' in self.source.path else '"'
         return f"{quote}{self.source.path}{quote}:{self.cursor + 1}"
 
-    def _at_cursor(self) -> list[Breakpoint]:
-        """The breakpoints of the statement to which a new one would move."""
-        statement = self.source and self.source.statements.for_line(self.cursor + 1)
-        return self._breakpoints.get(statement.line if statement else self.cursor + 1, [])
-
     def action_toggle_breakpoint(self) -> None:
-        numbers = " ".join(str(entry.number) for entry in self._at_cursor())
-        self.host.run(f"delete {numbers}" if numbers else f"break {self._location()}")
+        location = self._location()
+
+        def toggle(session: Session) -> None:
+            places, _ = session.engine.sources.locate(location)
+            is_set = any(set(entry.places) & set(places) for entry in session.engine.breakpoints)
+            session.execute(f"{'clear' if is_set else 'break'} {location}")
+
+        self.host.perform(toggle)
 
     def action_condition(self) -> None:
-        entry, location = next(iter(self._at_cursor()), None), self._location()
+        entry, location = next(iter(self._breakpoints.get(self.cursor + 1, ())), None), self._location()
 
         def submit(text: str) -> None:
             new = f"break {location} if {text}" if text.strip() else f"break {location}"
@@ -207,7 +213,18 @@ class SourcePane(ListPane[Shown]):
         self.host.prompt(f"Stop at line {self.cursor + 1} if", submit, (entry and entry.condition) or "")
 
     def action_run_to_cursor(self) -> None:
-        self.host.run(f"advance {self._location()}")
+        location = self._location()
+
+        def run_there(session: Session) -> None:
+            """In any thread, unlike `advance`."""
+            table = session.engine.breakpoints
+            places, _ = session.engine.sources.locate(location)
+            number = table.add(Breakpoint(0, "break", location, places, temporary=True)).number
+            session.execute("continue" if session.engine.alive else "run")
+            if number in table:
+                table.remove(number)
+
+        self.host.perform(run_there, moves=True)
 
     def action_go_to_line(self) -> None:
         def submit(text: str) -> None:
@@ -274,4 +291,5 @@ def _thread_notes(threads: list[ThreadInfo]) -> list[Line]:
     state = {"blocked": "waits", "ready": "is ready"}.get(first.state, "stands")
     each = [span for thread in threads for span in (Span(" "), pid(thread.pid))]
     fullest = [*each, Span(f" {state} here ", "muted italic")] if len(threads) == 1 else [*each, Span(" ")]
-    return [fullest, [*each[:2], Span(" … " if threads[1:] else " ", "muted")], ()]
+    others = [" and others ", " … "] if threads[1:] else [" "]
+    return [fullest, *([*each[:2], Span(text, "muted italic")] for text in others), ()]

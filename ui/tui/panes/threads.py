@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....debugger.records import Focus, Threads
 from ....debugger.session import Session
 from ....debugger.text import thread_line
-from ..pane import ListPane, Row
+from ..list_pane import ListPane, Row
 from ..snapshot import Snapshot
 from ..spans import Line, Span, words
 

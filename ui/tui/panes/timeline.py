@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from ....debugger.records import Happening
 from ....debugger.session import Session
 from ..lanes import History, Lanes
-from ..pane import Host, ListPane, Row
+from ..list_pane import ListPane, Row
+from ..pane import Host
 from ..snapshot import Snapshot
 from ..spans import Line, Span, words
 
@@ -64,13 +65,13 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
             self._looking_back = self.snapshot.moves
             self.host.ask_again()
         self._lanes = Lanes(self._history, shown, width * 48 // 100)
-        return [[Span(" "), *self._lanes.header()]]
+        return [[Span("  "), *self._lanes.header()]]
 
     def row(self, index: int, width: int) -> Row:
         event = self._history.events[index]
         fresh = _name(event) not in self._old
         look = "error" if event.kind in ("fail", "lost", "drop") else "" if fresh else "muted"
-        sign = Span("+" if fresh else " ", "accent bold")
+        sign = Span("+ " if fresh else "  ", "accent bold")
         return Row([sign, *self._lanes.row(index), *words(event.text, look)], event)
 
     def moved(self) -> None:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ....debugger.records import CommandError, Value
 from ....debugger.session import Session
-from ..pane import Host, ListPane, Row, key
+from ..list_pane import ListPane, Row
+from ..pane import Host, key
 from ..snapshot import Snapshot
 from ..spans import Span, words
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ....debugger.looking import MAIN
 from ....debugger.records import Focus, Wait, Why
 from ....debugger.session import Session
-from ..pane import ListPane, Row
+from ..list_pane import ListPane, Row
 from ..snapshot import Snapshot
 from ..spans import Span, pid, words, wrap
 from ..worker import Told
@@ -17,8 +18,8 @@ _MAX_INDENT = 8
 class WaitsPane(ListPane[Why]):
     TITLE = "Waits"
     SLOTS = ("waits", "story")
-    EMPTY = "The program is not running."
-    HINTS = {"enter": "select", "w": "why does the selected thread wait"}
+    EMPTY = "No threads."
+    HINTS = {"enter": "select", "w": "start from the selected thread"}
 
     _root: tuple[int, str] | None = None
     """A thread that was asked about, and the stop for which that holds."""
@@ -30,7 +31,9 @@ class WaitsPane(ListPane[Why]):
             return session.look.why(root[1])
         if snapshot.stop is not None and snapshot.stop.why is not None:
             return snapshot.stop.why
-        return session.look.why() if snapshot.alive and snapshot.nodes else None
+        spilled = {thread.pid for node in snapshot.nodes for thread in node.heap.threads}
+        thread = snapshot.focus.thread if snapshot.focus.thread in spilled else MAIN
+        return session.look.why(thread) if snapshot.nodes else None
 
     def hear(self, news: Sequence[Told]) -> None:
         for record, _ in news:
