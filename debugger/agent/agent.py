@@ -154,7 +154,7 @@ class Agent:
         return here
 
     def stop(self, halt: Halt | None) -> None:
-        """Stand still and answer the engine until it says to go on. With no halt, it has only asked to hold."""
+        """Stand still and answer the engine until it says to go on. With no halt, it asked for a hold."""
         limit, began = sys.getrecursionlimit(), time.monotonic()
         sys.setrecursionlimit(limit + _HEADROOM)
         self.points.tracer.rest()
@@ -278,7 +278,10 @@ class Agent:
         self.busy = True
         try:
             if "hold" in words:
+                lines = self.traps.lines
                 self.stop(None)
+                if self.traps.lines != lines:  # a new breakpoint's earlier passes were not counted
+                    self.clock.lose_track()
             elif self.interrupts > _PATIENCE:
                 thread = self.world.top() or self.world.find(_MAIN)
                 self.stop(Halt("interrupt", "Interrupted.", thread))
@@ -329,5 +332,11 @@ class Agent:
 
 
 def _is_ours(frame: FrameType) -> bool:
-    filename = frame.f_code.co_filename
-    return filename.startswith(_FOLDER) and filename not in _OUTSIDE_PROGRAM
+    """Whether the agent is at work in a frame, and not merely running the program or reading for it."""
+    code = frame.f_code
+    waits_for_input = code.co_qualname.startswith("_Source.")
+    return (
+        code.co_filename.startswith(_FOLDER)
+        and code.co_filename not in _OUTSIDE_PROGRAM
+        and not waits_for_input
+    )

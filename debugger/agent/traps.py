@@ -160,7 +160,7 @@ def _describe(event: events.Event) -> tuple[str, dict[str, Any]]:
         case events.Forked():
             text = f"starts {event.child} in {getattr(event.function, '__qualname__', 'a function')}"
         case events.Touched():
-            text = f"touches {view.describe(event.source)}, {'which has a value' if event.ready else 'and blocks'}"
+            text = f"touches {view.describe(event.source)}, {'which is ready' if event.ready else 'to wait'}"
         case events.Replied():
             text = f"replies {_brief(event.value, 60)} to {view.describe(event.channel)}"
         case events.Mailed():

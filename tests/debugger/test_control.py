@@ -51,6 +51,14 @@ def test_an_interrupt_stops_any_loop_and_it_can_go_on(stdb, write, transport, lo
     assert (d.run_to_exit().code, d.output) == (0, "spinning\ndone\n")
 
 
+def test_an_interrupt_reaches_a_program_that_waits_for_input(stdb, write):
+    d = stdb(write("print(input('name: '))"))
+    interrupt_on_output(d)
+    assert d.run().reason == "interrupt"
+    d.send_input("me\n")
+    assert (d.run_to_exit().code, d.output) == (0, "name: me\n")
+
+
 def test_the_time_limit_interrupts_a_run_an_expression_and_a_condition(stdb, write):
     d = stdb(write("def spin():\n    while True: pass\n\nspin()\n"))
     d.start()
