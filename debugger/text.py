@@ -145,7 +145,9 @@ def _why(why: r.Why) -> Iterator[str]:
 
 def _threads(threads: tuple[r.ThreadInfo, ...]) -> Iterator[str]:
     for thread in threads:
-        ended = " has ended" if thread.state == "ended" else ""
+        ended = (
+            " has ended" if thread.state == "ended" else "" if thread.frames else " (no frame of the program)"
+        )
         yield f"  {thread.pid}{f' waits for {thread.waiting}' if thread.waiting else ended}"
         yield from (f"      {where(frame)}" for frame in thread.frames)
         if thread.hidden_frames:

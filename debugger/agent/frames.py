@@ -143,6 +143,13 @@ class World:
 
     def describe(self, thread: Thread, limit: int = 1) -> ThreadInfo:
         frames, wait, state = self.frames(thread), view.wait_of(thread), view.state(thread)
+        if (
+            wait is not None
+            and state == "running"
+            and view.queued_frame(thread)
+            and thread.pid not in view.depends_on(wait)
+        ):
+            state = "blocked"  # it has joined an object's queue, and is about to spill
         places = [shown.place for shown in frames[:limit]]
         code = getattr(view.unstarted(thread), "__code__", None)
         if code is not None and (file := self.codemap.shown(code.co_filename)):

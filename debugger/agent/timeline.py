@@ -149,7 +149,7 @@ class Timeline:
         self._add(index, "block", event, thread, place, view.describe(wait))
 
     def queued(self, event: events.Queued, index: int) -> None:
-        detail = f"{view.object_name(event.target)}.{event.method}, behind {label_of(event.holder)}"
+        detail = f"{event.method} of {view.object_name(event.target)}, behind {label_of(event.holder)}"
         self._add(index, "queue", event, event.thread, self._codemap.caller(2), detail)
 
     def resumed(self, event: events.Resumed, index: int) -> None:

@@ -166,7 +166,7 @@ def _describe(event: events.Event) -> tuple[str, dict[str, Any]]:
         case events.Mailed():
             text = f"sends {_brief(event.value, 60)} to {event.to}"
         case events.Queued():
-            text = f"queues for {view.object_name(event.target)}.{event.method}"
+            text = f"queues for {event.method} of {view.object_name(event.target)}"
             variables["holder"] = event.holder.pid
         case events.Blocked():
             text = f"has spilled, to wait for {view.describe(event.wait)}"
