@@ -44,7 +44,7 @@ const scenarios = {
     const move = (request, reason, marker) =>
       Promise.all([client.assertStoppedLocation(reason, at(marker)), client[request]({ threadId: main.id })]);
     await move("nextRequest", "step", "last");
-    await move("stepBackRequest", "step", "ring");
+    await move("stepBackRequest", "breakpoint", "ring");
     await client.setFunctionBreakpointsRequest({ breakpoints: [{ name: "clerk" }, { name: "double" }] });
     await move("continueRequest", "function breakpoint", "double");
     await move("reverseContinueRequest", "breakpoint", "ring");

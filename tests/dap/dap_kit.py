@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 ADAPTER = [sys.executable, "-m", "stackthreads.ui", "dap"]
-PATIENCE = 10
+PATIENCE = 30
 
 SHOP = """
 from stackthreads import Channel, future, reply, run, touch

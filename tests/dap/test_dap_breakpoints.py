@@ -129,3 +129,15 @@ def test_the_editor_gets_back_its_own_paths_and_line_numbers(editor, tmp_path):
     editor.go("configurationDone")
     top = editor.frames()[0]
     assert (top["source"]["path"], top["line"], top["column"]) == (str(link), editor.line("ring") - 1, 0)
+
+
+def test_a_breakpoints_commands_run_and_only_the_last_stop_is_announced(editor):
+    editor.run_to(SHOP, "first")
+    for line in "break double", "commands", "print n * 100":
+        editor.type(line)
+    assert "type `end`" in editor.refusal("next", threadId=editor.thread)
+    editor.type("continue\nend")
+    editor.mark("last")
+    editor.go("continue")
+    assert editor.at() == "last"
+    assert "2100\n" in editor.output("console")

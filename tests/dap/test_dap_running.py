@@ -109,13 +109,13 @@ def test_real_nodes_stop_together_and_a_refused_move_leaves_the_editor_stopped(e
 
 def test_a_message_at_an_idle_node_is_a_stop_with_a_thread_to_step(editor):
     editor.run_to(REMOTE, "send")
-    for _ in range(5):
-        if "Trace this request?" not in editor.output("console"):
-            editor.go("stepIn")
-    assert editor.threads()["node 1, outside every thread"] == editor.thread
+    for _ in range(2):
+        editor.go("stepIn")
+    assert "Trace this request?" in editor.output("console")
+    assert editor.threads()["node 0, outside every thread"] == editor.thread
     assert editor.frames() == []
-    editor.go("stepIn")
-    assert editor.at() == "work"
+    assert "back from the heap" in editor.go("stepIn")["description"]
+    assert editor.frames()[0]["name"] == "main"
 
 
 def test_a_running_program_can_be_listed_marked_and_paused(editor):

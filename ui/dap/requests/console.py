@@ -45,19 +45,20 @@ def _run(adapter: Adapter, request: Request, text: str) -> None:
         session.engine.focus = adapter.chosen_frame = focus
         adapter.chosen_thread = adapter.thread_id(focus)
     adapter.typed = Typed(request)
-    tree = parse_python(text)
+    stop, tree = session.engine.stop, parse_python(text)
     if session.collecting is None and tree and tree.body and _means_python(adapter, text):
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
         session.execute(f"print {text}" if is_expression else f"!{text}")
-        adapter.editor.refresh("variables")
     elif "\n" in text:
         session.execute_all(text.split("\n"), "the input")
     else:
         session.execute(text)
+    if stop is not None and session.engine.stop is stop:
+        adapter.editor.refresh("variables")
 
 
 def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
-    command = _command(text)
+    command = commands.COMMANDS["commands"] if adapter.session.collecting else _command(text)
     if command is None or not (command.group == "Breakpoints" or command.name.split()[0] in _WHILE_RUNNING):
         raise NotStopped
     adapter.session.engine.focus = Focus()  # the thread of the last stop may have ended
@@ -76,7 +77,7 @@ def _command(text: str) -> commands.Command | None:
 
 def _means_python(adapter: Adapter, text: str) -> bool:
     """Text that could be a command too, such as `n`, is Python if it begins with a variable of the frame."""
-    if _command(text) in (None, commands.COMMANDS["call"]):
+    if _command(text) in (None, commands.COMMANDS["call"]) and text.split()[0] != "call":
         return True
     if not adapter.session.engine.alive:
         return False

@@ -16,6 +16,8 @@ def move(adapter: Adapter, request: Request) -> None:
     engine = adapter.session.engine
     if not engine.alive:
         raise CommandError("the program is not running")
+    if adapter.session.collecting is not None:
+        raise CommandError("the debug console is taking a breakpoint's commands: type `end` there first")
     if request.command in _STEPS:
         engine.focus = adapter.threads[request.need("threadId", int)]
     adapter.move(request, (_STEPS | _RUNS)[request.command])

@@ -70,7 +70,7 @@ def _name(info: ThreadInfo) -> str:
 
 @handles("stackTrace", supportsDelayedStackTraceLoading=True)
 def stack_trace(adapter: Adapter, request: Request) -> Json:
-    """The thread's frames, and beneath them, as labels, where it and its ancestors were started."""
+    """The thread's frames, and beneath them where it and its ancestors were started."""
     thread = adapter.threads[request.need("threadId", int)]
     if thread == _MORE:
         return {"stackFrames": [], "totalFrames": 0}
@@ -91,6 +91,7 @@ def _label(adapter: Adapter, origin: Origin) -> Json:
     row: Json = {"name": f"started by {origin.creator}", "presentationHint": "label", "line": 0, "column": 0}
     if origin.place is not None:
         row["name"] += f" in {origin.place.function}"
+        row["presentationHint"] = "subtle"  # unlike a label, it can be clicked
         row |= {"column": adapter.editor.first_column, **adapter.editor.place(origin.place)}
     return row
 
