@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stackthreads.debugger.protocol import Program
 from stackthreads.ui.tui.app import Debugger
-from stackthreads.ui.tui.ink import DARK
+from stackthreads.ui.tui.themed import DARK
 from stackthreads.ui.tui.worker import Worker
 
 DOCS = Path(__file__).resolve().parent

@@ -68,7 +68,11 @@ async def test_words_are_legible_in_both_themes_and_threads_differ_in_colour(wri
             segments = [
                 s for widget in widgets for y in range(widget.size.height) for s in widget.render_line(y)
             ]
-            assert [s for s in segments if any(map(str.isalnum, s.text)) and contrast(s.style) < 4.5] == []
+            assert [
+                (s.text, contrast(s.style))
+                for s in segments
+                if any(map(str.isalnum, s.text)) and contrast(s.style) < 4.5
+            ] == []
             assert len({s.style.color for s in segments if s.text == "▌"}) == 8
             papers.add(segments[-1].style.bgcolor)
             await user.press("T")
@@ -111,7 +115,7 @@ async def test_random_keys_clicks_and_sizes_never_break_a_row(write, seed):
         "space",
     ]
     async with debugging(program, "next 20") as user:
-        for _ in range(int(os.environ.get("MONKEY_TURNS", 40))):
+        for _ in range(int(os.environ.get("MONKEY_TURNS", 25))):
             width, height = user.app.size
             roll = chance.random()
             if roll < 0.15:

@@ -180,6 +180,9 @@ async def test_the_command_line_completes_remembers_and_repeats(shop):
         await user.press("ctrl+u")
         await user.type("print nothing")
         assert "NameError" in user.text("Output")
+        await user.type("help")
+        await user.press(*["pageup"] * 3)
+        assert "held still" in user.text("Output") and "quit" not in user.text("Output")
         await user.press("escape", "n")
         assert user.stop.line == line_of(shop, "# served")
 
@@ -197,6 +200,6 @@ async def test_the_palette_and_the_help_come_from_the_tables(shop):
         assert user.stop.reason == "step"
         shown = user.text(user.app.screen.focused)
         assert all(key.help in shown for group in KEYS.values() for key in group)
-        await user.press("escape")
+        await user.press("ctrl+c")
         await user.click(user.bench.key_bar, "continue")
         assert user.stop.function == "clerk"

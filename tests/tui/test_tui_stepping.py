@@ -208,6 +208,25 @@ async def test_the_timeline_fetches_further_back_but_is_bounded(write):
 
 
 @piloted
+async def test_the_lanes_of_a_lost_node_end(write):
+    program = write("""
+        from stackthreads import receive, run, sleep, spawn, stop_node
+
+        async def main():
+            spawn(receive, on=1)
+            await sleep(1)
+            stop_node(1)
+            await sleep(1)
+            pass  # after
+
+        run(main, nodes=2)
+    """)
+    async with debugging(program, f"break {line_of(program, '# after')}", "run", size=(200, 60)) as user:
+        first, last = (row for row in user.rows("Timeline") if "was woken" in row)
+        assert "┆" in first and "┆" not in last
+
+
+@piloted
 async def test_a_deadlock_opens_the_waits(write):
     program = write("""
         from stackthreads import Channel, future, reply, run, touch
@@ -246,6 +265,12 @@ async def test_auto_step_plays_up_to_a_breakpoint(shop):
         assert "auto-step 0.5/s" in user.status
         await user.press("a")
         assert "auto-step" not in user.status
+
+
+@piloted
+async def test_a_long_reason_goes_on_at_the_foot(write):
+    async with debugging(write("raise ValueError('word ' * 16 + '[end]')"), "run", size=(80, 24)) as user:
+        assert "ValueError: word" in user.status and "word [end]" in user.notice
 
 
 @piloted

@@ -29,6 +29,16 @@ def test_keys_in_a_burst_keep_their_order_and_a_resize_is_followed(shop):
         assert_restored(terminal)
 
 
+def test_the_wheel_and_the_scroll_bar(write):
+    with Terminal(write("".join(f"line_{n} = 0\n" for n in range(1, 501)))) as terminal:
+        terminal.expect("▶ line_1 ")
+        terminal.press("\x1b[<65;10;5M" * 10, "line_31 ", "line_44 ")
+        bar = terminal.screen.display[1].index("┓") + 1
+        terminal.press(f"\x1b[<0;{bar};4M", "line_50 ")
+        terminal.press(f"\x1b[<32;{bar};30M\x1b[<0;{bar};30m", "line_500 ")
+        terminal.press(".", "▶ line_1 ")
+
+
 def test_a_running_program_shows_progress_reads_input_and_is_interrupted(write):
     program = write(r"""
         import os
@@ -38,12 +48,12 @@ def test_a_running_program_shows_progress_reads_input_and_is_interrupted(write):
             os.write(2, b"\x1b[2J\x1b]0;title\x07\x1b[?1049l flood\n")
     """)
     with Terminal("-ex", "run", program) as terminal:
-        terminal.expect(" running ", "Ctrl-C interrupts", "Name? ")
+        terminal.expect(" running ", "Ctrl-C interrupts", "Name? ", "while True:")
         terminal.press("s", "The program is running")
         terminal.press("iÅsa\r", r"\x1b[2J")
         terminal.press("\x03", " interrupt ", "name = 'Åsa'")
         assert b"\x1b]0;title" not in terminal.raw and b"\x1b[?1049l" not in terminal.raw
-        terminal.press("c", " running ")
+        terminal.press("c", " running ", "▷")
         terminal.child.send("q")
         assert terminal.wait() == 0
         assert_restored(terminal)

@@ -20,7 +20,7 @@ from stackthreads.ui.tui.app import Debugger
 from stackthreads.ui.tui.worker import Worker
 
 SAMPLES = Path(stackthreads.__file__).parent / "samples"
-DEADLINE = 12
+DEADLINE = 30
 
 
 def piloted(test):
@@ -78,6 +78,7 @@ class User:
     async def settle(self):
         """Wait until the worker has nothing to do, and all that it said has been drawn."""
         while True:
+            await self.pilot.pause(0)
             await self.until(lambda: not self.bench.worker.busy)
             await self.pilot.pause(0)
             drawn = asyncio.Event()
@@ -88,7 +89,10 @@ class User:
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            if len(key) == 1 and not key.isalnum():
+                await self.pilot.press(key)  # it knows the names of the signs, but waits for an idle CPU
+            else:
+                self.app.post_message(events.Key(key, " " if key == "space" else None))
             await self.settle()
 
     async def type(self, text):

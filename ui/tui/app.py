@@ -11,8 +11,8 @@ from textual.dom import DOMNode
 
 from ...debugger.records import CommandError
 from .controls import Controls
-from .ink import Themed
 from .palette import Commands
+from .themed import Themed
 from .worker import Worker
 
 
@@ -30,14 +30,18 @@ class Debugger(Themed):
         return self.bench
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.bench:
+        pressed = event if isinstance(event, events.Key) and not event.is_forwarded else None
+        if pressed and pressed.key == "ctrl+c" and self.screen is not self.bench:
+            self.screen.dismiss()
+            return
+        if pressed and self.screen is self.bench:
             line = self.bench.command_line
             self.bench.key_bar.options = ()
             if line.prompt is None:
                 line.say("")
-            elif event.is_printable and event.character:
+            elif pressed.is_printable and pressed.character:
                 # At once, and not through the entry's queue, or the Enter of a burst would overtake it.
-                line.entry.replace(event.character, *sorted(line.entry.selection))
+                line.entry.replace(pressed.character, *sorted(line.entry.selection))
                 self.bench.key_bar.redraw()
                 return
         await super().on_event(event)

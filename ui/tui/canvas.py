@@ -10,8 +10,8 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from .ink import Themed
 from .spans import Line, Span, fit, width_of
+from .themed import Themed
 
 
 class Canvas(Widget):

@@ -10,14 +10,15 @@ from textual.binding import Binding
 
 from ..samples import Sample, samples
 from .canvas import Canvas, box
-from .ink import Themed
 from .list_pane import RowAt
 from .pane import key
 from .spans import Line, Span, fit, spread, words, wrap
+from .themed import Themed
 
 _SIDE_BY_SIDE = 110
 _SOFT_BREAK = re.compile(r"(?<![.:])\n(?! {4}|- ) *")
 """In a docstring: not at a sentence's end, nor before a command or an item of a list."""
+_STORY_ROWS = 14
 _GREETING = " Choose a sample to debug. For your own program: stdb PROGRAM [ARGS]"
 
 
@@ -42,7 +43,8 @@ class SampleList(Canvas, can_focus=True):
             boxes = zip(self._list(left, room), self._story(width - left, room), strict=False)
             middle: list[Line] = [[*first, *second] for first, second in boxes]
         else:
-            middle = self._list(width, room // 2) + self._story(width, room - room // 2)
+            listed = max(room - _STORY_ROWS, room // 3)
+            middle = self._list(width, listed) + self._story(width, room - listed)
         keys = [Span(" ↑↓", "key"), Span(" choose "), Span(" enter", "key"), Span(" debug it ")]
         foot = spread(keys, [Span(" q", "key"), Span(" quit ")], width)
         return [

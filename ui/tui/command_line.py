@@ -67,7 +67,7 @@ class CommandLine(Widget):
         self._attempt, self._leave = attempt, leave
         self._histories: dict[str, list[str]] = {}
         self._recalled = 0
-        self._draft = ""
+        self._draft = self._rest = ""
         self._said: Line = ()
         self._question: Stop | None = None
 
@@ -93,8 +93,9 @@ class CommandLine(Widget):
         self._said = words(f" {'✗ ' if look == 'error' else ''}{text}", look) if text else ()
         self.redraw()
 
-    def pose(self, stop: Stop | None) -> None:
-        """Put the question of a stop, if it has one."""
+    def pose(self, stop: Stop | None, rest: str) -> None:
+        """Put the question of a stop. If it has none, show the `rest` of its words, that the top cut off."""
+        self._rest = rest
         self._question = stop if stop is not None and stop.question else None
         self.redraw()
 
@@ -105,14 +106,13 @@ class CommandLine(Widget):
             self.notice.line = self._said
         elif self._question is not None:
             self.notice.line = _question(self._question, self.size.width)
+        elif self._rest:
+            self.notice.line = words(f" … {self._rest}")
         else:
             hint = [Span(" (stdb) ", "muted"), Span("press : to type a command", "muted")]
             self.notice.line = fit(hint, self.size.width, target="command('')")
         self.notice.styles.width = width_of(self.notice.line) if self.prompt else "1fr"
         self.notice.redraw()
-
-    def on_resize(self) -> None:
-        self.redraw()
 
     def on_input_changed(self) -> None:
         if self.prompt is not None and self.prompt.change is not None:

@@ -16,10 +16,15 @@ from .worker import Told
 
 
 class Controls(Workbench, inherit_bindings=False):
-    BINDINGS = [*bindings(), key("escape", "escape")]
+    BINDINGS = [*bindings(), key("escape", "escape"), key("pageup", "leaf(-1)"), key("pagedown", "leaf(1)")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.command_line.prompt is None or action in ("escape", "interrupt")
+        typing = self.command_line.prompt is not None
+        return action in ("escape", "interrupt") or typing == (action == "leaf")
+
+    def action_leaf(self, pages: int) -> None:
+        """Leaf through the answers without leaving the command line."""
+        self.pane(OutputPane).action_page(pages)
 
     def action_run(self, line: str) -> None:
         self.run(line)
@@ -97,6 +102,7 @@ class Controls(Workbench, inherit_bindings=False):
 
     def action_escape(self) -> None:
         self.player.pause()
+        self.pane(SourcePane).end_search()
         self.desk.settle(unzoom=self.command_line.prompt is None)
         self.command_line.close()
         self.say("")

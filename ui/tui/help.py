@@ -54,7 +54,7 @@ class HelpText(TextPane):
 
 
 class HelpScreen(ModalScreen[None]):
-    BINDINGS = [key("escape,q,question_mark,ctrl+c", "dismiss")]
+    BINDINGS = [key("escape,q,question_mark", "dismiss")]
 
     def __init__(self, host: Host) -> None:
         super().__init__()

@@ -81,8 +81,8 @@ _BARS = {
     "ended": "r b : ctrl+p",
 }
 _PROMPT_BARS = {
-    "command": {"enter": "run it", "tab": "complete", "↑↓": "history", "esc": "back to the panes"},
-    "input": {"enter": "send the line", "ctrl+d": "end the input", "esc": "back to the panes"},
+    "command": {"enter": "run it", "tab": "complete", "↑↓": "history", "pgup": "scroll", "esc": "leave"},
+    "input": {"enter": "send the line", "ctrl+d": "end the input", "esc": "leave"},
     "prompt": {"enter": "accept", "esc": "cancel"},
 }
 

@@ -58,6 +58,11 @@ class History:
             elif event.kind == "send" and event.peer is not None:
                 waiting[event.peer].add(event.message)
                 self._changes[Lane(event.peer)].append((index, "║"))
+            elif event.kind == "lost" and event.peer is not None:
+                waiting[event.peer].clear()
+                for lane, changes in self._changes.items():
+                    if lane.node == event.peer:
+                        changes.append((index, " " if lane.thread else "│"))
             elif event.kind == "take":
                 waiting[event.node].discard(event.message)
                 self._changes[Lane(event.node)].append((index, "║" if waiting[event.node] else "│"))

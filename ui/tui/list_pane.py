@@ -104,7 +104,7 @@ class ListPane(Pane[Answer]):
             look = f"{row.look} {self.cursor_look()}" if index == self.cursor else row.look
             body.append(fit(row.line, inner, look, RowAt(index)))
         if not count:
-            text = self.refusal or (self.why_empty() if self.snapshot.moves else "")
+            text = self.refusal or (self.why_empty() if self.TITLE in self.snapshot.answers else "")
             body = [fit([Span(f" {line}", "muted")], inner) for line in wrap(text, inner - 2, height)]
         thumb = range(0)
         if count > len(shown):

@@ -29,9 +29,14 @@ class Part(NamedTuple):
     entries: Sequence[Entry]
 
 
-def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int]) -> dict[str, Part]:
-    stack = [entry for thread in node.stack.threads for entry in _thread(thread, snapshot, widths["stack"])]
-    heap = [entry for thread in node.heap.threads for entry in _thread(thread, snapshot, widths["heap"])]
+def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int], rows: int) -> dict[str, Part]:
+    terse = 3 * len(node.heap.threads) >= rows
+    stack = [
+        entry for thread in node.stack.threads for entry in _thread(thread, snapshot, widths["stack"], terse)
+    ]
+    heap = [
+        entry for thread in node.heap.threads for entry in _thread(thread, snapshot, widths["heap"], terse)
+    ]
     parts = [
         Part("stack", len(node.stack.threads), stack),
         Part("heap", len(node.heap.threads) + node.heap.hidden, [*heap, *_more(node.heap.hidden)]),
@@ -46,7 +51,7 @@ def queue_length(node: NodeInfo) -> int:
     return queues.message_count + queues.ready_count + queues.timer_count + held
 
 
-def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
+def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> Iterator[Entry]:
     colour, tint, mark = f"@{thread.pid}", f"~{thread.pid}", snapshot.marks.get(thread.pid)
     marked = thread.pid if mark else None
     bar = Span("▌", colour)
@@ -62,7 +67,8 @@ def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int) -> Iterator[Entr
     if thread.state == "ready":
         notes.append("is ready to run")
     elif thread.waiting:
-        notes += wrap(f"waits for {thread.waiting}", width - 2, 2)
+        lines = wrap(f"waits for {thread.waiting}", width - 2, 2)
+        notes += [f"for {thread.waiting.removeprefix('the ')}"] if terse and lines[1:] else lines
     for note in notes:
         focus = Focus(thread.node, thread.pid, len(frames) - 1)
         yield Entry([bar, Span(" "), *words(note, "muted")], focus, tint, focus == snapshot.focus, marked)

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
+from ...debugger.sources import Source
 
 Mark = Literal["pushed", "spilled", "woke", "new"]
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    main: Source | None = None
+    """The program's own file, to show until it first stops."""
     moves: int = 0
     """How many times the program has stopped or ended."""
     alive: bool = False

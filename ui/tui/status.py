@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...debugger.records import Running
 from .canvas import Canvas
 from .snapshot import Snapshot
-from .spans import Line, Span, fit, spread, width_of, words
+from .spans import Line, Span, fit, spread, width_of, words, wrap
 
 _SPINNER = "◐◓◑◒"
 _BARE = ("step", "breakpoint", "interrupt")
@@ -31,8 +31,8 @@ class StatusLine(Canvas):
                 f" {spinner} running ", "calm"
             ), f"{running.seconds:.0f} s{events}. Ctrl-C interrupts."
         if stop is not None:
-            bare = stop.reason in _BARE and stop.function and "<" not in stop.text
-            place = f" {stop.thread or 'The script'} is in {stop.function}." if bare else ""
+            bare = stop.reason in _BARE and stop.thread and stop.function and "<" not in stop.text
+            place = f" {stop.thread} is in {stop.function}." if bare else ""
             return Span(f" {stop.reason} ", _BADGES.get(stop.reason, "badge")), stop.text + place
         if exit is not None:
             return Span(
@@ -40,9 +40,15 @@ class StatusLine(Canvas):
             ), f"{exit.text} Press r to start it again."
         return Span(" stdb ", "badge"), "Starting the program…"
 
-    def paint(self, width: int, height: int) -> Sequence[Line]:
+    def parts(self, width: int) -> tuple[Span, str, str]:
+        """The badge, the words that fit beside it, and the rest."""
         badge, text = self.sentence()
-        left, stop = [badge, *words(f" {text}")], self.snapshot.stop
+        first, *rest = wrap(text, width - len(badge.text) - 2, 2)
+        return badge, first, "".join(rest)
+
+    def paint(self, width: int, height: int) -> Sequence[Line]:
+        badge, text, rest = self.parts(width)
+        left, stop = [badge, *words(f" {text}{'…' * bool(rest)}")], self.snapshot.stop
         right: Line = ()
         if self.pace is not None:
             right = [Span(f" auto-step {self.pace:g}/s ", "calm")]

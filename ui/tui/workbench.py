@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from textual.app import ComposeResult
@@ -14,7 +15,6 @@ from ...debugger.session import Session
 from ...debugger.text import render
 from .command_line import CommandLine, Prompt
 from .desk import Desk
-from .ink import Themed
 from .keys import KeyBar
 from .pane import Pane
 from .panes import PANES
@@ -22,6 +22,7 @@ from .panes.source import SourcePane
 from .player import Player
 from .snapshot import Snapshot
 from .status import StatusLine
+from .themed import Themed
 from .worker import Completions, Told, Worker, moves_program
 
 P = TypeVar("P")
@@ -94,7 +95,7 @@ class Workbench(Screen[None]):
     def hear(self, news: Sequence[Told]) -> None:
         for record, typed in news:
             if isinstance(record, r.Running):
-                self.status.running = record
+                self._show_running(record)
             elif isinstance(record, r.Error):
                 self.player.pause()
                 self.say(record.message, "error")
@@ -111,12 +112,18 @@ class Workbench(Screen[None]):
         if snapshot.moves != before.moves:
             self.desk.settle()
             self.player.arrived(snapshot)
-        self.command_line.pose(snapshot.stop)
         ink = cast(Themed, self.app).ink
         for node in snapshot.nodes:
             ink.meet(thread.pid for thread in (*reversed(node.stack.threads), *node.heap.threads))
         for pane in self.desk.panes:
             pane.receive(snapshot)
+
+    def _show_running(self, progress: r.Running) -> None:
+        if self.snapshot.stop is not None:
+            self.snapshot = replace(self.snapshot, stop=None, marks={})  # the rest stays, as last seen
+            for pane in self.desk.panes:
+                pane.receive(self.snapshot)
+        self.status.running = progress
 
     def redraw(self) -> None:
         self.redraw_bars()
@@ -130,11 +137,16 @@ class Workbench(Screen[None]):
             self.key_bar.state = "command" if prompt.complete else "input" if prompt.end else "prompt"
         elif status.running is not None:
             self.key_bar.state = "running"
-            self.command_line.pose(None)
         else:
             self.key_bar.state = "playing" if status.pace else "ended" if self.snapshot.exit else "stopped"
+        self.command_line.pose(
+            None if status.running else self.snapshot.stop, status.parts(self.size.width)[2]
+        )
         status.redraw()
         self.key_bar.redraw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw_bars)
 
     def on_descendant_focus(self) -> None:
         if isinstance(self.focused, Pane) and self.command_line.prompt is not None:

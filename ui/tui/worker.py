@@ -87,6 +87,8 @@ class Worker:
         self._exit: Exit | None = None
         self._story: deque[Happening] = deque(maxlen=1000)
         self._session = Session(program, self._hear)
+        sources = self._session.engine.sources
+        self._news.append(Snapshot(main=sources.read(sources.layout.main)))
         for line in first_commands:
             self.run(line, typed=True)
         self.perform(lambda session: self._moves or session.execute("start"), moves=True)
@@ -228,11 +230,11 @@ class Worker:
         if self._moves != self._last_move.moves:
             self.node_limit = NODE_LIMIT
         self._last = Snapshot(
-            self._moves,
-            engine.alive,
-            engine.stop,
-            None if engine.alive else self._exit,
-            engine.focus,
+            moves=self._moves,
+            alive=engine.alive,
+            stop=engine.stop,
+            exit=None if engine.alive else self._exit,
+            focus=engine.focus,
             marks=self._last_move.marks,
             breakpoints=tuple(engine.breakpoints),
         )

@@ -72,7 +72,7 @@ class NodesPane(Pane[None]):
             body = [fit([Span(f" {text}", "muted")], width - 2)]
             return box(body, width, height, self.title(width), strong=self.has_focus, closed=self.closed)
         folding = len(nodes) > max(width // (_LEAST_WIDTH - 10), 1)
-        room = width - _TABLE_WIDTH if folding else width
+        room = width - _TABLE_WIDTH if folding and width >= 2 * _TABLE_WIDTH else width
         count = max(room // _LEAST_WIDTH, 1) if folding else len(nodes)
         self.node = min(self.node, len(nodes) - 1)
         self._first = min(max(self._first, self.node - count + 1), self.node, len(nodes) - count)
@@ -82,7 +82,7 @@ class NodesPane(Pane[None]):
             self._node(node, right - left, height)
             for node, left, right in zip(shown, [0, *self._edges], self._edges, strict=False)
         ]
-        if folding:
+        if room < width:
             boxes.append(self._table(nodes, shown, height))
         return _beside(boxes)
 
@@ -110,7 +110,7 @@ class NodesPane(Pane[None]):
         room = width - len(columns) + 1
         widths = [(room + index) // len(columns) for index in range(len(columns))]
         part_widths = {name: wide for column, wide in zip(columns, widths, strict=True) for name in column}
-        parts = parts_of(node, self.snapshot, part_widths)
+        parts = parts_of(node, self.snapshot, part_widths, rows)
         if node.index == self.node:
             spots = (
                 Spot(node.index, p.name, e.choice) for p in parts.values() for e in p.entries if e.choice
@@ -130,6 +130,8 @@ class NodesPane(Pane[None]):
         at_cursor = [i for i, spot in enumerate(spots) if spot and spot == self._cursor]
         wanted = at_cursor or [i for i, e in enumerate(entries) if e.selected] or _first_marked(entries)
         start = max(min(wanted[0], wanted[-1] + 1 - room + bool(at_cursor), len(entries) - room), 0)
+        while 0 < start < wanted[0] and spots[start] == spots[start - 1]:
+            start += 1  # never begin with the tail of an entry
         above, below = start, max(len(entries) - start - room, 0)
         count = Span(f" {part.total:,} " if part.total else " empty ", "" if part.total else "muted")
         title = [Span(f" {part.name}", "bold" if part.total else "muted bold"), count]

@@ -76,6 +76,8 @@ class SourcePane(ListPane[Shown]):
             self.host.say(self.refusal, "error")
         elif self.refusal:
             self.source = None
+        if snapshot.main is not None:
+            self.answer = Shown(snapshot.main, None)
         if self.answer is None:
             return
         self.source, visit = self.answer
@@ -180,7 +182,6 @@ class SourcePane(ListPane[Shown]):
 
     def action_back(self) -> None:
         self.end_visit()
-        self._pattern = None
         self.host.ask_again()
 
     def action_sideways(self, cells: int) -> None:
@@ -245,6 +246,10 @@ class SourcePane(ListPane[Shown]):
             self.redraw()
 
         self.host.prompt("Search", lambda text: self.action_match(0) if text else None, change=change)
+
+    def end_search(self) -> None:
+        self._pattern = None
+        self.redraw()
 
     def action_match(self, step: int) -> None:
         if self._pattern is None:
