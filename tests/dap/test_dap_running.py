@@ -187,3 +187,16 @@ def test_no_process_outlives_the_editor(editor, how):
         editor.ask("disconnect")
         editor.event("terminated")
     wait_until(lambda: not processes & living_processes().keys())
+
+
+def test_a_flood_of_output_can_be_paused(editor):
+    editor.launch("import itertools\nfor n in itertools.count():\n    print(n, 'x' * 1000)\n")
+    editor.ask("configurationDone")
+    for _ in range(3):
+        editor.ask("threads")
+        editor.ask("pause", threadId=1)
+        assert "killed" not in editor.output("console")
+        assert editor.stopped()["reason"] == "pause"
+        numbers = [int(line.split()[0]) for line in editor.output("stdout").splitlines()]
+        assert numbers and numbers == list(range(len(numbers)))
+        editor.ask("continue", threadId=1)
