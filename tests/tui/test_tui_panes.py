@@ -81,6 +81,16 @@ async def test_a_long_file_is_coloured_only_where_it_is_seen(write):
 
 
 @piloted
+async def test_search_scrolls_sideways_in_a_very_long_line(write):
+    async with debugging(write(f"text = '{'漢a' * 200_000}' + 'needle'")) as user:
+        await user.press("/")
+        await user.type("needle")
+        assert "+ 'needle'" in user.text("Source")
+        await user.press(".", "right")
+        assert "▶ 漢a漢a" in user.text("Source")
+
+
+@piloted
 async def test_variables_open_lazily_mark_changes_and_can_be_set(write):
     program = write("""
         def main():
@@ -116,6 +126,21 @@ async def test_watches_and_watchpoints(write):
         await user.press("2", "home", "down", "W", "c")
         assert user.stop.reason == "watch" and "watch n * 10 = 20" in user.text("Variables")
         await user.press("home", "x")
+        assert "watch" not in user.text("Variables")
+
+
+@piloted
+async def test_a_watch_that_never_ends_can_be_interrupted_and_dropped(write):
+    async with debugging(write("def spin():\n    while True: pass\nlast = 1"), "break 3", "run") as user:
+        await user.press("2", "e", *"spin()")
+        await user.pilot.press("enter")
+        while "watch spin()" not in user.text("Variables"):
+            await user.until(lambda: user.bench.worker.seconds_at_work > 0.3 or not user.bench.worker.busy)
+            await user.pilot.press("ctrl+c")
+        await user.press("down", "home")
+        await user.press(".")
+        assert "not tried again" in user.pane("Variables").answer[0].value.value
+        await user.press("2", "x")
         assert "watch" not in user.text("Variables")
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -161,7 +161,8 @@ class CommandLine(Widget):
         line, options = completions.line, completions.options
         if not options or self.entry.value[: self.entry.cursor_position] != line:
             return ()
-        common = os.path.commonprefix(options)
+        columns = takewhile(lambda letters: len(set(letters)) == 1, zip(*options, strict=False))
+        common = "".join(letters[0] for letters in columns)
         whole = len(options) == 1 and not common.endswith((":", "/", "."))
         self.entry.insert_text_at_cursor(common[len(line.rpartition(" ")[2]) :] + " " * whole)
         return options if len(options) > 1 else ()

@@ -55,19 +55,13 @@ def spread(left: Line, right: Line, width: int) -> list[Span]:
     return [*fit(left, width - width_of(right)), *right]
 
 
-def skip(line: Line, cells: int) -> list[Span]:
-    """Drop the first cells of a line. Half of a wide character becomes a space."""
+def window(line: Line, start: int, length: int) -> list[Span]:
+    """Some of a line's characters, at a cost that does not depend on the rest."""
     kept = []
     for span in line:
-        text = clean(span.text)
-        size = cell_len(text)
-        if 0 < cells < size:
-            rest = text[len(chop_cells(text, cells)[0]) :]
-            extra = cell_len(rest) - (size - cells)
-            text = " " + rest[1:] if extra > 0 else rest
-        if cells < size:
+        if text := span.text[max(start, 0) : max(start + length, 0)]:
             kept.append(span._replace(text=text))
-        cells -= size
+        start -= len(span.text)
     return kept
 
 

@@ -14,11 +14,14 @@ from ..highlight import Highlighter
 from ..list_pane import ListPane, Row
 from ..pane import Host, key
 from ..snapshot import Snapshot
-from ..spans import Line, Span, first_that_fits, pid, skip, spread, width_of
+from ..spans import Line, Span, first_that_fits, pid, spread, width_of, window
 from ..worker import Told
 
 _CONTEXT = 4
 _SIDEWAYS = 8
+_GUTTER = 12
+_FAR = 1000
+"""More characters than any pane is wide."""
 
 
 class Visit(NamedTuple):
@@ -137,8 +140,8 @@ class SourcePane(ListPane[Shown]):
             mark = _thread_mark(threads[0])
         number = Span(f"{line:>{len(str(self.count())) + 1}} ", "bold" if index == self.cursor else "muted")
         gutter = [span._replace(target=Gutter(line)) for span in (_dot(entries), number, mark, Span(" "))]
-        code = self._with_matches(self.colours.line(index))
-        left = [*gutter, *(skip(code, self._column) if self._column else code)]
+        code = self._with_matches(window(self.colours.line(index), self._column, 2 * width))
+        left = [*gutter, *code]
         note = [Span(f" {text} ", "error italic") for entry in entries if (text := _terms(entry))]
         if threads and not note:
             note = list(first_that_fits(width - width_of(left), _thread_notes(threads)))
@@ -265,7 +268,8 @@ class SourcePane(ListPane[Shown]):
             index = (start + distance * step) % len(lines)
             if self._pattern and (match := self._pattern.search(lines[index])):
                 self.go_to(index, _CONTEXT)
-                self._column = match.start() - _SIDEWAYS if match.end() > self.size.width - 12 else 0
+                hidden = width_of([Span(lines[index][: min(match.end(), _FAR)])]) > self.size.width - _GUTTER
+                self._column = max(match.start() - _SIDEWAYS, 0) if hidden else 0
                 return True
         return False
 

@@ -51,6 +51,7 @@ class VariablesPane(ListPane[list[Item]]):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._opened: Mapping[Path, int] = {}  # how many children; replaced whole, for the worker reads it
+        self._given_up: set[int] = set()
         self._seen: dict[object, _Seen] = {}
         self._before: dict[Path, str] | None = None
 
@@ -71,10 +72,7 @@ class VariablesPane(ListPane[list[Item]]):
 
         items: list[Item] = []
         for number, expression in session.displays.items():
-            try:
-                value = replace(look.evaluate(expression, remember=False), name=expression)
-            except CommandError as error:
-                value = Value(expression, f"<{error}>" if snapshot.alive else "")
+            value = self._watched(session, number) if snapshot.alive else Value(expression, "")
             items += tree(("watch", expression), value, number)
         if snapshot.place is not None:
             items += branches(("local",), look.variables())
@@ -82,6 +80,17 @@ class VariablesPane(ListPane[list[Item]]):
             if _GLOBALS in opened:
                 items += branches(_GLOBALS, look.variables(scope="globals"))
         return items
+
+    def _watched(self, session: Session, number: int) -> Value:
+        expression = session.displays[number]
+        if number in self._given_up:
+            return Value(expression, "<it was interrupted, and is not tried again>")
+        try:
+            return replace(session.look.evaluate(expression, remember=False), name=expression)
+        except CommandError as error:
+            if session.interrupted:
+                self._given_up.add(number)  # or every key would wait for it
+            return Value(expression, f"<{error}>")
 
     def show(self, before: Snapshot) -> None:
         snapshot, place = self.snapshot, self.snapshot.place
