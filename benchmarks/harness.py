@@ -1,6 +1,7 @@
 """What every benchmark shares: timing side by side, and one way to print a result."""
 
 import argparse
+import compileall
 import gc
 import platform
 import sys
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ def installed(peer: str) -> bool:
     return True
 
 
+def compile_package() -> None:
+    """Write our bytecode, as an installer did for the peers. A checkout may have none."""
+    for folder in "scheduler", "debugger", "ui":
+        compileall.compile_dir(Path(__file__).resolve().parents[1] / folder, quiet=2)
+
+
 def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
@@ -84,5 +92,6 @@ def main(rows: Callable[[bool], Iterable[Row]]) -> None:
         "--quick", action="store_true", help="tiny sizes: shows that it runs, measures nothing"
     )
     quick = parser.parse_args().quick
+    compile_package()
     print(f"Python {platform.python_version()}\n")
     print_table(rows(quick))

@@ -32,7 +32,9 @@ _SLEEP, _YIELD = _Sleep(), _Yield()
 def sleep(seconds: float) -> Generator[Wait, Any, None]:
     """Block for a time. `sleep(0)` goes to the back of the ready queue."""
     node = here.node
-    node.operate()
+    node.fuel -= 1
+    if node.fuel < 0:
+        node.pause()
     check_seconds(seconds, "sleep()'s argument")
     if seconds > 0:
         node.timers.set(node.stack[-1], node.transport.now() + seconds)

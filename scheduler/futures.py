@@ -17,7 +17,7 @@ from .messages import Message
 from .node import MAX_STACKED, Node, Ready, send_into
 from .pid import Pid
 from .post import handles, node_down
-from .thread import ENDED, Future, Thread, Ties
+from .thread import ENDED, Future, Thread, Ties, new_driver
 from .waiting import NOTHING, Reference, Source
 
 T = TypeVar("T")
@@ -39,17 +39,20 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    stack = node.stack
-    driver = node.drivers[len(stack)]  # None on a full stack, and when the last thread here took it along
     if (
-        driver is None
-        or on is not None
+        on is not None
         or type(fn) is not FunctionType
-        or hooks.threads_watched
         or exception() is not None
+        or (hooks.threads_watched and not (hooks.forked is None and has_room()))
     ):
         return fork(node, fn, args, on)
     # Thread._blank and Node.start, in line and for the usual case only: the calls would double the cost.
+    stack = node.stack
+    driver = node.drivers[len(stack)]
+    if driver is None:  # the stack is full, or the last thread here took its driver to the heap
+        if len(stack) >= MAX_STACKED:
+            return fork(node, fn, args, on)
+        driver = node.drivers[len(stack)] = new_driver()
     thread: Future[Any] = Future()
     thread._node = node
     thread._id = node.next_id
@@ -58,19 +61,33 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
     thread._driver = driver
     context = copy_context()
-    stack.append(thread)
+    if hooks.started is None:
+        stack.append(thread)
+    else:
+        started = events.Started(node, thread, fn, node.actor())
+        stack.append(thread)
+        hooks.started(started)
     try:
         signal = context.run(send_into, driver, (thread, fn, args))
     except BaseException:
         del stack[-1]
         node.drivers[len(stack)] = None
         raise
-    if signal is ENDED and thread._ties is None and not hooks.threads_watched:
-        del stack[-1]
+    if signal is ENDED and thread._ties is None:
+        try:
+            if hooks.ended is not None:
+                hooks.ended(events.Ended(node, thread, None))
+        finally:
+            stack.pop()
+        if hooks.left is not None:
+            hooks.left(events.Left(node, thread, True))
     else:
         node.drivers[len(stack) - 1] = None
         thread._context = context
-        insist(node.leave, thread, signal)
+        if is_shallow():
+            node.leave(thread, signal)
+        else:
+            insist(node.leave, thread, signal)
     if node.doomed:
         node.deliver_kill()
     return thread

@@ -42,7 +42,9 @@ closed: Hook[events.Closed] = None
 fatal: Hook[events.Fatal] = None
 
 threads_watched = False
-"""Whether any event of a thread's start or end has a listener: the one test of `future`'s fast path."""
+"""Whether any event of a thread's start or end has a listener."""
+blocks_watched = False
+"""Whether any event of a thread that blocks has one."""
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind for kind in vars(events).values() if isinstance(kind, type) and Event in kind.__bases__
@@ -76,7 +78,7 @@ def listening(listener: Callable[[E], None], *kinds: type[E]) -> Iterator[None]:
 
 
 def _publish(kind: type[Event]) -> None:
-    global threads_watched
+    global threads_watched, blocks_watched
     listeners = tuple(_listeners[kind])
 
     def call_each(event: Event) -> None:
@@ -85,3 +87,4 @@ def _publish(kind: type[Event]) -> None:
 
     globals()[kind.__name__.lower()] = call_each if len(listeners) > 1 else next(iter(listeners), None)
     threads_watched = bool(forked or started or ended or left)
+    blocks_watched = bool(blocked or left)

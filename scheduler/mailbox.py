@@ -65,7 +65,7 @@ def find(node: Node, thread_id: int) -> Thread | None:
     A pid can travel through a third node faster than the request that starts its thread. Such a thread
     gets a record at once, so that nothing sent to it is lost. The creator's echo follows any such request.
     """
-    thread = node.heap.get(thread_id) or next((t for t in node.stack if t._id == thread_id), None)
+    thread = node.heap.get(thread_id) or node.stacked(thread_id)
     if thread is not None:
         return None if thread._has_value() else thread
     creator = (thread_id - 1) % node.stride
@@ -98,17 +98,18 @@ def send(pid: Pid, message: object) -> None:
         check_pid(pid, "send")
     if hooks.mailed is not None:
         hooks.mailed(events.Mailed(node, node.stack[-1], pid, message))
-    thread = node.heap.get(pid._id)
-    # The usual case is in line: going through deliver costs a ring of threads a third of its speed.
-    if (
+    # The two usual cases are in line: going through deliver nearly doubles the cost of ping-pong.
+    thread = mailbox = None
+    if pid._node == node.index and pid._creation == node.creation:
+        thread = node.heap.get(pid._id) or node.stacked(pid._id)
+        if thread is not None and thread._ties is not None:
+            mailbox = thread._ties.mailbox  # a thread that has ended has none
+    if thread is None or mailbox is None:
         has_room()
-        and thread is not None
-        and type(wait := thread._wait) is Mailbox
-        and wait.match is None
-        and pid._node == node.index
-        and pid._creation == node.creation
-        and len(node.stack) < MAX_STACKED
-    ):
+        deliver(node, pid, message)
+    elif thread._wait is not mailbox and mailbox.messages is not None:
+        mailbox.messages.append(message)
+    elif has_room() and thread._wait is mailbox and mailbox.match is None and len(node.stack) < MAX_STACKED:
         node.resume(thread, message, "send")
     else:
         deliver(node, pid, message)

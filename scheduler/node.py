@@ -32,7 +32,7 @@ MAX_STACKED = 64
 
 send_into: Callable[[Driver, Any], Any] = GeneratorType.send  # type: ignore[assignment]
 _throw_into: Callable[[Driver, Any], Any] = GeneratorType.throw  # type: ignore[assignment]
-_NO_CONTEXT = Context()
+_NO_CONTEXT, _NO_DRIVER = Context(), new_driver()
 
 
 class Ready(Wait):
@@ -97,6 +97,12 @@ class Node:
             return self.handling[0]
         return self.stack[-1] if self.stack else None
 
+    def stacked(self, thread_id: int) -> Thread | None:
+        for thread in self.stack:
+            if thread._id == thread_id:
+                return thread
+        return None
+
     # Starting, waking and leaving
 
     def start(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
@@ -106,11 +112,10 @@ class Node:
             self.defer(thread, function, args, context)
             return
         thread._context = context
-        thread._driver = driver = self.drivers[height] or new_driver()
+        thread._driver = self.drivers[height] or new_driver()
         self.drivers[height] = None
         by = self.actor() if hooks.started is not None else None
-        if self._begin(thread, (thread, function, args), by):
-            self.drivers[height] = driver
+        self._begin(thread, (thread, function, args), by)
 
     def defer(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Put a new thread in the ready queue."""
@@ -120,14 +125,14 @@ class Node:
         if hooks.deferred is not None:
             hooks.deferred(events.Deferred(self, thread))
 
-    def _begin(self, thread: Thread, call: Any, by: Thread | Message | None) -> bool:
+    def _begin(self, thread: Thread, call: Any, by: Thread | Message | None) -> None:
         self.stack.append(thread)
         if hooks.started is not None:
             hooks.started(events.Started(self, thread, call[1], by))
         if thread._ties is not None and thread._ties.kill is not None:
             self.doomed += 1
             call = thread, self.deliver_kill, ()
-        return self._drive(thread, send_into, call)
+        self._drive(thread, send_into, call)
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
@@ -163,12 +168,27 @@ class Node:
             self.stack.append(thread)
             hooks.resumed(events.Resumed(self, thread, thread._wait, cause, by))
         thread._wait = None
-        if error is None:
-            self._drive(thread, send_into, value)
-        else:
+        if error is not None:
             self._drive(thread, _throw_into, error)
+            return
+        if exception() is not None:
+            self._drive(thread, send_into, value)
+            return
+        # _drive and leave are in line for a thread that blocks again unheard: a fifth of a switch's cost.
+        try:
+            signal = thread._context.run(send_into, thread._driver, value)
+            if isinstance(signal, Wait) and not hooks.blocks_watched:
+                thread._wait = signal
+                signal._enlist(thread)
+                self.heap[thread._id] = thread
+                self.stack.pop()
+                return
+        except BaseException:
+            self.stack.pop()
+            raise
+        self.leave(thread, signal)
 
-    def _drive(self, thread: Thread, method: Callable[[Driver, Any], Any], value: Any) -> bool:
+    def _drive(self, thread: Thread, method: Callable[[Driver, Any], Any], value: Any) -> None:
         try:
             if exception() is None:
                 signal = thread._context.run(method, thread._driver, value)
@@ -178,10 +198,10 @@ class Node:
         except BaseException:
             self.stack.pop()
             raise
-        return self.leave(thread, signal)
+        self.leave(thread, signal)
 
-    def leave(self, thread: Thread, signal: Any) -> bool:
-        """Take the top thread off the stack, given what its driver yielded. True if it has ended."""
+    def leave(self, thread: Thread, signal: Any) -> None:
+        """Take the top thread off the stack, given what its driver yielded."""
         try:
             while signal is not ENDED and not isinstance(signal, Wait):
                 signal = thread._context.run(_throw_into, thread._driver, TypeError(ASYNCIO_ADVICE))
@@ -197,10 +217,11 @@ class Node:
             hooks.blocked(events.Blocked(self, thread, signal))
         if hooks.left is not None:
             hooks.left(events.Left(self, thread, signal is ENDED))
-        return signal is ENDED
 
     def _finish(self, thread: Thread) -> None:
         thread._context = _NO_CONTEXT
+        self.drivers[len(self.stack) - 1] = thread._driver
+        thread._driver = _NO_DRIVER  # a future that is kept must not keep these
         ties = thread._ties
         error = None if ties is None else ties.error
         if type(error) is RuntimeError and error.args == ("no running event loop",):
@@ -277,7 +298,7 @@ class Node:
 
     def run_ready(self) -> None:
         """Run one thread of the ready queue."""
-        position = self.transport.pick_ready(self)
+        position = self.transport.pick_ready(self) if len(self.ready) > 1 else 0
         thread = self.ready[position]
         del self.ready[position]
         ready = thread._wait

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, TypeVarTuple, ca
 from . import events, hooks
 from .errors import Deadlock, Killed, RemoteAccess
 from .futures import check_callable, fork
-from .headroom import insist
+from .headroom import insist, is_shallow
 from .here import here
+from .node import MAX_STACKED
 from .processes import kill
 from .thread import Thread
 from .touching import touch
 from .waiting import Address, Reference, Wait, blocking
 
 if TYPE_CHECKING:
+    from .events import Cause
     from .node import Node
     from .pid import Pid
 
@@ -42,14 +44,14 @@ class Gate:
         self.method = ""
         self.queue: OrderedDict[int, QueuedCall] | None = None
 
-    def release(self, node: Node) -> None:
+    def release(self, wake: Callable[[Thread, None, Cause], None]) -> None:
         """Hand the object to the oldest queued call, which runs on top."""
         if not self.queue:
             self.holder = None
             return
         call = self.queue.popitem(last=False)[1]
         self.holder, self.method = call.thread, call.method
-        node.wake(call.thread, None, "release")
+        wake(call.thread, None, "release")
 
 
 class QueuedCall(Wait):
@@ -77,7 +79,7 @@ class QueuedCall(Wait):
         del queue[thread._id]
 
     def _refund(self, thread: Thread, value: Any) -> None:
-        self.target._stackthreads_gate.release(thread._node)
+        self.target._stackthreads_gate.release(thread._node.wake)
 
     def _describe(self) -> str:
         holder = self.target._stackthreads_gate.holder
@@ -190,10 +192,12 @@ def exclusive(method: M) -> M:
                 hooks.entered(events.Entered(node, thread, self, name))
             return (yield from body)  # type: ignore[misc]
         finally:
-            if gate.queue:
-                insist(gate.release, node)
-            else:
+            if not gate.queue:
                 gate.holder = None
+            elif len(node.stack) < MAX_STACKED and is_shallow():
+                gate.release(node.resume)
+            else:
+                insist(gate.release, node.wake)
             if node.doomed:
                 node.deliver_kill()
 

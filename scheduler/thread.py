@@ -169,7 +169,8 @@ class Future(Thread, Generic[T_co]):
                 return
             if ties.error is not None and not isinstance(ties.error, (Killed, NodeDown)):
                 self._node.untouched[self._id] = self.pid, ties.error
-        self._wake_all()
+        if self._first is not None or self._crowd is not None:
+            self._wake_all()
 
     def _wake_all(self) -> None:
         while self._first is not None and (taker := self._next_taker()) is not None:

@@ -134,7 +134,7 @@ def holding(target: Concurrent) -> Holding:
 def find(node: Node, pid: Pid) -> Thread | None:
     if (pid.node, pid.creation) != (node.index, node.creation):
         return None
-    return node.heap.get(pid._id) or next((thread for thread in node.stack if thread._id == pid._id), None)
+    return node.heap.get(pid._id) or node.stacked(pid._id)
 
 
 def node_of(thread: Thread) -> Node:

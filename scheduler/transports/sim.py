@@ -84,7 +84,7 @@ class Sim(Transport):
             for message in inbox.sent_at:
                 inbox.remove(message)
                 return message
-            due = node.timers.first_due(self.turns.now)
+            due = node.timers.first_due(self.turns.now) if node.timers.live else None
             if due is not None or node.stack or node.ready:
                 return due
         return self._hand_over(node, node.index)
@@ -101,7 +101,7 @@ class Sim(Transport):
         return self._hand_over(node, node.index, Option("run", node.index))
 
     def pick_ready(self, node: Node) -> int:
-        if self._chooser is None or self.ending or len(node.ready) == 1:
+        if self._chooser is None or self.ending:
             return 0
         options = [Option("ready", node.index, thread) for thread in islice(node.ready, MAX_OPTIONS)]
         return options.index(self._chooser.choose(options))

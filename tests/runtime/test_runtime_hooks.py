@@ -52,6 +52,19 @@ def test_the_events_of_a_blocking_touch_and_its_reply():
     assert hooks.started is None and not hooks.threads_watched
 
 
+def test_a_listener_that_is_added_as_a_thread_ends_hears_it_leave():
+    left = []
+
+    def on_end(event):
+        hooks.unlisten(on_end, events.Ended)
+        hooks.listen(left.append, events.Left)
+
+    with hooks.listening(on_end, events.Ended):
+        run(lambda: future(lambda: None))
+    hooks.unlisten(left.append, events.Left)
+    assert [str(event.thread.pid) for event in left] == ["<0.2.0>", "<0.1.0>"]
+
+
 def test_a_resumption_names_its_cause_and_who_caused_it():
     class Door(Concurrent):
         @exclusive
