@@ -29,6 +29,16 @@ def test_keys_in_a_burst_keep_their_order_and_a_resize_is_followed(shop):
         assert_restored(terminal)
 
 
+def test_the_whole_screen_is_drawn_again_after_a_suspension(shop):
+    with Terminal(shop) as terminal:
+        terminal.expect("▶     bell", "q quit")
+        terminal.child.send("\x1a")
+        terminal.child.expect_exact(b"\x1b[?1049l")
+        terminal.screen.reset()
+        terminal.child.kill(signal.SIGCONT)
+        terminal.expect("▶     bell", "node 1", "q quit")
+
+
 def test_the_wheel_and_the_scroll_bar(write):
     with Terminal(write("".join(f"line_{n} = 0\n" for n in range(1, 501)))) as terminal:
         terminal.expect("▶ line_1 ")

@@ -29,6 +29,9 @@ class Debugger(Themed):
         self.bench = Controls(self._worker)
         return self.bench
 
+    def on_mount(self) -> None:
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))  # back from Ctrl-Z
+
     async def on_event(self, event: events.Event) -> None:
         pressed = event if isinstance(event, events.Key) and not event.is_forwarded else None
         if pressed and pressed.key == "ctrl+c" and self.screen is not self.bench:
