@@ -92,18 +92,18 @@ class Debugger:
         return self.records[first:]
 
     def _limited(self, what: str, action: Callable[[], T]) -> T:
-        expired = threading.Event()
+        expired, over = threading.Event(), threading.Event()
 
-        def expire() -> None:
-            expired.set()
-            self._session.interrupt()
+        def keep_time() -> None:
+            while not over.wait(0.5 if expired.is_set() else self.timeout):
+                expired.set()
+                self._session.interrupt()
 
-        alarm = threading.Timer(self.timeout, expire)
-        alarm.start()
+        threading.Thread(target=keep_time, daemon=True).start()
         try:
             return action()
         finally:
-            alarm.cancel()
+            over.set()
             if expired.is_set():
                 stop = self._session.engine.stop
                 where = f"; the program is at {stop.file}:{stop.line}" if stop and stop.file else ""

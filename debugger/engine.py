@@ -78,10 +78,10 @@ class Engine:
         if inferior is not None:
             inferior.close()
 
-    def interrupt(self) -> None:
+    def interrupt(self, insist: bool) -> None:
         """Stop whatever is going on. Safe from another OS thread and from a signal handler."""
         if (inferior := self._inferior) is not None:
-            inferior.interrupt()
+            inferior.interrupt(insist)
 
     def _place_breakpoints(self) -> None:
         for entry in self.breakpoints:

@@ -19,10 +19,14 @@ from typing import Any, Literal
 
 from .launch import Launch
 from .protocol import Answer, Config, Died, Hello, Joined, Program, Progress, Refusal, Stopped, Written
-from .records import CommandError, Output, Record
+from .records import CommandError, Note, Output, Record
 
 _NAG_SECONDS = 0.01
 _DRAIN_READS = 32
+_HEED_SECONDS = 1.5
+_UNHEEDED = (
+    "The program is inside one long call, and will stop when that returns. Interrupt again to kill it."
+)
 
 
 class Link:
@@ -68,6 +72,7 @@ class Inferior:
         self.shown = 0
         """How much of node 0's output has been passed on. A second execution repeats it."""
         self.interrupted = False
+        self._warned = self._giving_up = False
         self.last_hits: list[tuple[int, int]] = []
         self._input = bytearray()
         self._input_ends = False
@@ -87,7 +92,8 @@ class Inferior:
 
     # From any OS thread, or a signal handler
 
-    def interrupt(self) -> None:
+    def interrupt(self, insist: bool) -> None:
+        self._giving_up = insist and self._warned
         self.interrupted = True
         self._ring()
 
@@ -225,16 +231,23 @@ class Inferior:
     # Talking
 
     def wait(self, done: Callable[[], object], nag: Callable[[], None] | None = None) -> None:
-        """Pump until `done()`, or the program's end. An interrupt that is not heeded soon gives up."""
+        """Pump until `done()`, or the program's end.
+
+        An interrupt that goes unheeded gets a warning, and one more after that raises `Unresponsive`.
+        """
         heard = None
+        self._warned = self._giving_up = False
         while not done() and self.exit_code is None:
+            if self._giving_up:
+                raise Unresponsive
             if nag is not None:
                 nag()
-            self.pump(_NAG_SECONDS if nag or self.interrupted else 0.25)
-            if self.interrupted and not done():
+            if self.interrupted and not self._warned:
                 heard = heard or time.monotonic()
-                if time.monotonic() - heard > 2:
-                    raise Unresponsive
+                if time.monotonic() - heard > _HEED_SECONDS:
+                    self._warned = True
+                    self._emit(Note(_UNHEEDED))
+            self.pump(_NAG_SECONDS if nag or self.interrupted else 0.25)
 
     def ask(self, link: Link, name: str, *args: Any) -> Any:
         """Put a request to a held agent."""

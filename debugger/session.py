@@ -166,9 +166,10 @@ class Session:
         """What the last word of a partly typed command could be."""
         return commands.complete(self, line)
 
-    def interrupt(self) -> None:
+    def interrupt(self, insist: bool = True) -> None:
+        """Stop the command in progress. To `insist` kills a program that is known not to be listening."""
         self._interrupted = True
-        self.engine.interrupt()
+        self.engine.interrupt(insist)
 
     @property
     def interrupted(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import threading
 import time
 import zlib
 from types import FrameType
@@ -87,6 +88,8 @@ class Agent:
         if text and self.past.runner is None:
             pid = None if (thread := self.world.top()) is None else label_of(thread)
             self.wire.send(Written(Output(stream, text, pid), self.written))
+            if threading.current_thread() is threading.main_thread():
+                self._heed()  # a program that floods a slow front end is hardly ever anywhere else
         return True
 
     # Processes and runs
@@ -258,33 +261,30 @@ class Agent:
         wire = self.wire
         if wire.reading or not wire.open:
             return
-        wire.gather()
-        words = [message[0] for message in wire.inbox]
-        if (
-            self.evaluator.running
-            and "interrupt" in words
-            and (self._held or words.count("interrupt") > _PATIENCE)
-        ):
+        words = wire.gather()
+        patience = 0 if self._held else _PATIENCE
+        if self.evaluator.running and words.count("interrupt") > patience:
             raise Interrupted
-        if self._held or not words:
-            return
-        inside = self.busy or any(_is_ours(outer) for outer in outward(frame))
-        if "interrupt" in words:
+        if "interrupt" in words and not self._held:
             self.interrupts = max(self.interrupts, 1)
-        if inside:
+        if not any(_is_ours(outer) for outer in outward(frame)):
+            self._heed()
+
+    def _heed(self) -> None:
+        """Act on what the engine has said while the program ran."""
+        if self.busy or not self.wire.inbox:
             return
-        wire.inbox.clear()
-        self.interrupts += words.count("interrupt")
         self.busy = True
         try:
+            words = self.wire.take_words()
+            self.interrupts += "interrupt" in words
             if "hold" in words:
                 lines = self.traps.lines
                 self.stop(None)
                 if self.traps.lines != lines:  # a new breakpoint's earlier passes were not counted
                     self.clock.lose_track()
             elif self.interrupts > _PATIENCE:
-                thread = self.world.top() or self.world.find(_MAIN)
-                self.stop(Halt("interrupt", "Interrupted.", thread))
+                self.stop(Halt("interrupt", "Interrupted.", self.world.top() or self.world.find(_MAIN)))
             else:
                 self.aim()
         finally:

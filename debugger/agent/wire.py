@@ -22,6 +22,7 @@ class Wire:
         self._readable.register(connection, select.POLLIN)
         self.inbox: deque[tuple[Any, ...]] = deque()
         self.reading = False
+        """The handler of SIGIO must keep out."""
         self.open = True
 
     @classmethod
@@ -56,23 +57,33 @@ class Wire:
                 os._exit(1)  # the engine has gone
 
     def receive(self) -> tuple[Any, ...]:
-        if not self.inbox:
-            self._read()
-        return self.inbox.popleft()
+        self.reading = True
+        try:
+            if not self.inbox:
+                self._read()
+            return self.inbox.popleft()
+        finally:
+            self.reading = False
 
-    def gather(self) -> None:
-        """Move what has arrived to the inbox."""
-        while self._readable.poll(0):
-            self._read()
+    def gather(self) -> list[str]:
+        """Move what has arrived to the inbox, and return the name of each message there."""
+        self.reading = True
+        try:
+            while self._readable.poll(0):
+                self._read()
+            return [message[0] for message in self.inbox]
+        finally:
+            self.reading = False
+
+    def take_words(self) -> list[str]:
+        """Empty the inbox of a running agent, which gets only names."""
+        return [self.inbox.popleft()[0] for _ in range(len(self.inbox))]
 
     def _read(self) -> None:
-        self.reading = True
         try:
             self.inbox.append(self._connection.recv())
         except (EOFError, OSError):
             os._exit(1)
-        finally:
-            self.reading = False
 
     def close(self) -> None:
         self.open = False

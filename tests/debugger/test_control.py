@@ -74,6 +74,22 @@ def test_the_time_limit_interrupts_a_run_an_expression_and_a_condition(stdb, wri
     assert d.value("1 + 1").value == "2"
 
 
+def test_only_a_second_interrupt_kills_a_program_that_cannot_stop(stdb, write):
+    d = stdb(
+        write("import itertools, os\nsum(itertools.chain(map(os.write, [1], [b'in']), itertools.repeat(0)))")
+    )
+
+    def press_twice():
+        until(lambda: d.output)
+        d.interrupt()
+        until(lambda: "Interrupt again" in d.transcript)
+        d.interrupt()
+
+    threading.Thread(target=press_twice).start()
+    with pytest.raises(ProgramExited, match="one long call"):
+        d.run()
+
+
 def test_quit_leaves_no_process(stdb, write):
     d = stdb(
         write("""

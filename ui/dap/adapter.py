@@ -68,10 +68,10 @@ class Adapter:
     def open(self, program: Program) -> None:
         self._session = Session(program, self._listener)
 
-    def interrupt(self) -> None:
-        """Safe from any OS thread."""
+    def interrupt(self, insist: bool) -> None:
+        """Safe from any OS thread. To `insist` kills a program that cannot stop."""
         if self._session is not None:
-            self._session.interrupt()
+            self._session.interrupt(insist)
 
     def close(self) -> None:
         if self._session is not None:

@@ -20,7 +20,7 @@ class Inbox:
     Once would not do, since a request that is ahead of it may not have begun yet.
     """
 
-    def __init__(self, source: IO[bytes], interrupt: Callable[[], None]) -> None:
+    def __init__(self, source: IO[bytes], interrupt: Callable[[bool], None]) -> None:
         self.fault: FramingError | None = None
         self._ended = False
         self._requests: deque[Request] = deque()
@@ -82,10 +82,10 @@ class Inbox:
                 self._urgent.append(request)
             self._changed.notify_all()
 
-    def _nag(self, interrupt: Callable[[], None]) -> None:
+    def _nag(self, interrupt: Callable[[bool], None]) -> None:
         # Under the lock, so that no interrupt comes after its request was taken and hits the next one.
         with self._changed:
             while True:
                 self._changed.wait_for(lambda: self._urgent or self._ended)
-                interrupt()
+                interrupt(self.leaving)
                 self._changed.wait(_NAG_SECONDS)
