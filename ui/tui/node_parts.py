@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...debugger.pids import node_of
 from ...debugger.records import Focus, Frame, NodeInfo, ThreadInfo
 from .snapshot import Snapshot
-from .spans import Line, Span, spread, width_of, words, wrap
+from .spans import Line, Span, pid, spread, width_of, words, wrap
 
 MORE = "more"
+_STATES = {"running": "is running", "stacked": "is on the stack", "ready": "is ready", "ended": "has ended"}
+_NARROW = 26
+_CLASS_NAME = re.compile(r"^[\w.<>]+\.(?=\w+\()")
 SIGNS = {"pushed": "▲", "spilled": "▼", "woke": "◆", "new": "+"}
 
 
@@ -45,6 +49,16 @@ def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int], rows
     return {part.name: part for part in parts}
 
 
+def thread_head(thread: ThreadInfo) -> list[Span]:
+    """Its pid, and where it stands."""
+    places = [[Span(f" {frame.function}"), Span(f":{frame.line}", "muted")] for frame in thread.frames[:1]]
+    return [pid(thread.pid), *sum(places, [])]
+
+
+def thread_state(thread: ThreadInfo) -> str:
+    return _STATES.get(thread.state) or f"waits for {thread.waiting}"
+
+
 def queue_length(node: NodeInfo) -> int:
     queues = node.queues
     held = sum(1 + info.queued for info in queues.objects) + sum(box.count for box in queues.mailboxes)
@@ -65,7 +79,7 @@ def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> 
         yield Entry(line, focus, tint, selected, marked)
     notes = [f"… {thread.hidden_frames:,} more frames"] if thread.hidden_frames else []
     if thread.state == "ready":
-        notes.append("is ready to run")
+        notes.append(thread_state(thread))
     elif thread.waiting:
         lines = wrap(f"waits for {thread.waiting}", width - 2, 2)
         notes += [f"for {thread.waiting.removeprefix('the ')}"] if terse and lines[1:] else lines
@@ -101,7 +115,8 @@ def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
 
     for message in queues.messages:
         new = message.id if message.id in snapshot.marks else None
-        text = f"{message.text} from {message.sender or f'node {message.source}'}"
+        call = _CLASS_NAME.sub("", message.text) if width < _NARROW else message.text
+        text = f"{call} from {message.sender or f'node {message.source}'}"
         yield from item(f"{SIGNS['new'] if new else ' '}» ", text, message.sender, new)
     yield from _more(queues.message_count - len(queues.messages))
     for info in queues.objects:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....debugger.records import Focus, Threads
 from ....debugger.session import Session
-from ....debugger.text import thread_line
 from ..list_pane import ListPane, Row
+from ..node_parts import thread_head, thread_state
 from ..snapshot import Snapshot
 from ..spans import Line, Span, words
 
@@ -30,8 +30,13 @@ class ThreadsPane(ListPane[Threads]):
         self.rows = rows = list[Row]()
         for group in self.answer.groups if self.answer else ():
             for thread in group.threads:
-                sign = Span("▶" if thread.pid == self.snapshot.focus.thread else " ", "accent bold")
-                rows.append(Row([sign, *words(thread_line(thread))], Focus(thread.node, thread.pid)))
+                sign = Span("▶ " if thread.pid == self.snapshot.focus.thread else "  ", "accent bold")
+                rows.append(
+                    Row(
+                        [sign, *thread_head(thread), *words(f" {thread_state(thread)}", "muted")],
+                        Focus(thread.node, thread.pid),
+                    )
+                )
             if more := group.count - len(group.threads):
                 rows.append(Row([Span(f"   … and {more:,} more at this place", "muted")], more))
 

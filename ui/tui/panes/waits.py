@@ -8,6 +8,7 @@ from ....debugger.looking import MAIN
 from ....debugger.records import Focus, Wait, Why
 from ....debugger.session import Session
 from ..list_pane import ListPane, Row
+from ..node_parts import thread_head, thread_state
 from ..snapshot import Snapshot
 from ..spans import Span, pid, words, wrap
 from ..worker import Told
@@ -81,20 +82,13 @@ def _tree(why: Why, width: int) -> Iterator[Row]:
 def _thread(wait: Wait, lead: str, beneath: str, width: int) -> Iterator[Row]:
     thread = wait.thread
     focus = Focus(thread.node, thread.pid)
-    head = [Span(lead, "muted"), *([Span("↻ ", "error bold")] if wait.in_cycle else []), pid(thread.pid)]
+    head = [Span(lead, "muted"), *([Span("↻ ", "error bold")] if wait.in_cycle else [])]
     if wait.repeated:
         ending = Span(" again: a cycle", "error bold") if wait.in_cycle else Span(", as above", "muted")
-        yield Row([*head, ending], focus)
+        yield Row([*head, pid(thread.pid), ending], focus)
         return
-    if thread.frames:
-        head += [Span(f" {thread.frames[0].function}"), Span(f":{thread.frames[0].line}", "muted")]
-    states = {
-        "running": "is running",
-        "stacked": "is on the stack",
-        "ready": "is ready",
-        "ended": "has ended",
-    }
-    state = states.get(thread.state) or f"waits for {thread.waiting}"
+    head += thread_head(thread)
+    state = thread_state(thread)
     fits = sum(len(span.text) for span in head) + len(state) < width
     yield Row([*head, *words(f" {state}")] if fits else head, focus)
     for text, look in [*([] if fits else [(state, "")]), *((detail, "muted") for detail in wait.details)]:
