@@ -115,8 +115,8 @@ def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
 
     for message in queues.messages:
         new = message.id if message.id in snapshot.marks else None
-        call = _CLASS_NAME.sub("", message.text) if width < _NARROW else message.text
-        text = f"{call} from {message.sender or f'node {message.source}'}"
+        what = _CLASS_NAME.sub("", message.text) if width < _NARROW else message.text
+        text = f"{what} from {message.sender or f'node {message.source}'}"
         yield from item(f"{SIGNS['new'] if new else ' '}» ", text, message.sender, new)
     yield from _more(queues.message_count - len(queues.messages))
     for info in queues.objects:
