@@ -33,7 +33,10 @@ class Debugpy:
         self._events: list[Any] = []
         self.output = ""
         self._adapter = subprocess.Popen(
-            [sys.executable, "-m", "debugpy.adapter"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [sys.executable, "-m", "debugpy.adapter"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # it logs tracebacks as it ends
         )
         self.request("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
         runtime = {"path": f"{Path(stackthreads.scheduler.__file__).parent}/**", "include": False}

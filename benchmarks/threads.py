@@ -61,17 +61,25 @@ WORKS = (
 )
 
 
+def ways(work: Work) -> dict[str, str]:
+    """Our functions that do a work, and what each adds to the title."""
+    if work.name not in BLOCKING:
+        return {work.name: ""}
+    windows = {"buffer_windows": f", by channels, a credit for {SLOTS}"} if work.name == "buffer" else {}
+    return {work.name: ", by channels", f"{work.name}_mail": ", by mailboxes"} | windows
+
+
 def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, float]) -> Iterator[Row]:
     count = work.operations(size)
     title = f"{work.title}, {count:,} {work.operation}s"
     each = {name: cost.seconds / count * 1e6 for name, cost in costs.items()}
     beside = {name: seconds / count * 1e6 for name, seconds in beside.items()}
-    ours, mail = each.pop(work.name), each.pop(f"{work.name}_mail", None)
-    if mail is None:
-        yield Row(title, "µs", ours, each, work.target, beside=beside)
-    else:
-        yield Row(f"{title}, by channels", "µs", ours, each, work.target, beside=beside)
-        yield Row(f"{title}, by mailboxes", "µs", mail, each, work.target, beside=beside)
+    own = {way: each.pop(name) for name, way in ways(work).items()}
+    if work.name == "contended":  # its target is set against asyncio.Lock
+        beside |= {name: each.pop(name) for name in ("gevent", "trio") if name in each}
+    for way, cost in own.items():
+        yield Row(title + way, "µs", cost, each, work.target, beside=beside)
+    ours = next(iter(own.values()))
     if work.name in ("fib", "ping_pong") and size == work.sizes[1] and sys.version_info < (3, 12):
         yield Row(f"{title}, beside plain asyncio", "µs", ours, {"asyncio": each["asyncio"]}, 4)
     if work.name == "blocked":
@@ -82,8 +90,7 @@ def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, flo
 def rows(quick: bool) -> Iterator[Row]:
     everyone, beam = peers(), has_beam()
     for work in WORKS:
-        ours = [work.name, f"{work.name}_mail"] if work.name in BLOCKING else [work.name]
-        others = everyone
+        ours, others = ways(work), everyone
         for size in work.sizes[:1] if quick else work.sizes[1:]:
             expected, beside = work.result(size), {}
             rounds = 1 if quick or size == MILLION else 2 if work.operations(size) >= 100_000 else 5

@@ -68,6 +68,14 @@ class Touched(Event):
 
 
 @event
+class Consumed(Event):
+    """`thread` takes a value that waits in a channel. Unlike `Touched`, it costs futures nothing."""
+
+    thread: Thread
+    channel: Wait
+
+
+@event
 class Replied(Event):
     """`thread` is about to reply to a channel."""
 

@@ -23,6 +23,7 @@ forked: Hook[events.Forked] = None
 started: Hook[events.Started] = None
 deferred: Hook[events.Deferred] = None
 touched: Hook[events.Touched] = None
+consumed: Hook[events.Consumed] = None
 replied: Hook[events.Replied] = None
 mailed: Hook[events.Mailed] = None
 receiving: Hook[events.Receiving] = None
@@ -45,6 +46,8 @@ threads_watched = False
 """Whether any event of a thread's start or end has a listener."""
 blocks_watched = False
 """Whether any event of a thread that blocks has one."""
+touches_watched = False
+"""Whether any event of a touch has one."""
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind for kind in vars(events).values() if isinstance(kind, type) and Event in kind.__bases__
@@ -78,7 +81,7 @@ def listening(listener: Callable[[E], None], *kinds: type[E]) -> Iterator[None]:
 
 
 def _publish(kind: type[Event]) -> None:
-    global threads_watched, blocks_watched
+    global threads_watched, blocks_watched, touches_watched
     listeners = tuple(_listeners[kind])
 
     def call_each(event: Event) -> None:
@@ -88,3 +91,4 @@ def _publish(kind: type[Event]) -> None:
     globals()[kind.__name__.lower()] = call_each if len(listeners) > 1 else next(iter(listeners), None)
     threads_watched = bool(forked or started or ended or left)
     blocks_watched = bool(blocked or left)
+    touches_watched = bool(touched or consumed)

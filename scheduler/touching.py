@@ -37,7 +37,7 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    if type(source) is Channel and source._node is node and hooks.touched is None:
+    if type(source) is Channel and source._node is node and not hooks.touches_watched:
         if source._values:
             return source._values.popleft()
     elif type(source) is Future and source._node is node and hooks.touched is None:
@@ -65,6 +65,8 @@ def _arrive(node: Node, source: Source) -> bool:
     ready = source._has_value()
     if hooks.touched is not None:
         hooks.touched(events.Touched(node, node.stack[-1], source, ready))
+    if ready and hooks.consumed is not None and isinstance(source, Channel):
+        hooks.consumed(events.Consumed(node, node.stack[-1], source))
     return ready
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 from types import FrameType
 from typing import Any, Literal, NamedTuple
 
@@ -137,13 +138,10 @@ def find(node: Node, pid: Pid) -> Thread | None:
     return node.heap.get(pid._id) or node.stacked(pid._id)
 
 
-def node_of(thread: Thread) -> Node:
-    return thread._node
-
-
-def thread_id(thread: Thread) -> int:
-    """The thread's number and serial in one integer, at less cost than its pid."""
-    return thread._id
+# These two run for every event of a debugged program. Being no Python calls, they cost a tracer nothing.
+node_of: Callable[[Thread], Node] = attrgetter("_node")
+thread_id: Callable[[Thread], int] = attrgetter("_id")
+"""The thread's number and serial in one integer, at less cost than its pid."""
 
 
 def state(thread: Thread) -> State:

@@ -66,6 +66,24 @@ async def buffer(items):
     return total
 
 
+async def buffer_windows(items):
+    """One credit for a whole buffer, so that the threads switch as seldom as the peers' tasks do."""
+    values, credits, total = Channel(), Channel(), 0
+
+    async def produce():
+        for item in range(items):
+            if item % SLOTS == 0:
+                await touch(credits)
+            reply(values, item)
+
+    future(produce)
+    for taken in range(items):
+        if taken % SLOTS == 0:
+            reply(credits, None)
+        total += await touch(values)
+    return total
+
+
 async def relay_mail(to, count):
     for _ in range(count):
         send(to, await receive() + 1)

@@ -126,8 +126,12 @@ class CodeMap:
         """The place of the nearest shown frame, at least `depth` calls out."""
         frame: FrameType | None = _getframe(depth + 1)
         while frame is not None:
-            if (place := self.place(frame)) is not None:
-                return place
+            try:  # the cache is read in line, since every new thread asks
+                if (places := self._places[id(frame.f_code)][1]) is not None:
+                    return places[frame.f_lasti]
+            except KeyError:
+                if (place := self.place(frame)) is not None:
+                    return place
             frame = frame.f_back
         return None
 

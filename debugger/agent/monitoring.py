@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
@@ -53,6 +53,9 @@ class Monitoring:
         monitoring.set_events(_TOOL, 0)
         for code, _, _ in list(self._armed.values()):
             self._set(code, {}, 0)
+
+    def untraced(self, listener: Callable[[Any], None]) -> Callable[[Any], None]:
+        return listener
 
     def _arm(self, code: CodeType) -> None:
         sites = self._target.wanted_sites(code)

@@ -13,6 +13,7 @@ from ..protocol import Moment, Progress
 from ..records import Stop
 from . import plans, tracing
 from .codemap import Site, code_key
+from .frames import Shown
 from .halt import Halt
 
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ _EPOCHS = (
     events.Handled, events.Dropped, events.NodeLost, events.Closed, events.Fatal,
 )  # fmt: skip
 """Always heard. A plan changes only at one of these or at a stop, which keeps moments exact."""
-_ALWAYS = (events.Touched, events.Replied)
-_ON_DEMAND = (events.Left, events.Forked, events.Mailed, events.Receiving)
+_NOTED = (events.Consumed, events.Replied, events.Deferred)
+"""Always heard, by the timeline alone."""
+_ON_DEMAND = (events.Left, events.Forked, events.Touched, events.Replied, events.Mailed, events.Receiving)
 _CHORE_EVERY = 256
 _PROGRESS_SECONDS = 0.2
 
@@ -40,19 +42,20 @@ class Points:
         """Nothing but the timeline cares about events."""
         self._plan = agent.stepper.plan
         self._heard: set[type[events.Event]] = set()
-        self._listeners = {kind: self._epoch_listener(kind) for kind in _EPOCHS}
         self._writer: tuple[Moment, Stop] | None = None
         self._reported = 0.0
         self.first = True
         """No statement has run. The first one gets a checkpoint, which is the beginning of the history."""
         self.tracer = tracing.create(self)
+        listeners: dict[type[events.Event], Callable[[Any], None]]
+        listeners = {kind: self._epoch_listener(kind) for kind in _EPOCHS}
+        listeners |= {kind: getattr(agent.timeline, kind.__name__.lower()) for kind in _NOTED}
+        self._listeners = {kind: self.tracer.untraced(listener) for kind, listener in listeners.items()}
 
     def listen(self, on: bool) -> None:
         change = hooks.listen if on else hooks.unlisten
         for kind, listener in self._listeners.items():
             change(listener, kind)
-        change(self._on_channel, *_ALWAYS)
-        change(self._agent.timeline.deferred, events.Deferred)
         if not on:
             self._hear(set())
             self.tracer.remove()
@@ -84,6 +87,7 @@ class Points:
             self._watching or traps.catches or runner or agent.past.awaited
         )
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
+        wanted.update((events.Touched, events.Replied) if self._watching else ())
         self._hear({kind for kind in _ON_DEMAND if seeking or kind in wanted})
         self.tracer.aim(agent.world.running_frames())
 
@@ -122,7 +126,10 @@ class Points:
         agent.busy = True
         try:
             self._clock.tick(site.key)
-            halt = self._look_at_statement(frame, site)
+            if self._quiet and not agent.interrupts:  # the short way, for a condition that is false
+                halt = agent.traps.statement(frame, site)
+            else:
+                halt = self._look_at_statement(frame, site)
             if halt is not None or not self._quiet or self.first:
                 here = Halt("history", "", site=site, frame=frame)
                 self._pass(site.key, halt, here, None, lambda: self._look_at_statement(frame, site))
@@ -140,12 +147,18 @@ class Points:
 
     def on_return(self, frame: FrameType, value: object) -> None:
         def look() -> tuple[Halt | None, Halt]:
-            frames = self._agent.world.frames(self._agent.world.top()) if self._returns else None
-            return self._plan.returned(frame, value), Halt(
-                "history", "", frames=frames and frames[1:] or frames
-            )
+            frames = self._returned_to(frame) if self._returns else None
+            return self._plan.returned(frame, value), Halt("history", "", frames=frames)
 
         self._visit(f"return {code_key(frame.f_code)}", look)
+
+    def _returned_to(self, frame: FrameType) -> list[Shown]:
+        world = self._agent.world
+        # A watchpoint needs only the caller's place. The whole stack would make deep recursion quadratic.
+        if self._agent.past.runner is None and frame.f_back and (caller := world.show([frame.f_back])):
+            return caller
+        frames = world.frames(world.top())
+        return frames[1:] or frames
 
     def on_raise(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:
         self._visit(
@@ -216,12 +229,6 @@ class Points:
         if isinstance(event, events.Taken):
             here = plans.question(event.message)
         return self._choose(trapped, agent.stepper.plan.event(event)), here
-
-    def _on_channel(self, event: Any) -> None:
-        timeline = self._agent.timeline
-        (timeline.touched if type(event) is events.Touched else timeline.replied)(event)
-        if not self._quiet:
-            self._on_other(event)
 
     def _on_other(self, event: events.Event) -> None:
         self._visit(type(event).__name__, lambda: self._look_at(event), event)

@@ -42,6 +42,7 @@ class Settrace:
                 return None
 
         self._on_call = on_call
+        self._aimed = False
 
     def aim(self, running: Iterable[FrameType]) -> None:
         self._locals.clear()
@@ -52,12 +53,29 @@ class Settrace:
         for frame in running:
             key = id(frame.f_code)
             frame.f_trace = self._locals[key] if key in self._locals else self._make_local(frame.f_code)
+        self._aimed = True
         sys.settrace(self._on_call)
 
     def rest(self) -> None:
+        self._aimed = False
         sys.settrace(None)
 
     remove = rest
+
+    def untraced(self, listener: Callable[[Any], None]) -> Callable[[Any], None]:
+        # While a trace function is set, even code that it ignores runs several times slower.
+        def call(event: Any) -> None:
+            if sys.gettrace() is not self._on_call:
+                listener(event)
+                return
+            sys.settrace(None)
+            try:
+                listener(event)
+            finally:
+                if self._aimed:  # a stop in the listener may have changed that
+                    sys.settrace(self._on_call)
+
+        return call
 
     def _make_local(self, code: CodeType) -> Local | None:
         if len(self._codes) > _MAX_CODES:

@@ -15,7 +15,7 @@ from ...scheduler import events, view
 from ...scheduler.channel import Channel
 from ...scheduler.errors import Killed
 from ...scheduler.messages import Message
-from ...scheduler.thread import Future, Thread
+from ...scheduler.thread import Thread
 from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
 from .codemap import CodeMap, Place
 from .frames import label, label_of
@@ -98,15 +98,15 @@ class Timeline:
         self._entries.clear()
 
     def _ancestry(self, by: Thread | Message | None) -> Ancestry:
-        if isinstance(by, Message):
-            return by.note[2] if by.note else (by.source, None, None, None, 1)
+        if isinstance(by, Thread):
+            older = by.note[0]
+            place = self._codemap.caller(4)
+            if older[4] < MAX_ANCESTORS:
+                return view.node_of(by).index, view.thread_id(by), place, older, older[4] + 1
+            return view.node_of(by).index, view.thread_id(by), place, None, 1
         if by is None:
             return 0, None, self.run_place, None, 1
-        older = by.note[0]
-        place = self._codemap.caller(4)
-        if older[4] < MAX_ANCESTORS:
-            return view.node_of(by).index, view.thread_id(by), place, older, older[4] + 1
-        return view.node_of(by).index, view.thread_id(by), place, None, 1
+        return by.note[2] if by.note else (by.source, None, None, None, 1)
 
     def deferred(self, event: events.Deferred) -> None:
         event.thread.note = self._ancestry(view.actor(event.node)), None
@@ -119,7 +119,7 @@ class Timeline:
         else:
             thread.note = self._ancestry(by), None
         ancestry = thread.note[0]
-        cause = describe_message(by) if isinstance(by, Message) else ancestry[:2]
+        cause = describe_message(by) if type(by) is Message else ancestry
         name = getattr(event.function, "__qualname__", "a thread")
         self._entries.append(
             (index, time(), "start", event.node.index, view.thread_id(thread), ancestry[2], name, cause)
@@ -197,12 +197,11 @@ class Timeline:
 
     # Channels
 
-    def touched(self, event: events.Touched) -> None:
-        if event.ready and not isinstance(event.source, Future):
-            self._use(event.source, 0, event.thread, self._codemap.caller(3))
+    def consumed(self, event: events.Consumed) -> None:
+        self._use(event.channel, 0, event.thread, self._codemap.caller(3))
 
     def replied(self, event: events.Replied) -> None:
-        self._use(event.channel, 1, event.thread, self._codemap.caller(3))
+        self._use(event.channel, 1, event.thread, self._codemap.caller(2))
 
     def _use(self, channel: Any, verb: int, thread: Thread, place: Place | None) -> None:
         use = (
@@ -259,7 +258,7 @@ def _happening(entry: Entry) -> Happening:
     index, when, kind, node, thread_id, place, detail, cause = entry
     thread = None if thread_id is None else label(node, thread_id)
     message = detail if isinstance(detail, MessageInfo) else cause if isinstance(cause, MessageInfo) else None
-    other = label(*cause) if isinstance(cause, tuple) and cause[1] is not None else None
+    other = label(*cause[:2]) if isinstance(cause, tuple) and cause[1] is not None else None
     if message is not None and kind != "send":
         other = message.sender
     peer = None if message is None else message.dest if kind == "send" else message.source
@@ -282,7 +281,7 @@ def _happening(entry: Entry) -> Happening:
         case "send":
             text = f"{who} sent node {peer} {detail.text}"
         case "take":
-            text = f"node {node} took {detail.text} from {other or f'node {peer}'}"
+            text = f"node {node} takes {detail.text} from {other or f'node {peer}'}"
         case "drop":
             text = f"node {node} dropped {detail}, which is dead or stale"
         case _:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FrameType, TracebackType
-from typing import Protocol
+from typing import Any, Protocol
 
 from .codemap import Site
 
@@ -35,6 +35,9 @@ class Tracer(Protocol):
         """Tracing is not needed until the next `aim`."""
 
     def remove(self) -> None: ...
+
+    def untraced(self, listener: Callable[[Any], None]) -> Callable[[Any], None]:
+        """A hook listener of the agent's own, made to run at full speed."""
 
 
 def create(target: Target) -> Tracer:

@@ -58,12 +58,9 @@ class Traps:
         self.hits.clear()
         return hits
 
-    def at(self, site: Site) -> list[Breakpoint] | None:
-        return None if site.is_lambda else self._places.get(site.place)
-
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
-        entries = self.at(site)
-        halt = None if entries is None else self.spring(entries, None, frame, None)
+        entries = self._places.get(site.place)
+        halt = self.spring(entries, None, frame, None) if entries and not site.is_lambda else None
         if halt is not None:
             halt.site, halt.frame = site, frame
         return halt
