@@ -13,7 +13,7 @@ from .breakpoints import BreakpointTable
 from .inferior import Inferior, Link
 from .pids import node_of
 from .protocol import Config, Edit, Motion, Program, Settings, Stopped
-from .records import CommandError, Exit, Focus, Happening, Note, Record, Running, Stop
+from .records import CommandError, Exit, Focus, Happening, Note, Record, Running, Stop, Untold
 from .script import ProgramError, compile_script
 from .sources import Sources
 
@@ -241,7 +241,7 @@ class Engine:
             self._take_news(link)
         story = sorted(self._story, key=lambda happening: happening.time)
         if untold := self._untold + max(len(story) - _STORY_LENGTH, 0):
-            self.emit(Note(f"({untold:,} earlier events are not shown)"))
+            self.emit(Untold(untold))
         for happening in story[-_STORY_LENGTH:]:
             self.emit(happening)
         self._story, self._untold = [], 0

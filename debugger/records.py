@@ -152,6 +152,12 @@ class Happening(Record, event="trace"):
     """The id that a send, its take, and what that starts or wakes have in common."""
 
 
+class Untold(Record, event="untold"):
+    """So many events came before those that are told at this stop."""
+
+    count: int
+
+
 class Value(Record, event="value"):
     name: str
     value: str

@@ -71,6 +71,8 @@ def _lines(record: r.Record) -> Iterator[str]:
             yield f"error: {record.message}"
         case r.Happening():
             yield f"  · {record.text}"
+        case r.Untold():
+            yield f"  · ({_count(record.count, 'earlier event')}: see `info timeline`)"
         case r.Display():
             yield f"{record.number}: {record.expression} = {record.value}"
         case r.Variables():

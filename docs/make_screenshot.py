@@ -12,8 +12,8 @@ from stackthreads.ui.tui.worker import Worker
 
 DOCS = Path(__file__).resolve().parent
 COMMANDS = [
-    "break Account.withdraw",
-    "run",
+    "break Account.deposit",
+    "next 3",
     "step",
     "step",
     "display self.balance",

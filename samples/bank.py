@@ -1,14 +1,14 @@
-"""A bank account on another node, whose exclusive methods run one at a time.
+"""A bank account whose exclusive methods run one at a time, and a cash machine on another node.
 
 Press `s` again and again, and watch the stack, heap and queues of both nodes:
-- The teller starts on top of main, blocks on its channel and spills to the heap, and main goes on.
-- `new` sends a request to node 1, and main waits for the account.
-- `reply` wakes the teller on top of main.
-Then `break Account.withdraw`, `run`, and step on: the withdrawal blocks while it holds the account, so the
-deposit is queued at its first line until the withdrawal ends. `why` tells who waits for whom.
+- The withdrawal starts on top of main. It blocks on its channel, holding the account, and spills to the heap.
+- A request goes to node 1, whose cash machine calls back with a deposit.
+- The account is busy, so the deposit is queued at its first line. `why` tells who waits for whom.
+- The reply wakes the withdrawal on top of main, and its end runs the queued deposit.
+Then run it again and press `n`, which stays with main.
 """
 
-from stackthreads import Channel, Concurrent, exclusive, future, new, reply, run, touch
+from stackthreads import Channel, Concurrent, exclusive, future, reply, run, sleep, touch
 
 
 class Account(Concurrent):
@@ -27,18 +27,16 @@ class Account(Concurrent):
         return self.balance
 
 
-async def teller(requests: Channel[int], approvals: Channel[bool]) -> None:
-    amount = await touch(requests)
-    reply(approvals, amount <= 50)
+async def cash_machine(account: Account, amount: int) -> int:
+    return await account.deposit(amount)
 
 
 async def main() -> None:
-    requests, approvals = Channel[int](), Channel[bool]()
-    future(teller, requests, approvals)
-    account = await new(Account, 100, on=1)
+    account, approvals = Account(100), Channel[bool]()
     withdrawal = future(account.withdraw, 30, approvals)
-    deposit = future(account.deposit, 5)
-    reply(requests, 30)
+    deposit = future(cash_machine, account, 5, on=1)
+    await sleep(0.01)  # the manager thinks it over
+    reply(approvals, True)
     print("after the withdrawal:", await touch(withdrawal))
     print("after the deposit:", await touch(deposit))
 

@@ -178,8 +178,8 @@ def test_watching_a_local_a_global_and_a_remote_field(stdb):
     assert (d.cont().old, d.value("count").value) == ("1", "2")
     with pytest.raises(CommandError, match="NameError"):
         d.watch("no_such_name")
-    d = stdb(SAMPLES / "bank.py")
-    d.break_at(40, temporary=True)
+    d = stdb(PROGRAMS / "branch.py")
+    d.break_at(marks(PROGRAMS / "branch.py")["deposit"], temporary=True)
     d.run()
     d.watch("account.balance")
     assert [(stop.value, stop.node) for stop in (d.cont(), d.cont())] == [("70", 1), ("75", 1)]

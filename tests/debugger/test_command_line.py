@@ -25,11 +25,11 @@ def test_json_has_the_documented_events():
     commands = "b Account.deposit", "run", "print amount", "info stack", "info heap", "nonsense", "continue"
     code, events = batch(SAMPLES / "bank.py", *commands)
     first = {event["event"]: event for event in reversed(events)}
-    stop = {"reason": "breakpoint", "node": 1, "function": "Account.deposit", "file": "bank.py", "line": 20}
+    stop = {"reason": "breakpoint", "node": 0, "function": "Account.deposit", "file": "bank.py", "line": 20}
     assert stop.items() <= first["stop"].items()
     assert first["value"]["value"] == "5"
     assert first["stack"]["threads"][0]["frames"][0]["function"] == "Account.deposit"
-    assert (first["heap"]["node"], first["output"]["text"]) == (1, "after the withdrawal: 70\n")
+    assert (first["heap"]["node"], first["output"]["text"]) == (0, "after the withdrawal: 70\n")
     assert "nonsense" in first["error"]["message"]
     assert (first["exit"]["code"], code) == (0, 1)
 

@@ -6,14 +6,14 @@ import sys
 from multiprocessing.connection import Client
 
 import pytest
-from debugger_kit import SAMPLES
+from debugger_kit import PROGRAMS, SAMPLES
 
 from stackthreads.debugger import Debugger
 from stackthreads.debugger.doorway import Doorway
 
 
 def test_the_short_form():
-    with Debugger(SAMPLES / "bank.py") as d:
+    with Debugger(PROGRAMS / "branch.py") as d:
         d.break_at("Account.withdraw")
         assert d.run().node == 1
         assert [d.step().reason for _ in range(2)] == ["message", "queued"]

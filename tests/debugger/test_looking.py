@@ -162,7 +162,7 @@ def test_info_threads_groups_and_keeps_the_current_one(stdb, write):
 
 
 def test_queues_objects_and_nodes(stdb):
-    d = stdb(SAMPLES / "bank.py")
+    d = stdb(PROGRAMS / "branch.py")
     d.catch("queue")
     d.run()
     (account,) = d.queues(1).objects

@@ -108,12 +108,12 @@ def test_a_bad_program_is_refused_before_the_screen_opens(write):
 
 def test_s_and_n_walk_through_the_bank():
     with Terminal(SAMPLES / "bank.py") as terminal:
-        terminal.expect("▶     requests, approvals =")
-        terminal.press("ss", " started ", "▶     amount = await touch(requests)", "▲ pushed")
-        terminal.press("s", " blocked ", "▼ spilled", "waits for channel")
-        terminal.press("nnn", "▶     deposit = ", "» Account.withdraw(30, ")
-        terminal.press("ns", " resumed ", "◆ woke")
-        terminal.press("g25\rbc", "▶         if await touch(approvals):", "held by")
-        terminal.press("s", "Trace this request?", "<0.1.0>: Account.deposit(5)")
-        terminal.press("s", " queued ", "▶         self.balance += amount", "1. <1.")
+        terminal.expect("▶     account, approvals =")
+        terminal.press("ns", " started ", "▶         if await touch(approvals):", "▲ pushed")
+        terminal.press("s", " blocked ", "▼ spilled", "waits for channel", "held by")
+        terminal.press("nn", "▶     await sleep", "» cash_machine(")
+        terminal.press("s", "Trace this request?", "<1.5.0>: Account.deposit(5)")
+        terminal.press("s", " queued ", "▶         self.balance += amount", "1. <0.2.0>")
+        terminal.press("sns", " resumed ", "◆ woke", "▶         if await touch(approvals):")
+        terminal.press("nns", "has the object", "▶         self.balance += amount")
         terminal.press("c", "exited with code 0", "after the deposit: 75")

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from ...debugger import commands
 from ...debugger.protocol import Program
-from ...debugger.records import CommandError, Error, Exit, Happening, Note, Output, Record, Stop
+from ...debugger.records import CommandError, Error, Exit, Happening, Output, Record, Stop, Untold
 from ...debugger.session import Session
 from .snapshot import Snapshot, marks_between, with_pending
 
@@ -23,7 +23,6 @@ _POLL_SECONDS = 0.2
 _MAX_BACKLOG = 100_000
 """In characters, roughly. A program that writes faster than the screen reads is made to wait."""
 _RECORD_WEIGHT = 100
-_UNTOLD = "events are not shown)"
 
 
 class Told(NamedTuple):
@@ -64,7 +63,7 @@ def moves_program(line: str) -> bool:
 
 def _is_story(record: Record) -> bool:
     """Whether it is part of what a motion tells of its way. The timeline shows that."""
-    return isinstance(record, Happening) or (isinstance(record, Note) and record.text.endswith(_UNTOLD))
+    return isinstance(record, (Happening, Untold))
 
 
 class Worker:
