@@ -67,7 +67,7 @@ class History:
                 if report.found is not None:
                     return self._travel(checkpoint, *report.found)
                 if until.epoch - window <= _moment(checkpoint).epoch:
-                    until, expected = _moment(checkpoint), report.at_start
+                    until, expected, goal = _moment(checkpoint), report.at_start, report.earlier_goal
                 window *= 16
         if present == until and expected:
             raise CommandError("this is the beginning of the history")

@@ -153,6 +153,8 @@ class Scanned(NamedTuple):
     """The end of an errand with a goal, and the fingerprints of the two ends of its stretch."""
 
     found: tuple[Moment, Stop] | None
+    earlier_goal: Goal
+    """What to look for before this stretch, if nothing was found."""
     at_start: dict[str, str]
     at_end: dict[str, str]
 

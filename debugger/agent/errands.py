@@ -73,6 +73,7 @@ class Runner:
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
         self._at_start: dict[str, str] | None = None
+        self._earlier_goal = errand.goal
         self.looking = False
 
     @property
@@ -102,7 +103,11 @@ class Runner:
         if self.looking and self.goal.kind != "nothing" and not arrived:
             self._consider(halt, event)
         if arrived:
-            self._agent.wire.send(Scanned(self._found, self._at_start, fingerprint(self._agent)))
+            self._agent.wire.send(
+                Scanned(
+                    self._found, self._earlier_goal or self.goal, self._at_start, fingerprint(self._agent)
+                )
+            )
             os._exit(0)
         return False
 
@@ -114,8 +119,8 @@ class Runner:
             and isinstance(event, events.Started)
             and label_of(event.thread) == goal.thread
         ):
-            text = f"This is where {goal.thread} was started."
-            self._found = self._previous or (agent.clock.now(), agent.make_stop(Halt("started", text)))
+            # Before a thread's first statement comes whatever started it, which may be in an earlier stretch.
+            self._found, self._earlier_goal = self._previous, Goal("step")
         if halt is not None and halt.reason not in ("exception", "deadlock"):
             self._previous = agent.clock.now(), agent.make_stop(halt)
             if self._matches(halt, self._previous[1], goal):
@@ -126,7 +131,7 @@ class Runner:
         if halt.reason in ("breakpoint", "catch"):
             return True
         if goal.kind == "step":
-            node = world.node(goal.node or 0)
+            node = None if goal.node is None else world.node(goal.node)
             return stop.node == goal.node or node is None or not (view.stack(node) or view.heap(node))
         if halt.frame is None or stop.thread != goal.thread or code_key(halt.frame.f_code) not in goal.frames:
             return False

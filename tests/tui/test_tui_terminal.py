@@ -106,14 +106,23 @@ def test_a_bad_program_is_refused_before_the_screen_opens(write):
         assert b"program.py" in terminal.raw and b"\x1b[?1049h" not in terminal.raw
 
 
+def test_the_current_line_stays_in_view_when_a_deadlock_shrinks_the_source(write):
+    lines = ["import stackthreads as s", "async def main():", *["    pass"] * 11, "    await s.receive()"]
+    with Terminal(write("\n".join([*lines, "s.run(main)"]))) as terminal:
+        terminal.expect(" started ")
+        terminal.press("c", " deadlock ", "waits for a message", "▶     await s.receive()")
+        terminal.resize(80, 24)
+        terminal.expect("Vars", "▶     await s.receive()")
+
+
 def test_s_and_n_walk_through_the_bank():
     with Terminal(SAMPLES / "bank.py") as terminal:
         terminal.expect("▶     account, approvals =")
-        terminal.press("ns", " started ", "▶         if await touch(approvals):", "▲ pushed")
-        terminal.press("s", " blocked ", "▼ spilled", "waits for channel", "held by")
+        terminal.press("ns", " started ", "▶         if await touch(approvals):", "stack 2")
+        terminal.press("s", " blocked ", "heap 1", "waits for channel", "held by")
         terminal.press("nn", "▶     await sleep", "» cash_machine(")
         terminal.press("s", "Trace this request?", "<1.5.0>: Account.deposit(5)")
         terminal.press("s", " queued ", "▶         self.balance += amount", "1. <0.2.0>")
-        terminal.press("sns", " resumed ", "◆ woke", "▶         if await touch(approvals):")
+        terminal.press("sns", " resumed ", "◆", "▶         if await touch(approvals):")
         terminal.press("nns", "has the object", "▶         self.balance += amount")
         terminal.press("c", "exited with code 0", "after the deposit: 75")

@@ -46,6 +46,7 @@ class ListPane(Pane[Answer]):
         super().__init__(host)
         self.rows: Sequence[Row] = ()
         self.cursor = self.top = 0
+        self._shown = range(0)
         self._margin: int | None = None  # the next painting scrolls the cursor this far into view
 
     def count(self) -> int:
@@ -88,13 +89,16 @@ class ListPane(Pane[Answer]):
     def _scroll(self) -> range:
         count, page = self.count(), self.page
         self.cursor = max(min(self.cursor, count - 1), 0)
+        if self._margin is None and page < len(self._shown) and self.cursor in self._shown:
+            self._margin = 1  # the pane has shrunk, and must not lose the cursor's row
         if self._margin is not None:
             margin, self._margin = min(self._margin, (page - 1) // 2), None
             if margin and not self.top - margin <= self.cursor < self.top + page + margin:
                 self.top = self.cursor - page // 2
             self.top = max(min(self.top, self.cursor - margin), self.cursor + margin + 1 - page)
         self.top = max(min(self.top, count - page), 0)
-        return range(self.top, min(self.top + page, count))
+        self._shown = range(self.top, min(self.top + page, count))
+        return self._shown
 
     def paint(self, width: int, height: int) -> Sequence[Line]:
         count, shown, inner = self.count(), self._scroll(), width - 2
