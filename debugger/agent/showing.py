@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,8 @@ _BRACKETS: dict[type, tuple[str, str]] = {
     frozenset: ("frozenset({", "})"),
     deque: ("deque([", "])"),
 }
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
+"""Left out, for it would differ after going back."""
 _MAX_DEPTH = 8
 _SMALL = 100
 
@@ -118,7 +121,7 @@ class Shower:
         try:
             if kind not in self._slow:
                 with _time_limit():
-                    return repr(value)
+                    return _ADDRESS.sub(">", repr(value))
         except _TooSlow:
             self._slow.add(kind)
         except BaseException as error:
