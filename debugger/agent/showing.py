@@ -19,7 +19,7 @@ from ...scheduler.pid import Pid
 from ...scheduler.thread import Future, Thread
 
 REPR_SECONDS = 0.25
-_SCALARS = frozenset({type(None), bool, float, complex, range, type(...), Pid})
+_SCALARS = frozenset({type(None), bool, float, complex, range, type(...)})
 _BRACKETS: dict[type, tuple[str, str]] = {
     list: ("[", "]"),
     tuple: ("(", ")"),
@@ -74,6 +74,8 @@ class Shower:
         if kind in (str, bytes, bytearray):
             shown = max(budget, 20)
             return repr(value) if len(value) <= shown else f"{value[:shown]!r}... ({len(value):,} in all)"
+        if kind is Pid:
+            return f"{value} (stale)" if self._own_reprs and _is_stale(value) else repr(value)
         if kind in _SCALARS:
             return repr(value)
         if id(value) in outer or len(outer) > _MAX_DEPTH:
@@ -127,6 +129,13 @@ class Shower:
         except BaseException as error:
             return f"<{kind.__name__}: its repr raised {type(error).__name__}>"
         return f"<{kind.__name__}: its repr is too slow>"
+
+
+def _is_stale(pid: Pid) -> bool:
+    """Whether its node has been lost or restarted since."""
+    node = view.running_node()
+    creations = [] if node is None else view.creations(node)
+    return pid.node is not None and pid.node < len(creations) and creations[pid.node] != pid.creation
 
 
 def container_base(kind: type) -> Any:

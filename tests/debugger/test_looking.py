@@ -297,6 +297,7 @@ def test_pids_and_lost_nodes(stdb, write, transport):
     assert "lost" in said(d, "info nodes")
     d.command("restart-node 1")
     assert d.command("info pid pid")[0].state.startswith("stale")
+    assert d.value("pid").value == "<1.3.0> (stale)"
     with pytest.raises(CommandError, match="node 0"):
         d.command("stop-node 0")
     d.run_to_exit()
