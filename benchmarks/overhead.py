@@ -70,9 +70,9 @@ def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = N
 
 def rows(quick: bool) -> Iterator[Row]:
     for marker in ("within",) if quick else ("elsewhere", "within"):
-        yield from compare("calls,loops", [100] if quick else [50_000, 500_000], marker)
-        yield from compare("futures", [100] if quick else [5000, 50_000], marker)
-    yield from compare("loops", [100] if quick else [5000, 50_000], "condition", "number < 0")
+        yield from compare("calls,loops", [100] if quick else [20_000, 200_000], marker)
+        yield from compare("futures", [100] if quick else [3000, 30_000], marker)
+    yield from compare("loops", [100] if quick else [3000, 30_000], "condition", "number < 0")
 
 
 if __name__ == "__main__":

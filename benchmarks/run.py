@@ -4,6 +4,7 @@ import argparse
 import ast
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
@@ -29,9 +30,10 @@ def main() -> int:
     failed = []
     for name in options.names or found:
         print(f"## {name}\n", flush=True)
+        start = time.monotonic()
         if subprocess.call([sys.executable, found[name], *(["--quick"] if options.quick else [])]):
             failed.append(name)
-        print(flush=True)
+        print(f"\n{name} took {time.monotonic() - start:.0f} s.\n", flush=True)
     if failed:
         print(f"These did not finish: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

@@ -27,8 +27,8 @@ _RUNTIMES = {
     "pykka": ("pykka", {}),
 }
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-_ENOUGH_SECONDS = 0.5
-"""A run this long is not repeated, unless it is ours or the best peer's."""
+_ENOUGH_SECONDS = 0.25
+"""A run this long is not repeated. Ours and the best peer's may take four times as long."""
 
 
 class Cost(NamedTuple):
@@ -72,7 +72,7 @@ def contest(
     leader = min(costs.keys() - ours, key=costs.__getitem__, default=None)
     for _ in range(rounds - 1):
         for name, entrant in entrants.items():
-            if name in ours or name == leader or costs[name].seconds < _ENOUGH_SECONDS:
+            if costs[name].seconds < _ENOUGH_SECONDS * (4 if name in ours or name == leader else 1):
                 costs[name] = min(costs[name], measure(*entrant, size, expected))
     return costs
 

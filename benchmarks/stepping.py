@@ -91,7 +91,7 @@ def rows(quick: bool) -> Iterator[Row]:
     launches = [(stdb_launch(), debugpy_launch() if peer else 0) for _ in range(1 if quick else 3)]
     ours, theirs = map(min, zip(*launches, strict=True))
     yield Row("from launch to first stop", "ms", ours, {"debugpy": theirs} if peer else {}, 4)
-    for size, steps in [(100, 2)] if quick else [(10_000, 5), (100_000, 50)]:
+    for size, steps in [(100, 2)] if quick else [(5000, 3), (50_000, 30)]:
         own = stdb_moves(size, steps)
         other = debugpy_moves(size, steps) if peer else {}
         peers = {move: {"debugpy": other[move]} if other else {} for move in ("next", "over", "finish")}

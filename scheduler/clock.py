@@ -35,7 +35,8 @@ def sleep(seconds: float) -> Generator[Wait, Any, None]:
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    check_seconds(seconds, "sleep()'s argument")
+    if type(seconds) is not int:  # spares sleep(0) the call
+        check_seconds(seconds, "sleep()'s argument")
     if seconds > 0:
         node.timers.set(node.stack[-1], node.transport.now() + seconds)
         yield _SLEEP

@@ -49,7 +49,7 @@ class Gate:
         if not self.queue:
             self.holder = None
             return
-        call = self.queue.popitem(last=False)[1]
+        call = self.queue.popitem(False)[1]
         self.holder, self.method = call.thread, call.method
         wake(call.thread, None, "release")
 

@@ -55,7 +55,7 @@ class Timers:
         return heap[0][0] if heap else inf
 
     def first_due(self, now: float) -> Thread | None:
-        return self._heap[0][2] if self.live and self.earliest() <= now else None
+        return self._heap[0][2] if self.earliest() <= now else None
 
     def __iter__(self) -> Iterator[Timer]:
         """The timers, soonest first, at a cost that grows only with how many are read."""

@@ -81,7 +81,8 @@ class Sim(Transport):
         if self._chooser is None and self._turns_left and self._leaving is None:
             # The node's own work comes first, so most calls need not list any options.
             inbox = self.turns.inboxes[node.index]
-            for message in inbox.sent_at:
+            if inbox.sent_at:
+                message = next(iter(inbox.sent_at))
                 inbox.remove(message)
                 return message
             due = node.timers.first_due(self.turns.now) if node.timers.live else None
@@ -98,7 +99,7 @@ class Sim(Transport):
         if self._chooser is None or self._operations < 0:
             return self.poll(node)
         node.fuel = 0
-        return self._hand_over(node, node.index, Option("run", node.index))
+        return self._hand_over(node, node.index, self.turns.runs[node.index])
 
     def pick_ready(self, node: Node) -> int:
         if self._chooser is None or self.ending:
@@ -165,7 +166,7 @@ class Sim(Transport):
             if chooser is None:
                 option = default or next(self.turns.options(first), None)
             elif options := list(self.turns.options(first)):
-                if default is not None:
+                if default is not None and options[0] is not default:
                     options.remove(default)
                     options.insert(0, default)
                 option = chooser.choose(self.turns.legal(options, chooser.max_delay))

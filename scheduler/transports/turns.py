@@ -26,7 +26,7 @@ class Turns:
         self.now = 0.0
         self.inboxes = [Inbox() for _ in range(count)]
         self._nodes = nodes
-        self._runs = [_option(("run", index, None)) for index in range(count)]
+        self.runs = [_option(("run", index, None)) for index in range(count)]
         self._posted = 0
         self._active = 0  # a bit for each node that may have work, so that idle nodes cost nothing
         self._deadlines: dict[int, float] = {}  # the next timer of each node that has one
@@ -74,7 +74,7 @@ class Turns:
                             break
                         yield _option(("timer", index, thread))
                 if node.stack or node.ready:
-                    yield self._runs[index]
+                    yield self.runs[index]
                 elif idle:
                     self._active ^= bit
 
