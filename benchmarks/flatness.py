@@ -123,7 +123,7 @@ def import_seconds(module: str) -> float:
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    length, calls, rounds = (100, 100, 1) if quick else (100_000, 5000, 2)
+    length, calls, rounds = (100, 100, 1) if quick else (50_000, 5000, 2)
     run(remote_futures, 1, nodes=2)  # the first run imports the transport
     for name, work in QUEUES.items():
         actions = [partial(repeat, 10, run, work, length // 10), partial(run, work, length)]

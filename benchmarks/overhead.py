@@ -47,9 +47,11 @@ def under_pdb(args: list[str], lines: list[int], condition: str | None) -> Times
 
 def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = None) -> Iterator[Row]:
     args, lines = [kinds, *map(str, sizes)], marked(BUSY, marker)
-    debuggers = {"stdb": under_stdb, "pdb": under_pdb} | (
-        {"debugpy": under_debugpy} if installed("debugpy") else {}
-    )
+    debuggers = {"stdb": under_stdb}
+    if installed("debugpy"):
+        debuggers["debugpy"] = under_debugpy
+    if condition is not None:  # on the other rows pdb is no peer, and would take most of the time
+        debuggers["pdb"] = under_pdb
     alone = free(args)
     times = {name: debugger(args, lines, condition) for name, debugger in debuggers.items()}
     for kind in kinds.split(","):
@@ -60,7 +62,7 @@ def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = N
             if condition is not None:
                 yield Row(f"a false condition, {size:,} times", "µs added", added.pop("stdb"), added, 5)
             elif sys.version_info < (3, 12):
-                beside = {"pdb": added.pop("pdb"), "a free run takes": base / size * 1e6}
+                beside = {"a free run takes": base / size * 1e6}
                 yield Row(work, "µs added", added.pop("stdb"), added, 2, beside=beside)
             else:
                 slowed = {name: t[kind][position] / base for name, t in times.items()}

@@ -66,7 +66,7 @@ def run(
     count = nodes if imposed.nodes is None else imposed.nodes
     if not isinstance(count, int) or not 1 <= count <= MAX_NODES:
         raise ValueError(f"nodes must be a whole number from 1 to {MAX_NODES}, not {count!r}")
-    options = imposed if imposed.seed is not None or seed is None else replace(imposed, seed=seed)
+    options = imposed if imposed.seed is not None else replace(imposed, seed=seed)
     cluster = transports.create(imposed.transport or transport, count, options)
     codec.remember(getattr(main, "__globals__", {}))
     with raised_recursion_limit(), catching_interrupts(cluster):
