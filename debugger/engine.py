@@ -108,6 +108,22 @@ class Engine:
             if link is not self._stopper and link.held is not None and not self._has_news(link):
                 self._resume(link, Motion("continue"))
 
+    def keep_edit(self, edit: Edit) -> None:
+        if edit.abandons is not None:
+            for old in [old for old in self.edits if old.number in edit.abandons]:
+                self.edits.remove(old)
+                self.emit(Note(f"This begins a new future, without the later `{old.text}`."))
+            self.inferior.shown = self.ask(0, "written")  # it may print something new
+        self.edits.append(edit)
+
+    def lose_node(self, index: int, restart: bool) -> None:
+        link = self.inferior.agents.get(index)
+        self.ask(0, "control", index, restart)
+        if link is not None and self.inferior.transport == "process":
+            self.inferior.drop(link)
+        if self.focus.node == index:
+            self.focus = Focus()
+
     # Agents
 
     def link(self, node: int) -> Link:
@@ -162,11 +178,17 @@ class Engine:
 
     def move(self, motion: Motion) -> Stop | Exit:
         inferior = self.inferior
+        inferior.pump(0)
+        if (
+            motion.focus
+            and inferior.transport not in (None, "sim")
+            and motion.focus.node not in inferior.agents
+        ):
+            motion = Motion("step")  # its node has died
         if motion.focus is not None:
             self.ask(motion.focus.node, "check_motion", motion)
         if self._stopper is not None and self._stopper.held is not None:
             self._stopper.held = Stopped()
-        inferior.pump(0)
         for link in inferior.agents.values():
             if self._has_news(link):
                 return self.arrive(link)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from .engine import Engine
 from .inferior import Link
-from .protocol import Errand, Goal, Moment, Scanned, Strayed
+from .protocol import Errand, Fingerprint, Goal, Moment, Scanned, Strayed
 from .records import CommandError, Note, Stop
 
 MAX_CHECKPOINTS = 24
@@ -39,7 +39,7 @@ class History:
             gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
             self._engine.inferior.discard(kept[1 + gaps.index(min(gaps))])
 
-    def _present(self) -> tuple[Moment, dict[str, str]]:
+    def _present(self) -> tuple[Moment, Fingerprint]:
         """Where the program stands, and its fingerprint, which is empty if that is not known exactly."""
         engine, transport = self._engine, self._engine.inferior.transport
         if transport not in (None, "sim"):
@@ -87,17 +87,18 @@ class History:
                 return self._travel(checkpoint, Moment(epoch), None)
         raise CommandError(f"event {epoch} is before the beginning of the history")
 
-    def _scan(self, checkpoint: Link, errand: Errand, expected: dict[str, str]) -> Scanned:
+    def _scan(self, checkpoint: Link, errand: Errand, expected: Fingerprint) -> Scanned:
         link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
         report = link.mail.popleft()
         self._engine.inferior.discard(link)
         assert isinstance(report, Scanned)
         # A variable explains a difference better than the output does, and the output comes first.
         for name, value in reversed(expected.items()):
-            if report.at_end.get(name) != value:
+            if (again := report.at_end.get(name, ("unset", 0))) != value:
+                outcome = "differently" if again[0] == value[0] else f"as {again[0]}"
                 raise CommandError(
-                    f"cannot go back: run again, the program turned out differently. {name} was {value}, "
-                    f"and came out as {report.at_end.get(name, 'unset')}. Does it read the wall clock?"
+                    f"cannot go back: run again, the program turned out differently. {name} was {value[0]}, "
+                    f"and came out {outcome}. Does it read the wall clock?"
                 )
         return report
 

@@ -79,8 +79,7 @@ class Looker:
         focus = focus or engine.focus
         value, failure, edit = engine.ask(focus.node, "evaluate", focus, text, remember)
         if edit is not None:
-            engine.edits.append(edit)
-            engine.inferior.shown = engine.ask(0, "written")  # the future may now print something new
+            engine.keep_edit(edit)
         if failure is not None:
             raise CommandError(failure)
         assert isinstance(value, Value)

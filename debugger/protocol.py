@@ -16,6 +16,9 @@ SECRET_VARIABLE = "STDB_SECRET"
 HANDLE_NODES = 4096
 """A value's handle, modulo this, is a node of the agent that issued it."""
 
+Fingerprint = dict[str, tuple[str, int]]
+"""For each thing that a user could look at, named in words: how it looks, and a digest of all of it."""
+
 
 @dataclass(frozen=True)
 class Program:
@@ -73,9 +76,12 @@ class Moment(NamedTuple):
 class Edit(NamedTuple):
     """Code that was run at the prompt, and is run again whenever the program passes its moment."""
 
+    number: int
     moment: Moment
     focus: Focus
     text: str
+    abandons: tuple[int, ...] | None
+    """For a statement, which begins a new future: the numbers of the edits in the old one."""
 
 
 class Goal(NamedTuple):
@@ -155,8 +161,8 @@ class Scanned(NamedTuple):
     found: tuple[Moment, Stop] | None
     earlier_goal: Goal
     """What to look for before this stretch, if nothing was found."""
-    at_start: dict[str, str]
-    at_end: dict[str, str]
+    at_start: Fingerprint
+    at_end: Fingerprint
 
 
 class Strayed(NamedTuple):

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 Reason = Literal[
@@ -27,7 +27,24 @@ class Record:
 
     def __init_subclass__(cls, event: str = "") -> None:
         cls.event = event
-        dataclass(frozen=True)(cls)
+        # Generated for every class, these and a docstring took a tenth of the time to the first stop.
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, type(self)) and type(other) is type(self) and self._values() == other._values()
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{field.name}={getattr(self, field.name)!r}" for field in fields(self))
+        return f"{type(self).__qualname__}({shown})"
 
 
 class Frame(Record):

@@ -61,6 +61,11 @@ def transport_name(node: Node) -> str:
     return type(node.transport).__module__.rpartition(".")[2]
 
 
+def is_ending(node: Node) -> bool:
+    """Whether the run is over, and only the killing of its last threads is left."""
+    return node.transport.ending
+
+
 def actor(node: Node) -> Thread | Message | None:
     """The message that the node is handling, or else the thread on top."""
     return node.actor()

@@ -3,28 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
-import sys
 from dataclasses import replace
-from itertools import islice
-from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, NoReturn
 
 from ...scheduler import events, view
-from ..protocol import Errand, Goal, Moment, Scanned, Strayed
+from ...scheduler.messages import Message
+from ..protocol import Errand, Fingerprint, Goal, Moment, Scanned, Strayed
 from ..records import Focus, Stop
 from . import plans
 from .codemap import code_key
-from .frames import World, label_of
+from .fingerprints import fingerprint
+from .frames import World, label, label_of
 from .halt import Halt
 from .moments import Seeker
-from .showing import Shower
 
 if TYPE_CHECKING:
     from .agent import Agent
-
-_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
-_COMPARED_THREADS = 50
 
 
 def make_goal(world: World, kind: str, focus: Focus) -> Goal:
@@ -38,30 +32,13 @@ def make_goal(world: World, kind: str, focus: Focus) -> Goal:
     )
 
 
-def fingerprint(agent: Agent) -> dict[str, str]:
-    """What a user could see at this point, to compare two executions by."""
-    world, show = agent.world, Shower(own_reprs=False)
-    agent.streams.flush()
-    found = {"The length of the output": str(agent.written), "The output's checksum": str(agent.checksum)}
-    spaces = [("", vars(sys.modules["__main__"]))]
-    threads = [t for n in world.nodes() for t in (*view.stack(n), *islice(view.heap(n), _COMPARED_THREADS))]
-    pinned, world.pinned = world.pinned, {}
-    for thread in [None, *threads]:
-        for depth, shown in enumerate(world.frames(thread)[:_COMPARED_THREADS]):
-            where = f" in {shown.place[0]}" + (f" of {label_of(thread)}" if thread else "")
-            where += f" (frame {depth})" if depth else ""
-            found[f"The line{where}"] = str(shown.place[2])
-            spaces.append((where, shown.variables()))
-    world.pinned = pinned
-    for node in world.nodes():
-        spaces.append(("", {view.object_name(o): o for o in view.objects(node)[:_COMPARED_THREADS]}))
-    for where, space in spaces:
-        for name, value in list(space.items()):
-            if not str(name).startswith("__") and not issubclass(
-                type(value), (type, ModuleType, FunctionType)
-            ):
-                found[f"`{name}`{where}"] = _ADDRESS.sub("0x", show(value, 1000))
-    return found
+def _starts(event: events.Event | None) -> str | None:
+    """The thread that an event starts on its creator's node, or asks another node to start."""
+    if isinstance(event, events.Sent) and event.message.kind in ("future", "spawn"):
+        return label(event.message.dest, event.message.target[0])
+    if isinstance(event, events.Started) and not isinstance(event.by, Message):
+        return label_of(event.thread)
+    return None
 
 
 class Runner:
@@ -72,7 +49,7 @@ class Runner:
         self._seeker = Seeker(errand.until, agent.clock)
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
-        self._at_start: dict[str, str] | None = None
+        self._at_start: Fingerprint | None = None
         self._earlier_goal = errand.goal
         self.looking = False
 
@@ -114,11 +91,7 @@ class Runner:
     def _consider(self, halt: Halt | None, event: events.Event | None) -> None:
         agent, goal = self._agent, self.goal
         assert goal is not None
-        if (
-            goal.kind == "next"
-            and isinstance(event, events.Started)
-            and label_of(event.thread) == goal.thread
-        ):
+        if goal.kind == "next" and _starts(event) == goal.thread is not None:
             # Before a thread's first statement comes whatever started it, which may be in an earlier stretch.
             self._found, self._earlier_goal = self._previous, Goal("step")
         if halt is not None and halt.reason not in ("exception", "deadlock"):

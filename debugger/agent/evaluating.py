@@ -44,6 +44,8 @@ def prepare(text: str) -> Snippet:
             nodes = list(ast.walk(tree))
             if any(isinstance(node, ast.Await) for node in nodes):
                 raise CommandError(REFUSAL)
+            if any(isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del) for node in nodes):
+                raise CommandError("a variable cannot be deleted at the prompt: assign None to it")
             only = tree.body[0] if len(tree.body) == 1 else None
             if isinstance(only, ast.Expr):
                 code = compile(ast.Expression(only.value), "<stdb>", "eval", dont_inherit=True)
@@ -118,7 +120,9 @@ class Evaluator:
     def run(self, snippet: Snippet, shown: Shown | None, node: Node | None) -> Any:
         """Run what was typed at the prompt, and write what it assigns back to the frame."""
         globals_ = shown.frame.f_globals if shown else vars(sys.modules["__main__"])
-        space = globals_ | self._namespace(snippet, globals_, shown.variables() if shown else {})
+        # The built-in `exit` would close the program's standard input.
+        space = {"exit": sys.exit, "quit": sys.exit} | globals_
+        space |= self._namespace(snippet, globals_, shown.variables() if shown else {})
         before = dict(space)
         self.running = True
         try:

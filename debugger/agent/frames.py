@@ -86,8 +86,15 @@ class World:
         node = self.node(index)
         return None if node is None else view.find(node, view.pid_at(node, index, serial << 15 | number))
 
+    def with_frames(self, thread: Thread | None, otherwise: str | None) -> Thread | None:
+        """`thread` or the running one; if that has no frame, `otherwise` or one beneath that has."""
+        node = view.running_node()
+        stack = view.stack(node) if node is not None else ()
+        choices = thread or self.top(), self.find(otherwise), *reversed(stack)
+        return next((choice for choice in choices if choice is not None and self.frames(choice)), thread)
+
     def missing(self, pid: str) -> CommandError:
-        return CommandError(f"there is no thread {pid}: it has ended, or has not begun")
+        return CommandError(f"there is no thread {pid}: it has ended, or was lost, or has not begun")
 
     def show(self, frames: Iterable[FrameType]) -> list[Shown]:
         return self._fold((frame, self.codemap.place(frame)) for frame in frames)

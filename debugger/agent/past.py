@@ -31,7 +31,7 @@ class Past:
         """Edits that this execution has yet to pass."""
         self._edits_known = 0
         self._guard = Guard()
-        self._output: list[int] = []
+        self._standard: list[int] = []
 
     @property
     def everywhere(self) -> bool:
@@ -49,7 +49,10 @@ class Past:
         if not self.possible:
             return None
         self._edits_known += 1
-        return Edit(self._agent.clock.now(), focus, text)
+        abandons = None
+        if not prepare(text).is_expression:
+            abandons, self.awaited = tuple(edit.number for _, edit in self.awaited), []
+        return Edit(self._edits_known, self._agent.clock.now(), focus, text, abandons)
 
     def repeat_edits(self, key: str | None) -> None:
         agent = self._agent
@@ -87,19 +90,20 @@ class Past:
 
     def _begin(self, errand: Errand) -> None:
         agent = self._agent
-        self.awaited += [
-            (Seeker(edit.moment, agent.clock), edit) for edit in errand.edits[self._edits_known :]
-        ]
-        self._edits_known = len(errand.edits)
+        new = [edit for edit in errand.edits if edit.number > self._edits_known]
+        self.awaited = [entry for entry in self.awaited if entry[1] in errand.edits]
+        self.awaited += [(Seeker(edit.moment, agent.clock), edit) for edit in new]
+        self._edits_known = max([self._edits_known, *(edit.number for edit in new)])
         self.runner = Runner(agent, errand)
         agent.stepper.plan, agent.stepper.asked = plans.Plan(agent.stepper), None
         agent.stepper.settings.on_message = "ask"
         agent.traps.counting = False
-        if not self._output:
-            self._output = [os.dup(1), os.dup(2)]
-            self.checkpoints.allow_descriptors(2)
-        with open(os.devnull, "wb") as nowhere:
-            for descriptor in 1, 2:
+        if not self._standard:
+            self._standard = [os.dup(descriptor) for descriptor in range(3)]
+            self.checkpoints.allow_descriptors(3)
+        # No audit event tells of a raw read, so standard input is put out of reach too.
+        with open(os.devnull, "r+b") as nowhere:
+            for descriptor in range(agent.stepper.settings.repeat_effects, 3):
                 os.dup2(nowhere.fileno(), descriptor)
         self.hurry()
         if not agent.stepper.settings.repeat_effects:
@@ -119,6 +123,6 @@ class Past:
         agent.traps.counting = True
         agent.traps.hits.clear()
         agent.timeline.story(agent.clock.epoch)
-        for descriptor, saved in enumerate(self._output, 1):
+        for descriptor, saved in enumerate(self._standard):
             os.dup2(saved, descriptor)
         self.hurry()

@@ -297,6 +297,8 @@ class Points:
                 found = halt
                 halt.fields |= {"old": old, "value": new, "by": writer.thread}
                 halt.thread, halt.site, halt.frame = here.thread, here.site, here.frame
+                if halt.site is None:
+                    halt.thread = agent.world.with_frames(here.thread, writer.thread)
             elif halt is not None and found is not None:
                 found.text += f" {halt.text}"
         if found is not None and agent.past.runner is not None:

@@ -87,6 +87,8 @@ class Stepper:
 
     def ask(self, message: Message) -> Halt | None:
         """A message is about to interrupt the plan: ask the user, or give the standing answer."""
+        if self.world.anchor is not None and view.is_ending(self.world.anchor):
+            return None  # only word of the last kills is left
         if self.settings.on_message == "ask":
             return plans.question(message)
         if self.settings.on_message == "next":

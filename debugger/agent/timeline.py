@@ -65,7 +65,8 @@ def _message_text(message: Message, value: Any) -> str:
             return _call_text(value[0], value[1])
         case "result" | "value":
             if not message.target[1]:
-                return f"the failure {_brief(getattr(value, 'error', value), 60)}"
+                error = getattr(value, "error", value)
+                return "word of its kill" if isinstance(error, Killed) else f"the failure {_brief(error, 60)}"
             return f"the {'result' if message.kind == 'result' else 'touched value'} {_brief(value, 60)}"
         case "reply":
             return f"the reply {_brief(value, 60)} to channel {message.target[1]}.{message.target[3]}"

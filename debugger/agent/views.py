@@ -7,21 +7,20 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ...scheduler import control, view
 from ...scheduler.channel import Channel
-from ...scheduler.node import Node
 from ...scheduler.pid import Pid
 from ...scheduler.thread import Thread
 from .. import records as r
 from ..pids import is_pid, node_of, parse_pid
-from ..protocol import HANDLE_NODES, Edit, Goal, Moment, Motion
+from ..protocol import HANDLE_NODES, Edit, Fingerprint, Goal, Moment, Motion
 from . import errands, snapshots
 from .evaluating import prepare
+from .fingerprints import fingerprint
 from .showing import children, fields
 
 if TYPE_CHECKING:
@@ -220,24 +219,21 @@ class Views:
             stop, node=node_of(pid), thread=pid, function=function, file=file, line=line, path=path
         )
 
-    def control(self, action: str, index: int) -> None:
+    def control(self, index: int, restart: bool) -> None:
         node = self._world.node(0)
         if node is None:
             raise r.CommandError("there are no nodes outside run()")
-        act: Callable[[Node, int], None] = (
-            control.stop_node if action == "stop-node" else control.restart_node
-        )
         try:
-            act(node, index)
+            (control.restart_node if restart else control.stop_node)(node, index)
         except (ValueError, RuntimeError, NotImplementedError) as error:
             raise r.CommandError(str(error)) from None
         self._agent.past.forbid("a node was stopped or restarted at the prompt")
 
-    def present(self) -> tuple[Moment, dict[str, str]]:
+    def present(self) -> tuple[Moment, Fingerprint]:
         agent = self._agent
         if agent.past.obstacle:
             raise r.CommandError(f"cannot go back: {agent.past.obstacle}")
-        return agent.clock.now(), errands.fingerprint(agent) if agent.clock.exact else {}
+        return agent.clock.now(), fingerprint(agent) if agent.clock.exact else {}
 
     def written(self) -> int:
         return self._agent.written

@@ -42,7 +42,8 @@ def _add_at(session: Session, location: str, entry: Breakpoint) -> None:
     here = session.look.place()
     if not location and here is None:
         raise CommandError("there is no current line: name a location")
-    location = location or str(here and here.line)
+    if here is not None and re.fullmatch(r"([+-][0-9]{1,9})?", location):
+        location = f"{here.path}:{max(here.line + int(location or 0), 0)}"
     current = session.listed[0] if session.listed else here.path if here else None
     places, remark = session.engine.sources.locate(location, current)
     if split_location(location)[1].isdecimal():
@@ -59,7 +60,8 @@ def _add_at(session: Session, location: str, entry: Breakpoint) -> None:
 def break_(session: Session, text: str) -> None:
     """Stop any thread, on any node, that reaches a location.
 
-    A location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or MODULE.FUNCTION, imported yet or not. A line
+    A location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or MODULE.FUNCTION, imported yet or not;
+    +N and -N count from the current line. A line
     on which no statement starts moves to one. A condition that raises stops the program and shows the error.
     """
     location, fields = _filters(text)
@@ -144,6 +146,7 @@ def watch(session: Session, text: str) -> None:
 def _chosen(session: Session, text: str) -> list[int]:
     """The breakpoints of `1 3 5-7`, or all of them."""
     table = session.engine.breakpoints
+    text = text.removeprefix("breakpoints").strip()
     if not text:
         return [entry.number for entry in table]
     chosen = []
@@ -178,11 +181,13 @@ def clear(session: Session, text: str) -> None:
         table.remove(chosen)
 
 
-@command("enable [N...]", "Breakpoints")
+@command("enable [once] [N...]", "Breakpoints")
 def enable(session: Session, text: str) -> None:
-    """Enable breakpoints, or all of them."""
-    for chosen in _chosen(session, text):
-        session.engine.breakpoints.change(chosen, enabled=True)
+    """Enable breakpoints, or all of them. With `once`, each is deleted when it has stopped the program."""
+    word, rest = split_word(text)
+    once = {"temporary": True} if word in ("once", "delete") else {}
+    for chosen in _chosen(session, rest if once else text):
+        session.engine.breakpoints.change(chosen, enabled=True, **once)
 
 
 @command("disable [N...]", "Breakpoints", "dis")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..session import Session
 
 _PAGE = 10
+_FORMATS = {"x": "hex", "o": "oct", "t": "bin", "d": "int", "c": "chr"}
 _MAX_APPLIED = 1000
 
 
@@ -23,9 +24,16 @@ _MAX_APPLIED = 1000
 def print_(session: Session, text: str) -> None:
     """Show the value of an expression in the selected frame, running or spilled.
 
-    It may not call runtime operations, for the debugger never changes the schedule.
+    It may not call runtime operations, for the debugger never changes the schedule. `print/x` shows a
+    number in hexadecimal; /o, /t, /d and /c work as in gdb too.
     """
-    session.emit(session.look.evaluate(need(text, "print")))
+    if form := re.match(r"/([a-z])\s+(.+)", text):
+        if form[1] not in _FORMATS:
+            raise CommandError(f"a format is one of: {', '.join(f'/{name}' for name in _FORMATS)}")
+        value = session.look.evaluate(f"{_FORMATS[form[1]]}({form[2]})")
+        session.emit(replace(value, value=value.value.strip("'")))
+    else:
+        session.emit(session.look.evaluate(need(text, "print")))
 
 
 @command("call STATEMENT", "Looking", completes="expression")
@@ -118,8 +126,10 @@ def down(session: Session, text: str) -> None:
 def thread(session: Session, text: str) -> None:
     """Select a thread, on the stack or in the heap of any node.
 
-    A pid is written <1.2.0>, #PID<1.2.0> or 1.2.0.
+    A pid is written <1.2.0>, #PID<1.2.0> or 1.2.0. A number alone means that thread of the selected node.
     """
+    if text.isdecimal():
+        text = f"{session.engine.focus.node}.{text}.0"
     info = session.look.thread(text) if text else None
     _select(session, session.engine.focus if info is None else Focus(info.node, info.pid))
 

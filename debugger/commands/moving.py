@@ -155,7 +155,7 @@ def input_(session: Session, text: str) -> None:
 
 def _control(session: Session, action: str, text: str) -> None:
     index = number(need(text, action), "a node")
-    session.engine.ask(0, "control", action, index)
+    session.engine.lose_node(index, restart=action == "restart-node")
     session.say(f"Node {index} is {'lost' if action == 'stop-node' else 'restarted'}.")
 
 

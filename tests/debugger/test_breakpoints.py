@@ -185,6 +185,36 @@ def test_watching_a_local_a_global_and_a_remote_field(stdb):
     assert [(stop.value, stop.node) for stop in (d.cont(), d.cont())] == [("70", 1), ("75", 1)]
 
 
+def test_a_watch_stops_in_a_writer_that_starts_a_thread(stdb, write):
+    path = write("""
+        from stackthreads import future, run
+
+        def main():
+            items = [1, 2]
+            future(abs, items.pop())  # @fork
+
+        run(main)
+    """)
+    play(stdb(path), path, "b @fork\nrun -> breakpoint main @fork\nwatch items\nc -> watch main @fork")
+
+
+def test_habits_from_gdb(stdb):
+    path = PROGRAMS / "shapes.py"
+    script = """
+        set pagination off
+        tbreak @count
+        run            -> breakpoint main @count
+        break +2
+        disable breakpoints
+        enable once 2
+        continue       -> breakpoint main @bump
+        p/x LIMIT * 10 -> 0x1e
+        call del count -> error cannot be deleted
+        return         -> error cannot skip
+        continue       -> exit 0"""
+    play(stdb(path), path, script)
+
+
 def test_saved_breakpoints_come_back_and_spare_other_files(stdb, write, tmp_path):
     path, saved = write(LOOP, "my program.py"), tmp_path / "my breakpoints"
     first, second = stdb(path), stdb(path)

@@ -46,6 +46,7 @@ def test_back_and_forth_shows_the_same_stops(stdb, program, steps):
             reverse-continue -> history <module> 1
             reverse-step     -> error beginning""",
         ),
+        ("distant", "tbreak @hear\nrun -> breakpoint echo @hear on 1\nreverse-finish -> step main @request"),
         (
             "distant",
             """
@@ -170,13 +171,37 @@ def test_going_back_never_repeats_an_effect(stdb, write, tmp_path, effect, words
     assert "log" not in effect or (tmp_path / "log").read_text().strip() == "x"
 
 
-def test_a_different_past_is_not_shown(stdb, write):
-    path = write(HISTORY.format(middle="began = time.time_ns()"))
-    play(
-        stdb(path),
-        path,
-        "tbreak @last\nrun -> breakpoint main @last\nrs -> error `began`\ncontinue -> exit 0",
-    )
+def test_an_assignment_in_the_past_abandons_later_ones(stdb, write):
+    path = write(HISTORY.format(middle="pass"))
+    script = """
+        tbreak @last
+        run          -> breakpoint main @last
+        total = 100
+        reverse-next -> step main @more
+        total = 7
+        next         -> step main @last
+        reverse-next -> step main @more
+        next         -> step main @last
+        print total  -> 8"""
+    play(stdb(path), path, script)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "time.time_ns()",
+        "__import__('datetime').datetime.now()",
+        "{'id': __import__('uuid').uuid4()}",
+        "[*range(5000), time.time()]",
+        "__import__('os').read(0, 3)",
+    ],
+)
+def test_a_different_past_is_not_shown(stdb, write, value):
+    path = write(HISTORY.format(middle=f"began = {value}"))
+    d = stdb(path)
+    d.start()
+    d.send_input("abcdef")
+    play(d, path, "tbreak @last\nc -> breakpoint main @last\nrs -> error `began`\ncontinue -> exit 0")
 
 
 def test_a_long_run_keeps_few_checkpoints_and_steps_back(stdb, write):

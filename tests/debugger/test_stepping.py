@@ -302,6 +302,33 @@ def test_finish_gives_the_value_and_a_cancelled_step_says_so(stdb):
     assert "cancelled" in d.move("next 9").text
 
 
+@pytest.mark.parametrize("transport", ["sim", "process"])
+def test_the_killing_at_the_end_is_not_asked_about(stdb, write, transport):
+    path = write("""
+        from stackthreads import future, receive, run, touch
+
+        async def main():
+            future(receive, on=1)
+            await touch(future(int, on=1))
+            pass  # @last
+
+        run(main, nodes=2)
+    """)
+    play(stdb(path, transport=transport), path, "tbreak @last\nrun -> breakpoint main @last\nstep -> exit 0")
+
+
+@pytest.mark.parametrize("transport", ["sim", "process"])
+@pytest.mark.parametrize("command", ["stop-node 1", "restart-node 1"])
+def test_stepping_goes_on_when_the_selected_node_is_lost(stdb, transport, command):
+    path = PROGRAMS / "distant.py"
+    script = f"""
+        break @leave
+        run  -> breakpoint echo @leave on 1
+        {command}
+        next -> resumed main @wait"""
+    play(stdb(path, transport=transport), path, script)
+
+
 def test_start_in_a_script_without_threads(stdb):
     stop = stdb(PROGRAMS / "shapes.py").start()
     assert (stop.function, stop.line, stop.thread) == ("<module>", 1, None)

@@ -55,6 +55,9 @@ def test_two_people_chat():
             with socket.create_connection(address) as second:
                 second.sendall("héllo\r\n".encode())
                 assert [heard.readline(), heard.readline()] == ["* guest2 joined\n", "guest2: héllo\n"]
+                # Closing with lines unread would reset the connection, which asyncio may log.
+                with second.makefile(encoding="utf-8") as echoed:
+                    assert [echoed.readline(), echoed.readline()] == ["* guest2 joined\n", "guest2: héllo\n"]
             assert heard.readline() == "* guest2 left\n"
             os.killpg(server.pid, signal.SIGINT)
             assert finish(server) == (0, "closed\n", "")
