@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from .engine import Engine
-from .pids import is_pid, node_of, printed_pid
+from .pids import MAIN, is_pid, node_of, printed_pid
 from .protocol import HANDLE_NODES
 from .records import (
     Backtrace,
@@ -30,7 +30,6 @@ from .records import (
     Why,
 )
 
-MAIN = "<0.1.0>"
 MAX_WAITS = 200
 """How many threads `why` follows."""
 

@@ -6,6 +6,7 @@ import re
 
 from .records import CommandError
 
+MAIN = "<0.1.0>"
 _FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})"
 _FORMS = re.compile(rf"(?:#PID)?<{_FIELDS}>|{_FIELDS}")
 

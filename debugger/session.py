@@ -16,7 +16,8 @@ from . import commands
 from .engine import Engine
 from .history import History
 from .inferior import Unresponsive
-from .looking import MAIN, Looker
+from .looking import Looker
+from .pids import MAIN
 from .protocol import Program
 from .records import CommandError, Display, Error, Exit, Note, Record, Stop
 

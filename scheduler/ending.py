@@ -55,6 +55,15 @@ def report_unheard_futures(node: Node, seen: set[int]) -> None:
             report_unheard(pid, failure)
 
 
+def dispose(node: Node) -> None:
+    """Let go of a node's stack when the run is over."""
+    if node.stack or node.heap:
+        abandon(node, node.greenlet)
+    elif node.greenlet:
+        node.greenlet.throw()
+    node.greenlet = None
+
+
 def abandon(node: Node, stack: object) -> None:
     """Keep a node's threads for ever: Python would run their `finally` blocks if it freed them."""
     if node.stack or node.heap:

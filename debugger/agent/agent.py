@@ -12,15 +12,14 @@ from types import FrameType
 from typing import Any
 
 from ...scheduler import control, events, hooks, view
-from ...scheduler.errors import Deadlock
-from ...scheduler.pid import Pid
 from ..files import Layout
-from ..pids import node_of
+from ..pids import MAIN, node_of
 from ..protocol import Answer, Config, Hello, Joined, Motion, Refusal, Stopped, Written
 from ..records import CommandError, Output, Stop
 from .codemap import CodeMap
 from .evaluating import Evaluator, Interrupted, describe_error
-from .frames import Shown, World, label, label_of, outward
+from .failures import Failures
+from .frames import World, label_of, outward
 from .halt import Halt
 from .moments import Clock
 from .past import Past
@@ -39,7 +38,6 @@ _OUTSIDE_PROGRAM = (f"{_FOLDER}main.py", f"{_FOLDER}__main__.py")
 _HEADROOM = 500
 _PATIENCE = 3
 """After this many interrupts, which the engine repeats, the program stops where it is, statement or not."""
-_MAIN = label(0, 1)
 
 
 class Agent:
@@ -50,13 +48,13 @@ class Agent:
         self.interrupts = 0
         self.written = self.checksum = 0
         self._held = False
-        self._reported: list[BaseException] = []
         self._shower = Shower(own_reprs=True)
         self.codemap = CodeMap(layout)
         self.world = World(self.codemap)
         self.clock = Clock()
         self.evaluator = Evaluator(self.world)
         self.timeline = Timeline(self.codemap)
+        self.failures = Failures(self.world, self.timeline)
         self.stepper = Stepper(self.world, self.show, self.aim)
         self.traps = Traps(self.world, self.evaluator, lambda note: self.wire.send(note))
         self.watches = Watches(self.world, self.evaluator)
@@ -284,51 +282,11 @@ class Agent:
                 if self.traps.lines != lines:  # a new breakpoint's earlier passes were not counted
                     self.clock.lose_track()
             elif self.interrupts > _PATIENCE:
-                self.stop(Halt("interrupt", "Interrupted.", self.world.top() or self.world.find(_MAIN)))
+                self.stop(Halt("interrupt", "Interrupted.", self.world.top() or self.world.find(MAIN)))
             else:
                 self.aim()
         finally:
             self.busy = False
-
-    # Failures
-
-    def failed_frames(self, pid: str) -> list[Shown]:
-        failure = self.timeline.failures.get(pid)
-        return [] if failure is None else self.world.from_traceback(failure[1])
-
-    def fatal_halt(self, error: BaseException, pid: Pid | None) -> Halt | None:
-        """The stop for an exception that will end the program, at the frame that first raised it."""
-        members = getattr(error, "exceptions", ()) if isinstance(error, BaseExceptionGroup) else ()
-        if not isinstance(error, Exception) or any(
-            e is seen for e in (error, *members) for seen in self._reported
-        ):
-            return None
-        self._reported.append(error)
-        main = self.world.find(_MAIN)
-        if isinstance(error, Deadlock) and error.__traceback__ is None:
-            return Halt("deadlock", "Deadlock: main can never go on.", main)
-        owner = None if pid is None else str(pid)
-        # Each toucher of a failed future fails with the same exception. The first to do so raised it.
-        raiser = next(
-            (name for name, (failure, *_) in self.timeline.failures.items() if failure is error), owner
-        )
-        raiser = str(view.origin(error) or raiser or "") or None
-        frames = self.failed_frames(raiser or "")
-        halt = Halt("exception", f"Uncaught {describe_error(error)}", fields={"value": describe_error(error)})
-        if owner is not None and owner != _MAIN:
-            halt.text += f" (in {owner}; nobody touched or watched it)"
-        own_frames = self.failed_frames(owner or "") or self.world.from_traceback(error.__traceback__)
-        if frames:
-            halt.pid, halt.frames = raiser, frames
-        elif own_frames:
-            halt.pid, halt.frames = owner, own_frames
-        else:
-            halt.thread = self.world.top() or main
-        if not frames and raiser is not None and self.world.node(node_of(raiser)) is None:
-            halt.raised_in = raiser
-        if owner != halt.pid and own_frames and self.past.runner is None:
-            self.world.pinned[owner] = own_frames
-        return halt
 
 
 def _is_ours(frame: FrameType) -> bool:

@@ -36,7 +36,7 @@ def serve_program(wire: Wire, node: int) -> None:
         agent.busy = False
         run()
     except BaseException as error:
-        if agent.wire.open and (halt := agent.fatal_halt(error, None)) is not None:
+        if agent.wire.open and (halt := agent.failures.halt(error, None)) is not None:
             agent.points.on_script_failure(halt)
         code = script.report_failure(error)
     if agent.past.runner is not None:

@@ -218,7 +218,7 @@ class Points:
         if past.awaited and past.everywhere != self._returns:
             self.aim()
         if isinstance(event, events.Fatal):
-            fatal = agent.fatal_halt(event.error, event.pid)
+            fatal = agent.failures.halt(event.error, event.pid)
             return fatal, fatal or Halt("history", "")
         return self._look_at(event)
 
@@ -274,6 +274,8 @@ class Points:
             key, halt, wants_checkpoint, self._writer = None, look_again(), False, None
         if halt is not None:
             agent.stop(halt)
+        elif agent.world.pinned:  # by a failure that an errand has passed
+            agent.world.pinned = {}
         if self._watching:
             self.note_writer(here)
 

@@ -210,7 +210,7 @@ class Views:
 
     def raised(self, pid: str, stop: r.Stop) -> r.Stop:
         """Move the stop for an exception to the frame, in this process, that raised it."""
-        frames = self._agent.failed_frames(pid)
+        frames = self._agent.failures.frames(pid)
         if not frames:
             return stop
         self._world.pinned[pid] = frames

@@ -15,7 +15,7 @@ from typing import Any, NoReturn, TypeVar
 from greenlet import getcurrent, greenlet
 
 from .. import codec, events, hooks
-from ..ending import abandon, kill_all
+from ..ending import dispose, kill_all
 from ..here import here
 from ..messages import Message
 from ..node import Node
@@ -309,10 +309,6 @@ class Real(Wired):
     def free_node(self) -> None:
         node = self.nodes.pop(self.index, None)
         if node is not None:
-            if node.stack or node.heap:
-                abandon(node, node.greenlet)
-            elif node.greenlet:
-                node.greenlet.throw()
-            node.greenlet = None
+            dispose(node)
         if self.outside is not None:
             self.outside.close()

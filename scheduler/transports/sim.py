@@ -13,7 +13,7 @@ from greenlet import getcurrent, greenlet
 
 from .. import events, hooks
 from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
-from ..ending import abandon, kill_all
+from ..ending import abandon, dispose, kill_all
 from ..errors import StepLimit
 from ..here import here, running_node
 from ..messages import Message
@@ -315,10 +315,6 @@ class Sim(Transport):
 
     def close(self) -> None:
         for node in self.nodes.values():
-            if node.stack or node.heap:
-                abandon(node, node.greenlet)
-            elif node.greenlet:
-                node.greenlet.throw()
-            node.greenlet = None
+            dispose(node)
         if self.outside is not None:
             self.outside.close()

@@ -324,6 +324,7 @@ def test_stepping_goes_on_when_the_selected_node_is_lost(stdb, transport, comman
     script = f"""
         break @leave
         run  -> breakpoint echo @leave on 1
+        set on-message step
         {command}
         next -> resumed main @wait"""
     play(stdb(path, transport=transport), path, script)
