@@ -74,7 +74,7 @@ def rows(quick: bool) -> Iterator[Row]:
     if not PEER_POLICIES:
         print("simloop is not installed, so no row has a peer", file=sys.stderr)
     for name in RACES[:2] if quick else RACES:
-        yield cost_of_a_run(name, 10 if quick else 200 if name == "overtaking" else 1000, 1 if quick else 3)
+        yield cost_of_a_run(name, 10 if quick else 100 if name == "overtaking" else 300, 1 if quick else 3)
     for name in RACES[2:3] if quick else RACES:
         yield runs_to_failure(name, 10 if quick else 300, 1 if quick else 5)
 

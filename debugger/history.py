@@ -98,7 +98,8 @@ class History:
                 outcome = "differently" if again[0] == value[0] else f"as {again[0]}"
                 raise CommandError(
                     f"cannot go back: run again, the program turned out differently. {name} was {value[0]}, "
-                    f"and came out {outcome}. Does it read the wall clock?"
+                    f"and came out {outcome}. Does it depend on the clock, on input, on addresses "
+                    "or on a generator with no seed?"
                 )
         return report
 

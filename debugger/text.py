@@ -77,6 +77,8 @@ def _lines(record: r.Record) -> Iterator[str]:
             yield f"{record.number}: {record.expression} = {record.value}"
         case r.Variables():
             yield from [f"{value.name} = {value.value}" for value in record.values] or ["No variables."]
+        case r.Selected(place=None):
+            yield f"{record.focus.thread or f'Node {record.focus.node}'} has no frame of the program."
         case r.Selected():
             focus = record.focus
             owner = f"{focus.thread or 'no thread'} on node {focus.node}"

@@ -40,10 +40,16 @@ def _launch(session: Session, text: str, motion: Motion) -> None:
 
 def _repeat(session: Session, text: str, once: Callable[[], Stop | Exit]) -> None:
     """Move a number of times, or until something other than a step stops the program."""
-    for _ in range(number(text, "the count", default=1, least=1)):
-        outcome = once()
+    count = number(text, "the count", default=1, least=1)
+    outcome = once()
+    for _ in range(count - 1):
         if isinstance(outcome, Exit) or outcome.reason not in _STEP_REASONS or session.interrupted:
             break
+        try:
+            outcome = once()
+        except CommandError:
+            session.report(outcome)  # the program has moved this far
+            raise
     session.report(outcome)
 
 

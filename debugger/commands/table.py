@@ -74,7 +74,7 @@ def parse(line: str) -> tuple[Command, str]:
         return COMMANDS["call"], line[1:].strip()
     if is_assignment(line):
         return COMMANDS["call"], line
-    word, rest = split_word(re.sub(r"^(p|print)/", r"\1 /", line))
+    word, rest = split_word(re.sub(r"^(p|print)(?=[/(])", r"\1 ", line))
     first = _ALIASES.get(word) or ("info" if word == "i" else _expand(word, first_words(), ""))
     if first is None:
         near = difflib.get_close_matches(word[:40], first_words(), n=1)

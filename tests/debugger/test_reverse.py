@@ -227,6 +227,15 @@ def test_a_long_run_keeps_few_checkpoints_and_steps_back(stdb, write):
     play(stdb(path, timeout=100), path, script)
 
 
+def test_a_count_that_runs_into_the_beginning_reports_where_it_got_to(stdb):
+    d = stdb(PROGRAMS / "shapes.py")
+    d.start()
+    d.move("next 2")
+    with pytest.raises(CommandError, match="beginning"):
+        d.command("reverse-step 9")
+    assert d.records[-2].line == 1
+
+
 def test_real_nodes_cannot_go_back(stdb):
     d = stdb(SAMPLES / "bank.py", transport="process")
     d.start()
