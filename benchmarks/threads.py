@@ -80,7 +80,7 @@ def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, flo
     for way, cost in own.items():
         yield Row(title + way, "µs", cost, each, work.target, beside=beside)
     ours = next(iter(own.values()))
-    if work.name in ("fib", "ping_pong") and size == work.sizes[1] and sys.version_info < (3, 12):
+    if work.name in ("fib", "ping_pong") and "asyncio" in each and sys.version_info < (3, 12):
         yield Row(f"{title}, beside plain asyncio", "µs", ours, {"asyncio": each["asyncio"]}, 4)
     if work.name == "blocked":
         memory = {name: cost.bytes / count for name, cost in costs.items()}

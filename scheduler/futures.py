@@ -39,11 +39,12 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
+    watched = hooks.threads_watched
     if (
         on is not None
         or type(fn) is not FunctionType
         or exception() is not None
-        or (hooks.threads_watched and not (hooks.forked is None and has_room()))
+        or (watched and not (hooks.forked is None and has_room()))
     ):
         return fork(node, fn, args, on)
     # Thread._blank and Node.start, in line and for the usual case only: the calls would double the cost.
@@ -55,13 +56,13 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
         driver = node.drivers[len(stack)] = new_driver()
     thread: Future[Any] = Future()
     thread._node = node
-    thread._id = node.next_id
-    node.next_id += node.stride
+    thread._id = thread_id = node.next_id
+    node.next_id = thread_id + node.stride
     thread._value = NOTHING
     thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
     thread._driver = driver
     context = copy_context()
-    if hooks.started is None:
+    if not watched or hooks.started is None:
         stack.append(thread)
     else:
         started = events.Started(node, thread, fn, node.actor())
@@ -73,7 +74,9 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
         del stack[-1]
         node.drivers[len(stack)] = None
         raise
-    if signal is ENDED and thread._ties is None:
+    if signal is ENDED and thread._ties is None and not watched:
+        stack.pop()
+    elif signal is ENDED and thread._ties is None:
         try:
             if hooks.ended is not None:
                 hooks.ended(events.Ended(node, thread, None))
