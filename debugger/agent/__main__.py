@@ -11,11 +11,9 @@ from . import keeper
 if sys.argv[1] == "keep":
     lobby = socket.socket(fileno=int(sys.argv[2]))
     lobby.set_inheritable(False)
-    keeper.keep(lobby, int(sys.argv[3]), sys.argv[4:])
-
-    from .main import serve_program
-    from .wire import Wire
-
+    with keeper.kept(lobby, int(sys.argv[3]), sys.argv[4:]):
+        from .main import serve_program
+        from .wire import Wire
     serve_program(Wire.through(lobby), node=0)
 else:
     from mpi4py import MPI

@@ -9,7 +9,8 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from ..protocol import Died
@@ -17,8 +18,12 @@ from ..protocol import Died
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def keep(lobby: socket.socket, lifeline: int, launcher: list[str]) -> None:
-    """Returns only in the program's process. With a launcher, that process becomes the launcher."""
+@contextmanager
+def kept(lobby: socket.socket, lifeline: int, launcher: list[str]) -> Iterator[None]:
+    """Only the program's process enters the block, which runs while the keeper gets ready.
+
+    With a launcher, that process then becomes the launcher.
+    """
     go_ahead, adopting = os.pipe()
     child = os.fork()
     if child:
@@ -28,6 +33,7 @@ def keep(lobby: socket.socket, lifeline: int, launcher: list[str]) -> None:
     os.close(lifeline)
     os.close(adopting)
     lobby.send(pickle.dumps(os.getpid()))
+    yield
     os.read(go_ahead, 1)
     os.close(go_ahead)
     if launcher:
