@@ -36,8 +36,8 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     A local thread runs at once, on top of the caller, until it ends or blocks.
     """
     node = here.node
-    node.fuel -= 1
-    if node.fuel < 0:
+    node.fuel = fuel = node.fuel - 1
+    if fuel < 0:
         node.pause()
     watched = hooks.threads_watched
     if (

@@ -28,10 +28,9 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     After `timeout` seconds it raises `Timeout`, and nothing is taken. Zero means "only if it is there".
     """
     value: T
-    if type(source) is Future and source._value is not NOTHING:
-        if hooks.touched is not None and (running := running_node()) is not None and running.stack:
-            _arrive(running, source)
-        value = source._value
+    if type(source) is Future and (value := source._value) is not NOTHING:
+        if hooks.touched is not None:
+            _report_ready(source)
         return value
     node = here.node
     node.fuel -= 1
@@ -59,6 +58,12 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
         else:
             raise Timeout(f"no value came from {source._describe()} within {timeout} seconds")
     return value
+
+
+def _report_ready(source: Source) -> None:
+    node = running_node()
+    if node is not None and node.stack:
+        _arrive(node, source)
 
 
 def _arrive(node: Node, source: Source) -> bool:
