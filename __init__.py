@@ -1,50 +1,21 @@
 """Lightweight threads that share one stack a node."""
 
-from .scheduler.channel import Channel, reply
-from .scheduler.clock import now, poll, sleep
-from .scheduler.cluster import node_count, restart_node, stop_node, this_node
-from .scheduler.errors import CannotCross, Deadlock, Killed, NodeDown, ThreadKilled, Timeout
-from .scheduler.futures import future
-from .scheduler.mailbox import receive, send
-from .scheduler.objects import Concurrent, exclusive, new
-from .scheduler.outside import from_asyncio
-from .scheduler.pid import Pid
-from .scheduler.processes import Down, kill, monitor, self_pid, spawn
-from .scheduler.running import run
-from .scheduler.thread import Future
-from .scheduler.touching import touch, wait_any
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "CannotCross",
-    "Channel",
-    "Concurrent",
-    "Deadlock",
-    "Down",
-    "Future",
-    "Killed",
-    "NodeDown",
-    "Pid",
-    "ThreadKilled",
-    "Timeout",
-    "exclusive",
-    "from_asyncio",
-    "future",
-    "kill",
-    "monitor",
-    "new",
-    "node_count",
-    "now",
-    "poll",
-    "receive",
-    "reply",
-    "restart_node",
-    "run",
-    "self_pid",
-    "send",
-    "sleep",
-    "spawn",
-    "stop_node",
-    "this_node",
-    "touch",
-    "wait_any",
-]
+if TYPE_CHECKING:
+    from .scheduler import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        # The engine and the pytest plugin live here too, and start 30 ms sooner without the runtime.
+        from importlib import import_module
+
+        if name == "__all__" or not (name.startswith("_") or name in ("debugger", "samples", "ui")):
+            runtime = import_module(".scheduler", __name__)
+            globals().update({each: getattr(runtime, each) for each in ("__all__", *runtime.__all__)})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*__getattr__("__all__"), *globals()})

@@ -118,7 +118,7 @@ def flat(work: str, small: str, count: int, actions: list[Callable[[], object]],
 
 
 def import_seconds(module: str) -> float:
-    timing = f"import time; start = time.perf_counter(); import {module}; print(time.perf_counter() - start)"
+    timing = f"from time import perf_counter as t; start = t(); from {module} import *; print(t() - start)"
     return float(subprocess.check_output([sys.executable, "-c", timing]))
 
 

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING
 
-from ..scheduler.settings import Overrides, overriding
 from .files import find_module
 
 if TYPE_CHECKING:
@@ -60,6 +59,8 @@ def prepare(program: Program) -> Callable[[], None]:
         raise ProgramError(f"there is no module named {program.target}")
     imposed: AbstractContextManager[None]
     if program.replay is None:
+        from ..scheduler.settings import Overrides, overriding
+
         imposed = overriding(
             Overrides(program.nodes, program.transport, program.seed, None, program.real_waits)
         )

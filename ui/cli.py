@@ -12,8 +12,6 @@ from dataclasses import replace
 from ..debugger.protocol import Program
 from ..debugger.records import CommandError
 from ..debugger.text import printable
-from ..scheduler.running import MAX_NODES
-from ..scheduler.transports import NAMES
 
 _SUBCOMMANDS = {"run": ".run", "explore": ".explore", "samples": ".samples", "dap": ".dap"}
 _USAGE = """\
@@ -41,14 +39,24 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _node_count(text: str) -> int:
+    from ..scheduler.running import MAX_NODES  # the runtime is imported only for the flags that need it
+
     if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_NODES):
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {MAX_NODES}")
     return int(text)
 
 
+def _transport(text: str) -> str:
+    from ..scheduler.transports import NAMES
+
+    if text not in NAMES:
+        raise argparse.ArgumentTypeError(f"must be one of {', '.join(NAMES)}")
+    return text
+
+
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--nodes", type=_node_count, metavar="N", help="override the program's run(nodes=)")
-    parser.add_argument("--transport", choices=NAMES, help="override run(transport=)")
+    parser.add_argument("--transport", type=_transport, metavar="NAME", help="override run(transport=)")
     parser.add_argument("--seed", type=int, metavar="N", help="override run(seed=)")
     parser.add_argument("--replay", metavar="FILE", help="follow a schedule that `stdb explore` saved")
     parser.add_argument(

@@ -40,7 +40,8 @@ def test_a_failure_prints_the_transcript_under_coverage(write, tmp_path):
 def test_the_plugin_and_the_agent_import_nothing_heavy():
     probe = "import sys, stackthreads.debugger.{}; print([m for m in {} if m in sys.modules])"
     for module, heavy in [
-        ("pytest_plugin", ["stackthreads.debugger.engine", "textual"]),
+        ("pytest_plugin", ["stackthreads.debugger.engine", "stackthreads.scheduler", "textual"]),
+        ("session", ["stackthreads.scheduler"]),
         ("agent.main", ["textual", "rich", "prompt_toolkit", "asyncio"]),
     ]:
         assert subprocess.check_output([sys.executable, "-c", probe.format(module, heavy)]) == b"[]\n"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ...debugger.looking import MAIN
+from ...debugger.pids import MAIN
 from ...debugger.protocol import Program
 from ...debugger.records import CommandError, Focus, Record
 from ...debugger.session import Session

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
 
-from ....debugger.looking import MAIN
+from ....debugger.pids import MAIN
 from ....debugger.records import CommandError, Focus, Origin, ThreadInfo
 from ....debugger.text import printable
 from ..adapter import Adapter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....debugger.looking import MAIN
+from ....debugger.pids import MAIN
 from ....debugger.records import Focus, Wait, Why
 from ....debugger.session import Session
 from ..list_pane import ListPane, Row
