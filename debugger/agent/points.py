@@ -203,7 +203,7 @@ class Points:
             epoch = begin_epoch()
             if record is not None:
                 record(event, epoch)
-            if not (self._quiet and routine and epoch % _CHORE_EVERY):
+            if not (self._quiet and routine and epoch % _CHORE_EVERY != 1):
                 self._visit(None, lambda: self._look_at_epoch(event), event)
 
         return listener
@@ -254,7 +254,8 @@ class Points:
         agent, past = self._agent, self._agent.past
         if self._watching:
             halt = self._check_watches(halt, here) or halt
-        wants_checkpoint = self.first or (key is None and past.checkpoints.due)
+        # One as main starts puts the script's imports and set-up, with their effects, behind every step back.
+        wants_checkpoint = self.first or (key is None and (past.checkpoints.due or self._clock.epoch == 1))
         if self.first:
             self.first = False
             self._clock.hop()

@@ -122,7 +122,7 @@ def is_assignment(line: str) -> bool:
             body = ast.parse(line).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return bool(body) and isinstance(body[0], (ast.Assign, ast.AugAssign))
+    return bool(body) and isinstance(body[0], (ast.Assign, ast.AugAssign, ast.AnnAssign))
 
 
 def number(text: str, what: str, default: int | None = None, least: int = 0) -> int:

@@ -236,6 +236,21 @@ def test_a_count_that_runs_into_the_beginning_reports_where_it_got_to(stdb):
     assert d.records[-2].line == 1
 
 
+def test_what_the_script_did_before_run_does_not_bar_going_back(stdb, write, tmp_path):
+    path = write("""
+        import pathlib, time, stackthreads
+
+        async def main():
+            first = 1  # @first
+            second = 2  # @second
+
+        pathlib.Path("log").write_text(str(began := time.time()))
+        stackthreads.run(main)
+    """)
+    script = "break @second\nrun -> breakpoint main @second\nreverse-step -> started main @first"
+    play(stdb(path, cwd=tmp_path), path, script)
+
+
 def test_real_nodes_cannot_go_back(stdb):
     d = stdb(SAMPLES / "bank.py", transport="process")
     d.start()
