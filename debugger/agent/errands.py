@@ -15,10 +15,12 @@ from .codemap import code_key
 from .fingerprints import fingerprint
 from .frames import World, label, label_of
 from .halt import Halt
-from .moments import Seeker
+from .moments import CHORE_EVERY, Seeker
 
 if TYPE_CHECKING:
     from .agent import Agent
+
+_LEAD = 64
 
 
 def make_goal(world: World, kind: str, focus: Focus) -> Goal:
@@ -52,13 +54,24 @@ class Runner:
         self._at_start: Fingerprint | None = None
         self._earlier_goal = errand.goal
         self.looking = False
+        self.distant = True
+        """Nothing matters for many events yet, so most of them need no visit."""
 
     @property
     def everywhere(self) -> bool:
         return self._agent.clock.epoch == self._errand.until.epoch
 
+    @property
+    def wants_checkpoint(self) -> bool:
+        """One a little before the destination makes the next steps back short."""
+        return self.goal is None and self._agent.clock.epoch == self._errand.until.epoch - _LEAD
+
     def begin_epoch(self) -> None:
         agent, errand = self._agent, self._errand
+        first_needed = errand.until.epoch - _LEAD if self.goal is None else errand.look_from
+        if self.distant and first_needed - agent.clock.epoch <= CHORE_EVERY:
+            self.distant = False
+            agent.aim()
         if agent.clock.epoch > errand.until.epoch:
             self.give_up("run again, the program turned out differently, and never came to this place")
         if not self.looking and self.goal is not None and agent.clock.epoch >= errand.look_from:

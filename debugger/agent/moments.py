@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from ..protocol import Moment
 
+CHORE_EVERY = 256
+"""While nothing else cares about events, only one in this many is looked at."""
+
 
 class Clock:
     __slots__ = ("counts", "epoch", "exact", "hops", "last")

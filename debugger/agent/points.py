@@ -15,6 +15,7 @@ from . import plans, tracing
 from .codemap import Site, code_key
 from .frames import Shown
 from .halt import Halt
+from .moments import CHORE_EVERY
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -27,7 +28,6 @@ _EPOCHS = (
 _NOTED = (events.Consumed, events.Replied, events.Deferred)
 """Always heard, by the timeline alone."""
 _ON_DEMAND = (events.Left, events.Forked, events.Touched, events.Replied, events.Mailed, events.Receiving)
-_CHORE_EVERY = 256
 _PROGRESS_SECONDS = 0.2
 
 
@@ -84,7 +84,7 @@ class Points:
             self._everywhere or self.wants_raises or lines or bool(plan.codes or plan.returning)
         )
         self._quiet = type(plan) is plans.Plan and not (
-            self._watching or traps.catches or runner or agent.past.awaited
+            self._watching or traps.catches or (runner and not runner.distant) or agent.past.awaited
         )
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
         wanted.update((events.Touched, events.Replied) if self._watching else ())
@@ -203,7 +203,7 @@ class Points:
             epoch = begin_epoch()
             if record is not None:
                 record(event, epoch)
-            if not (self._quiet and routine and epoch % _CHORE_EVERY != 1):
+            if not (self._quiet and routine and epoch % CHORE_EVERY != 1):
                 self._visit(None, lambda: self._look_at_epoch(event), event)
 
         return listener
@@ -256,6 +256,7 @@ class Points:
             halt = self._check_watches(halt, here) or halt
         # One as main starts puts the script's imports and set-up, with their effects, behind every step back.
         wants_checkpoint = self.first or (key is None and (past.checkpoints.due or self._clock.epoch == 1))
+        wants_checkpoint |= key is None and past.runner is not None and past.runner.wants_checkpoint
         if self.first:
             self.first = False
             self._clock.hop()
