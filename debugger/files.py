@@ -10,6 +10,11 @@ _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 
 
+def is_installed(path: str) -> bool:
+    """Whether a real path is in the standard library or an installed package."""
+    return path.startswith(_STANDARD_LIBRARY) or any(part in path for part in _INSTALLED)
+
+
 class Layout:
     """Tells the program's files from those of installed libraries."""
 
@@ -21,8 +26,7 @@ class Layout:
         self._own = os.path.dirname(self.main) + os.sep if is_package else self.main
 
     def is_library(self, path: str) -> bool:
-        installed = path.startswith(_STANDARD_LIBRARY) or any(part in path for part in _INSTALLED)
-        return installed and not path.startswith(self._own)
+        return is_installed(path) and not path.startswith(self._own)
 
     def short(self, path: str) -> str:
         return path.removeprefix(self.folder + os.sep)

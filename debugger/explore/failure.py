@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from traceback import walk_tb
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from ...scheduler.errors import StepLimit
 from ...scheduler.tracebacks import summarise
+from ..files import is_installed
 from ..script import OWN_FOLDERS, PACKAGE
 
 
@@ -50,18 +50,12 @@ def _raised_by_run(frame: FrameType, name: str) -> bool:
 
 
 @cache
-def _library_folders() -> tuple[str, ...]:
-    folders = (sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
-    return (*folders, *OWN_FOLDERS, PACKAGE + "__init__.py", "<frozen ")
-
-
-@cache
 def is_program(filename: str) -> bool:
     """Whether a file is the user's: not Python's, not an installed library's and not ours."""
     if filename.startswith(PACKAGE + "samples" + os.sep):
         return True
-    installed = {"site-packages", "dist-packages"} & set(filename.split(os.sep))
-    return not installed and not filename.startswith(_library_folders())
+    ours = filename.startswith((*OWN_FOLDERS, PACKAGE + "__init__.py", "<frozen "))
+    return not ours and not is_installed(os.path.realpath(filename))
 
 
 def place(frames: Iterable[FrameType]) -> str:

@@ -94,11 +94,12 @@ def _live(life: Callable[[], object]) -> NoReturn:
         os._exit(status)
 
 
-def reap(pid: int) -> None:
+def reap(pid: int) -> int:
+    """Wait for a child, and return its exit code, which is negative for a signal."""
     try:
-        os.waitpid(pid, 0)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     except ChildProcessError:
-        pass  # the program ignores SIGCHLD, or has reaped the process itself
+        return 0  # the program ignores SIGCHLD, or has reaped the process itself
 
 
 class Keeper:
@@ -132,7 +133,10 @@ class Keeper:
         record, _ = hear(self._controls[asker])
         if record is None and asker == 0:
             return False
-        self._stop(asker if record is None else record.node)
+        code = self._stop(asker if record is None else record.node)
+        if record is None and code:
+            how = f"exited with code {code}" if code > 0 else f"was killed ({signal.strsignal(-code)})"
+            os.write(2, f"stackthreads: the process of node {asker} {how}\n".encode())
         if record is not None and record.kind == RESTART:
             self._creations[record.node] += 1
             self._start(record.node, record.stood_still)
@@ -144,13 +148,15 @@ class Keeper:
         for control in self._controls.values():
             tell(control, Record(DONE, asker, self._changes))
 
-    def _stop(self, index: int) -> None:
-        if index in self._pids:
-            _kill(self._pids[index])
-            reap(self._pids.pop(index))
-            self._controls.pop(index).close()
-            for control in self._controls.values():
-                tell(control, Record(LOST, index))
+    def _stop(self, index: int) -> int:
+        if index not in self._pids:
+            return 0
+        _kill(self._pids[index])
+        code = reap(self._pids.pop(index))
+        self._controls.pop(index).close()
+        for control in self._controls.values():
+            tell(control, Record(LOST, index))
+        return code
 
     def _start(self, index: int, stood_still: float) -> None:
         pipes = []

@@ -153,7 +153,8 @@ def test_a_node_that_is_killed_while_stopped(stdb, write):
     pid = int(d.value("os.getpid()").value)
     os.kill(pid, signal.SIGKILL)
     until(lambda: is_gone(pid))
-    assert (d.run_to_exit().code, d.output) == (0, "lost\n")
+    until(lambda: d.command("show non-stop") and "the process of node 1 was killed" in d.output)
+    assert (d.run_to_exit().code, d.output.splitlines()[-1]) == (0, "lost")
 
 
 def test_os_threads_and_subprocesses_work(stdb, write):
