@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from . import outside
 from .here import running_node
 from .tracebacks import in_runtime
 
@@ -56,4 +57,7 @@ def _in_program(frame: FrameType | None) -> bool:
         if frame.f_code.co_name not in _READERS:
             return False
         frame = frame.f_back
-    return True
+    while frame is not None and not in_runtime(frame.f_code.co_filename):
+        frame = frame.f_back
+    # What `from_asyncio` has asyncio do for it is bookkeeping too.
+    return frame is None or frame.f_code.co_filename != outside.__file__

@@ -29,6 +29,8 @@ class Fork(Generic[T]):
         reader, writer = os.pipe()
         for stream in sys.stdout, sys.stderr:
             stream.flush()
+        # Ctrl-C must not reach the child while it still has the parent's handler and frames.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # of pytest-xdist's OS thread, say
             self._pid = os.fork()
@@ -40,6 +42,7 @@ class Fork(Generic[T]):
                 os._exit(0)
         os.close(writer)
         self._pipe = open(reader, "rb")  # noqa: SIM115 (closed by __exit__)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +88,7 @@ def send_output_to(descriptor: int) -> TextIO:
 def _serve(function: Callable[[], object], writer: int) -> None:
     gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
     send_output_to(null)

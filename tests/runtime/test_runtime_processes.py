@@ -260,7 +260,7 @@ ACTIVITIES = {
     "reading the clock": "now()",
     "forking": "await touch(future(int))",
     "calling": "await touch(future(int, on=1))",
-    "in asyncio": "await from_asyncio(__import__('asyncio').sleep, 3600)",
+    "in asyncio": "await from_asyncio(asyncio.sleep, 3600)",
 }
 
 
@@ -268,7 +268,7 @@ ACTIVITIES = {
 @pytest.mark.parametrize("transport", ["sim", "process"])
 def test_ctrl_c_ends_the_run_after_cleanup(tmp_path, transport, activity):
     program = f"""
-        import signal
+        import asyncio, signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
         async def bystander():
             try: await receive()
