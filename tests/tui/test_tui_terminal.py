@@ -42,11 +42,14 @@ def test_the_whole_screen_is_drawn_again_after_a_suspension(shop):
 def test_the_wheel_and_the_scroll_bar(write):
     with Terminal(write("".join(f"line_{n} = 0\n" for n in range(1, 501)))) as terminal:
         terminal.expect("▶ line_1 ")
-        terminal.press("\x1b[<65;10;5M" * 10, "line_31 ", "line_44 ")
+        terminal.press("n", "▶ line_2 ", "line_1 = 0  ", "q quit")  # so that start-up is over
+        for turn in range(1, 11):
+            terminal.press("\x1b[<65;10;5M", f"line_{14 + 3 * turn} ")
+        terminal.expect("line_31 ")
         bar = terminal.screen.display[1].index("┓") + 1
         terminal.press(f"\x1b[<0;{bar};4M", "line_50 ")
         terminal.press(f"\x1b[<32;{bar};30M\x1b[<0;{bar};30m", "line_500 ")
-        terminal.press(".", "▶ line_1 ")
+        terminal.press(".", "▶ line_2 ")
 
 
 def test_a_running_program_shows_progress_reads_input_and_is_interrupted(write):

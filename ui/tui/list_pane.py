@@ -151,6 +151,7 @@ class ListPane(Pane[Answer]):
         self.action_choose()
 
     def scroll_rows(self, rows: int) -> None:
+        self._margin = None  # or the next painting would scroll back to the cursor
         self.top += rows
         self.redraw()
 
