@@ -12,7 +12,7 @@ from ...scheduler import view
 from ...scheduler.objects import Concurrent
 from ..protocol import Fingerprint
 from .frames import label_of
-from .showing import Shower, children, container_base
+from .showing import Shower, brief, children, container_base
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -56,12 +56,12 @@ class _Digest:
 
     def __init__(self) -> None:
         self._left = MAX_PARTS
-        self._brief, self._full = Shower(own_reprs=False), Shower(own_reprs=True)
+        self._full = Shower(own_reprs=True)
 
     def look(self, value: Any) -> str:
         # A type written in C, such as a datetime, shows its state only in its repr.
-        show = self._brief if isinstance(type(value).__repr__, FunctionType) else self._full
-        return _ADDRESS.sub("0x", show(value, 80) if not children(value, 0, 0)[0] else self._brief(value, 80))
+        show = brief if isinstance(type(value).__repr__, FunctionType) else self._full
+        return _ADDRESS.sub("0x", show(value, 80) if not children(value, 0, 0)[0] else brief(value, 80))
 
     def __call__(self, value: Any, depth: int) -> int:
         kind = type(value)

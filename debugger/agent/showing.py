@@ -131,6 +131,10 @@ class Shower:
         return f"<{kind.__name__}: its repr is too slow>"
 
 
+brief = Shower(own_reprs=False)
+"""Runs none of the program's code, so it is safe while the program runs."""
+
+
 def _is_stale(pid: Pid) -> bool:
     """Whether its node has been lost or restarted since."""
     node = view.running_node()
@@ -176,7 +180,6 @@ def children(value: Any, first: int, count: int) -> tuple[int, list[tuple[str, s
     """How many children a value has, and a page of them: a name, what selects it, and the child."""
     kind = type(value)
     base = container_base(kind)
-    brief = Shower(own_reprs=False)
     if base is dict:
         page = islice(dict.items(value), first, first + count)
         named = (

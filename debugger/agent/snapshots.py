@@ -13,13 +13,11 @@ from ...scheduler.objects import Concurrent
 from ...scheduler.thread import Thread
 from .. import records as r
 from .frames import World, label_of
-from .showing import Shower
+from .showing import brief
 from .timeline import describe_message
 
 _SEARCHED = 2000
 """How many of a node's objects and threads are searched for holders and for mail."""
-
-_brief = Shower(own_reprs=False)
 
 
 def _ends(threads: Any, limit: int) -> list[Thread]:
@@ -55,7 +53,7 @@ def _queues(node: Node, limit: int) -> r.Queues:
     held = (target for target in view.objects(node, _SEARCHED) if view.holding(target).holder is not None)
     threads = [*view.stack(node), *_ends(view.heap(node), _SEARCHED // 10)]
     boxes = (
-        r.MailboxInfo(label_of(thread), tuple(_brief(m, 40) for m in islice(mail, 5)), len(mail))
+        r.MailboxInfo(label_of(thread), tuple(brief(m, 40) for m in islice(mail, 5)), len(mail))
         for thread in threads
         if (mail := view.mailbox(thread))
     )

@@ -19,7 +19,7 @@ from ...scheduler.thread import Thread
 from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
 from .codemap import CodeMap, Place
 from .frames import label, label_of
-from .showing import Shower
+from .showing import brief
 
 MAX_EVENTS = 2000
 MAX_ANCESTORS = 16
@@ -37,8 +37,6 @@ Ancestry = tuple[int, int | None, Place | None, Any, int]
 Entry = tuple[int, float, HappeningKind, int, int | None, Place | None, Any, Any]
 """Index, time, kind, node, thread id, place, a detail by kind, and who caused it."""
 
-_brief = Shower(own_reprs=False)
-
 
 def message_id(message: Message) -> str:
     return f"{message.source}.{message.creation}.{message.number}"
@@ -53,8 +51,8 @@ def _call_text(function: Any, args: Iterable[object]) -> str:
     name = getattr(function, "__qualname__", None) or type(function).__name__
     keywords = getattr(getattr(function, "__func__", None), "kwargs", {})
     shown = [
-        *(_brief(arg, 40) for arg in islice(args, 8)),
-        *(f"{k}={_brief(v, 40)}" for k, v in keywords.items()),
+        *(brief(arg, 40) for arg in islice(args, 8)),
+        *(f"{k}={brief(v, 40)}" for k, v in keywords.items()),
     ]
     return f"{name}({', '.join(shown)})"
 
@@ -66,13 +64,13 @@ def _message_text(message: Message, value: Any) -> str:
         case "result" | "value":
             if not message.target[1]:
                 error = getattr(value, "error", value)
-                return "word of its kill" if isinstance(error, Killed) else f"the failure {_brief(error, 60)}"
-            return f"the {'result' if message.kind == 'result' else 'touched value'} {_brief(value, 60)}"
+                return "word of its kill" if isinstance(error, Killed) else f"the failure {brief(error, 60)}"
+            return f"the {'result' if message.kind == 'result' else 'touched value'} {brief(value, 60)}"
         case "reply":
-            return f"the reply {_brief(value, 60)} to channel {message.target[1]}.{message.target[3]}"
+            return f"the reply {brief(value, 60)} to channel {message.target[1]}.{message.target[3]}"
         case "kill":
             return f"a kill of {label(message.dest, message.target)}"
-    return f"the message {_brief(value, 60)} to {label(message.dest, message.target)}"
+    return f"the message {brief(value, 60)} to {label(message.dest, message.target)}"
 
 
 def _remember(table: OrderedDict[Any, Any], key: object, value: object) -> None:
@@ -132,7 +130,7 @@ class Timeline:
         if isinstance(error, Killed):
             detail = "was killed"
         elif error is not None:
-            kind, detail = "fail", _brief(error, 80)
+            kind, detail = "fail", brief(error, 80)
             _remember(
                 self.failures, label_of(event.thread), (error, error.__traceback__, event.thread.note[0])
             )
@@ -178,7 +176,7 @@ class Timeline:
         self._add(index, "take", event, None, None, describe_message(event.message))
 
     def dropped(self, event: events.Dropped, index: int) -> None:
-        self._add(index, "drop", event, None, None, f"{_brief(event.value, 60)} for {_brief(event.to)}")
+        self._add(index, "drop", event, None, None, f"{brief(event.value, 60)} for {brief(event.to)}")
 
     def nodelost(self, event: events.NodeLost, index: int) -> None:
         self._add(index, "lost", event, None, None, event.lost)

@@ -16,7 +16,7 @@ from .codemap import Place, Site
 from .evaluating import Evaluator, Snippet, describe_error, prepare
 from .frames import World, label_of
 from .halt import Halt
-from .showing import Shower
+from .showing import brief
 from .timeline import describe_message
 
 CAUGHT: dict[str, type[events.Event]] = {
@@ -24,8 +24,6 @@ CAUGHT: dict[str, type[events.Event]] = {
     "queue": events.Queued, "block": events.Blocked, "resume": events.Resumed, "send": events.Mailed,
     "receive": events.Receiving,
 }  # fmt: skip
-
-_brief = Shower(own_reprs=False)
 
 
 class Traps:
@@ -159,9 +157,9 @@ def _describe(event: events.Event) -> tuple[str, dict[str, Any]]:
         case events.Touched():
             text = f"touches {view.describe(event.source)}, {'which is ready' if event.ready else 'to wait'}"
         case events.Replied():
-            text = f"replies {_brief(event.value, 60)} to {view.describe(event.channel)}"
+            text = f"replies {brief(event.value, 60)} to {view.describe(event.channel)}"
         case events.Mailed():
-            text = f"sends {_brief(event.value, 60)} to {event.to}"
+            text = f"sends {brief(event.value, 60)} to {event.to}"
         case events.Queued():
             text = f"queues for {event.method} of {view.object_name(event.target)}"
             variables["holder"] = event.holder.pid
