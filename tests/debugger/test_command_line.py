@@ -90,6 +90,14 @@ def test_from_a_search_to_the_write_that_caused_it(tmp_path):
     assert "AssertionError" in call("run", *opening[1:3], opening[-1], cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize("address", [[], ["--address", "127.0.0.1"]])
+def test_mpi_ranks_start_with_the_users_launcher(address):
+    pytest.importorskip("mpi4py")
+    flags = "--batch", "--transport", "mpi", "--launcher", "mpiexec -n 2", *address
+    done = call(*flags, "-ex", "run", "-ex", "continue", SAMPLES / "pause.py")
+    assert "<1.3.0> shout at pause.py" in done.stdout and "HELLO" in done.stdout
+
+
 def test_without_a_terminal_it_is_the_line_prompt():
     done = call(SAMPLES / "blocking.py", input="step\n\nprint names\n")
     assert "greeter at blocking.py" in done.stdout and "<Channel 0.1>" in done.stdout
