@@ -117,6 +117,7 @@ class BorrowedFuture(Future[Any]):
     def create(node: Node, address: Address, pid: Pid) -> BorrowedFuture:
         future = BorrowedFuture._blank(node, address.number)
         future._origin = address
+        future._crowded()  # keeps the kernel off its fast path, which does not call _enlist
         future._tied().pid = pid
         return future
 

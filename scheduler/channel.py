@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
-from . import events, hooks
-from .headroom import has_room
-from .here import here
+from . import hooks
+from .headroom import AMPLE, has_room
+from .here import has_shortcut, here, shortcut
 from .messages import Message
-from .node import MAX_STACKED, Node
+from .node import Node
 from .post import handles
 from .thread import Future, Thread
 from .waiting import NOTHING, Address, Reference, Source
@@ -29,7 +29,7 @@ class Channel(Source, Generic[T]):
     """Free for a hook listener's use. The runtime never sets or reads it."""
 
     def __init__(self) -> None:
-        self._node = node = here.node
+        self._node = node = shortcut.node if has_shortcut() else here.node
         self._id = node.next_number
         node.next_number += 1
         self._first = self._crowd = None
@@ -82,7 +82,7 @@ class Channel(Source, Generic[T]):
 
 def reply(channel: Channel[T], value: T) -> None:
     """Put a value in a channel. A thread that waits for it runs at once, on top of the caller."""
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
@@ -90,7 +90,7 @@ def reply(channel: Channel[T], value: T) -> None:
         channel = _own_channel(node, channel)
         has_room()
     if hooks.replied is not None:
-        hooks.replied(events.Replied(node, node.stack[-1], channel, value))
+        hooks.replied(node, node.level.thread, channel, value)
     taker = channel._first
     if taker is None:
         # The two usual cases are in line: going through _put costs ping-pong a quarter of its speed.
@@ -99,9 +99,7 @@ def reply(channel: Channel[T], value: T) -> None:
             return
         if channel._crowd is not None:
             has_room()
-    elif (
-        has_room() and channel._crowd is None and len(node.stack) < MAX_STACKED and isinstance(taker, Thread)
-    ):
+    elif (node.frames_left[0] > AMPLE or has_room()) and channel._crowd is None and isinstance(taker, Thread):
         channel._first = None
         node.resume(taker, value, "reply")
         if node.doomed:

@@ -6,10 +6,9 @@ from collections.abc import Generator
 from typing import Any
 
 from .headroom import has_room
-from .here import here
-from .node import MAX_STACKED
+from .here import has_shortcut, here, shortcut
 from .thread import Thread
-from .waiting import Wait, blocking, check_seconds
+from .waiting import Ready, Wait, blocking, check_seconds
 
 
 class _Sleep(Wait):
@@ -17,12 +16,17 @@ class _Sleep(Wait):
         return "a timer"
 
 
-class _Yield(Wait):
-    def _enlist(self, thread: Thread) -> None:
-        thread._node.make_ready(thread, None, "yield")
+class _Yield(Ready):
+    """One object serves every thread that yields, as its wait and as its place in the ready queue."""
 
-    def _describe(self) -> str:
-        return "its turn in the ready queue"
+    def __init__(self) -> None:
+        super().__init__(self, None, "yield", None)
+
+    def _enlist(self, thread: Thread) -> None:
+        thread._node.ready.append(thread)
+
+    def actor(self, thread: Thread) -> Thread:
+        return thread
 
 
 _SLEEP, _YIELD = _Sleep(), _Yield()
@@ -31,14 +35,14 @@ _SLEEP, _YIELD = _Sleep(), _Yield()
 @blocking
 def sleep(seconds: float) -> Generator[Wait, Any, None]:
     """Block for a time. `sleep(0)` goes to the back of the ready queue."""
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
     if type(seconds) is not int:  # spares sleep(0) the call
         check_seconds(seconds, "sleep()'s argument")
     if seconds > 0:
-        node.timers.set(node.stack[-1], node.transport.now() + seconds)
+        node.timers.set(node.level.thread, node.transport.now() + seconds)
         yield _SLEEP
     else:
         yield _YIELD
@@ -52,9 +56,9 @@ def now() -> float:
 def poll() -> None:
     """Let messages, due timers and ready threads run on top of the caller, which stays on the stack."""
     node = here.node
-    room = has_room()
+    has_room()
     node.take_incoming(node.transport.poll(node))
-    if room and len(node.stack) < MAX_STACKED:
+    if node.ready and node.can_stack():
         for _ in range(len(node.ready)):
             if node.ready:
                 node.run_ready()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 from . import view
@@ -49,4 +49,5 @@ def _describe(node: Node, pids: list[Pid]) -> dict[Pid, Entry]:
 
 
 def _sample(node: Node) -> tuple[int, dict[Pid, Entry]]:
-    return len(node.heap), _describe(node, [thread.pid for thread in islice(node.heap.values(), 2 * _SHOWN)])
+    oldest = [node.spilled[thread_id].pid for thread_id in nsmallest(2 * _SHOWN, node.spilled)]
+    return len(node.spilled), _describe(node, oldest)

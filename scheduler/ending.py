@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,8 @@ def kill_all(node: Node, daemons: float, others: float) -> int:
     """Mark every thread as killed, without running any, and return how many there are."""
     node.transport.ending = True
     set_patience(node, daemons, others)
-    threads = [thread for thread in (*node.stack, *node.heap.values()) if not thread._has_value()]
+    known = node.spilled | {thread._id: thread for thread in node.stack()}
+    threads = [thread for _, thread in sorted(known.items()) if not thread._has_value()]
     # Those in the ready queue come last: what they give back must find no thread left to wake.
     ready = {id(thread) for thread in node.ready}
     for thread in sorted(threads, key=lambda thread: id(thread) in ready):
@@ -57,7 +59,7 @@ def report_unheard_futures(node: Node, seen: set[int]) -> None:
 
 def dispose(node: Node) -> None:
     """Let go of a node's stack when the run is over."""
-    if node.stack or node.heap:
+    if node.level.height or node.spilled:
         abandon(node, node.greenlet)
     elif node.greenlet:
         node.greenlet.throw()
@@ -66,7 +68,5 @@ def dispose(node: Node) -> None:
 
 def abandon(node: Node, stack: object) -> None:
     """Keep a node's threads for ever: Python would run their `finally` blocks if it freed them."""
-    if node.stack or node.heap:
-        import ctypes
-
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object((stack, list(node.stack), list(node.heap.values()))))
+    if node.level.height or node.spilled:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object((stack, node.stack(), list(node.spilled.values()))))

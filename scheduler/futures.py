@@ -8,17 +8,18 @@ from sys import exception
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, TypeVarTuple, overload
 
-from . import codec, contexts, events, hooks
+from . import codec, contexts, hooks
 from .cluster import check_node
 from .errors import CannotCross
-from .headroom import has_room, insist, is_shallow
-from .here import here
+from .headroom import RESERVE, has_room
+from .here import has_shortcut, here, shortcut
 from .messages import Message
-from .node import MAX_STACKED, Node, Ready, send_into
+from .node import Node
 from .pid import Pid
 from .post import handles, node_down
-from .thread import ENDED, Future, Thread, Ties, new_driver
-from .waiting import NOTHING, Reference, Source
+from .stack import ENDED, NOBODY, Call, new_root, send_into
+from .thread import Future, Thread, Ties
+from .waiting import NOTHING, Ready, Reference, Source
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -35,62 +36,55 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 
     A local thread runs at once, on top of the caller, until it ends or blocks.
     """
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel = fuel = node.fuel - 1
     if fuel < 0:
         node.pause()
-    watched = hooks.threads_watched
+    below = node.level
+    level = below.above
     if (
         on is not None
+        or level is None
         or type(fn) is not FunctionType
         or exception() is not None
-        or (watched and not (hooks.forked is None and has_room()))
+        or hooks.forked is not None
+        or node.frames_left[0] < RESERVE
     ):
         return fork(node, fn, args, on)
     # Thread._blank and Node.start, in line and for the usual case only: the calls would double the cost.
-    stack = node.stack
-    driver = node.drivers[len(stack)]
-    if driver is None:  # the stack is full, or the last thread here took its driver to the heap
-        if len(stack) >= MAX_STACKED:
-            return fork(node, fn, args, on)
-        driver = node.drivers[len(stack)] = new_driver()
     thread: Future[Any] = Future()
     thread._node = node
     thread._id = thread_id = node.next_id
     node.next_id = thread_id + node.stride
     thread._value = NOTHING
     thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
-    thread._driver = driver
+    first: Call | None = fn, args
+    root = level.driver
+    if root is None:
+        root, first = new_root(node, level, fn, args)
+    thread._root = root
+    level.thread = thread
+    node.level = level
+    if hooks.started is not None:
+        hooks.started(node, thread, fn, below.thread)
     context = copy_context()
-    if not watched or hooks.started is None:
-        stack.append(thread)
-    else:
-        started = events.Started(node, thread, fn, node.actor())
-        stack.append(thread)
-        hooks.started(started)
     try:
-        signal = context.run(send_into, driver, (thread, fn, args))
-    except BaseException:
-        del stack[-1]
-        node.drivers[len(stack)] = None
-        raise
-    if signal is ENDED and thread._ties is None and not watched:
-        stack.pop()
-    elif signal is ENDED and thread._ties is None:
-        try:
-            if hooks.ended is not None:
-                hooks.ended(events.Ended(node, thread, None))
-        finally:
-            stack.pop()
-        if hooks.left is not None:
-            hooks.left(events.Left(node, thread, True))
+        signal = context.run(send_into, root, first)
+    except BaseException as error:
+        signal = thread._end(error)
     else:
-        node.drivers[len(stack) - 1] = None
-        thread._context = context
-        if is_shallow():
-            node.leave(thread, signal)
-        else:
-            insist(node.leave, thread, signal)
+        if signal is ENDED and thread._ties is None:
+            if hooks.ended is not None:
+                hooks.ended(node, thread, None)
+            level.thread = NOBODY
+            node.level = below
+            if hooks.left is not None:
+                hooks.left(node, thread, True)
+            if node.doomed:
+                node.deliver_kill()
+            return thread
+    thread._context = context
+    node.leave(thread, signal, True)
     if node.doomed:
         node.deliver_kill()
     return thread
@@ -147,7 +141,7 @@ def destination(node: Node, function: Callable[..., Any], on: int | None, operat
 
 def start_here(node: Node, thread: Thread, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
     if hooks.forked is not None:
-        hooks.forked(events.Forked(node, node.stack[-1], thread.pid, function, args))
+        hooks.forked(node, node.level.thread, thread.pid, function, args)
     node.start(thread, function, args, copy_context())
     if node.doomed:
         node.deliver_kill()
@@ -165,7 +159,7 @@ def request(
     """Ask another node to start a thread; `target` is its id and options. False if that node is lost."""
     if hooks.forked is not None:
         pid = Pid.of(node.transport.names[dest], target[0], creation)
-        hooks.forked(events.Forked(node, node.stack[-1], pid, function, args))
+        hooks.forked(node, node.level.thread, pid, function, args)
     context = contexts.pack() if copy_context() else []
     return node.post.send(kind, dest, creation, target, (function, args, context), codec.encode_call)
 
@@ -187,9 +181,7 @@ def start_requested(node: Node, thread: Thread, message: Message) -> None:
     except CannotCross as error:
         function, args, context = _raise, (error,), Context()
     # A request must not overtake one that is still in the ready queue, nor inherit a spent recursion budget.
-    if (post.deferred is None or not _is_unstarted(node, post.deferred)) and (
-        not node.stack or (len(node.stack) < MAX_STACKED and is_shallow())
-    ):
+    if (post.deferred is None or not _is_unstarted(node, post.deferred)) and node.can_stack():
         node.start(thread, function, args, context)
     else:
         post.deferred = thread._id
@@ -197,7 +189,7 @@ def start_requested(node: Node, thread: Thread, message: Message) -> None:
 
 
 def _is_unstarted(node: Node, thread_id: int) -> bool:
-    thread = node.heap.get(thread_id)
+    thread = node.spilled.get(thread_id)
     return thread is not None and isinstance(thread._wait, Ready) and thread._wait.wait is None
 
 

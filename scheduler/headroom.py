@@ -1,8 +1,10 @@
 """The recursion budget, which all the threads of a stack share."""
 
+import ctypes
 import resource
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from sys import getrecursionlimit, setrecursionlimit
@@ -14,7 +16,12 @@ RECURSION_LIMIT = 5000
 _FRAME_BYTES = 6000
 """C stack for the costliest frame found, `list.sort` calling `__lt__`, with a margin."""
 
-_RESERVE = 100
+AMPLE = RECURSION_LIMIT // 2
+"""With more frames left than this, `is_shallow` and `has_room` are true and need not be called."""
+RESERVE = 100
+"""The frames that the runtime and its listeners need for an operation."""
+_COUNTERS = 32
+"""How many of the first integers of CPython's thread state are searched for its recursion counter."""
 
 
 @contextmanager
@@ -50,16 +57,36 @@ def _c_stack() -> Iterator[int]:
         yield soft // _FRAME_BYTES
 
 
+def _find_counter() -> memoryview:
+    """A read-only view of CPython's count of the frames that this OS thread has left.
+
+    Python's only other way to tell the depth in constant time is to refuse a lower limit, but setting
+    the limit, even for a moment, sets it for every OS thread.
+    """
+    state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))()
+    fields = memoryview((ctypes.c_int * _COUNTERS).from_address(state)).cast("B").cast("i").toreadonly()
+    # Its place differs between versions. It is the one that a call lowers by one, with the limit after it.
+    outer, inner = fields.tolist(), (lambda: fields.tolist())()
+    for index in range(_COUNTERS - 1):
+        if inner[index] == outer[index] - 1 and outer[index + 1] >= outer[index] > 0:
+            return fields[index : index + 1]
+    raise RuntimeError(f"stackthreads cannot read the recursion depth of Python {sys.version}")
+
+
+class _Budget(threading.local):
+    def __init__(self) -> None:
+        self.frames_left = _find_counter()
+        self._mortal: set[None] = set()  # freed with the OS thread, just before the memory that is viewed
+        weakref.finalize(self._mortal, self.frames_left.release).atexit = False
+
+
+budget = _Budget()
+
+
 def is_shallow() -> bool:
-    """Whether half of the budget is left for a woken thread."""
-    limit = getrecursionlimit()
-    try:
-        # Python refuses a limit below the present depth, which is the only quick way to learn that depth.
-        setrecursionlimit(limit >> 1)
-    except RecursionError:
-        return False
-    setrecursionlimit(limit)
-    return True
+    """Whether a woken thread would have half of the budget, or `AMPLE` frames."""
+    left = budget.frames_left[0]
+    return left > AMPLE or 2 * left > getrecursionlimit()
 
 
 def has_room() -> bool:
@@ -67,34 +94,20 @@ def has_room() -> bool:
 
     So an operation that asks before it changes anything either fails whole or succeeds whole.
     """
-    limit = getrecursionlimit()
-    try:
-        setrecursionlimit(limit >> 1)  # in line, since every reply and send comes this way
-    except RecursionError:
-        pass
-    else:
-        setrecursionlimit(limit)
-        return True
-    _descend(_RESERVE)
-    return False
+    left = budget.frames_left[0]
+    if left < RESERVE:
+        raise RecursionError("maximum recursion depth exceeded")
+    return left > AMPLE or is_shallow()
 
 
 def insist(function: Callable[[*Args], object], *args: *Args) -> None:
     """Do bookkeeping that must not fail half way, with borrowed frames if the budget is nearly spent."""
-    limit = getrecursionlimit()
-    try:
-        has_room()
-    except RecursionError:
-        setrecursionlimit(limit + 2 * _RESERVE)
-    else:
+    if budget.frames_left[0] >= RESERVE:
         function(*args)
         return
+    limit = getrecursionlimit()
+    setrecursionlimit(limit + 2 * RESERVE)
     try:
         function(*args)
     finally:
         setrecursionlimit(limit)
-
-
-def _descend(frames: int) -> None:
-    if frames:
-        _descend(frames - 1)

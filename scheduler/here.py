@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, cast
 
 from .errors import NoRuntime
@@ -33,7 +34,27 @@ class _Here(threading.local):
     node = cast("Node", _OUTSIDE)
 
 
+class _Shortcut:
+    __slots__ = ("node",)
+    node: Node
+
+
 here = _Here()
+"""`here.node` is the node of this OS thread. `enter` sets it."""
+
+# The hottest operations write `shortcut.node if has_shortcut() else here.node`. To ask a lock for its owner
+# takes half the time of reading a thread-local, which is a tenth of ping-pong.
+shortcut = _Shortcut()
+shortcut.node = here.node
+_importer = threading.RLock()
+_importer.acquire()
+has_shortcut: Callable[[], bool] = _importer._is_owned  # type: ignore[attr-defined]
+
+
+def enter(node: Node) -> None:
+    here.node = node
+    if has_shortcut():
+        shortcut.node = node
 
 
 def running_node() -> Node | None:
@@ -52,7 +73,7 @@ class Frozen:
 
     def __enter__(self) -> None:
         self._before = here.node
-        here.node = cast("Node", self._stand_in)
+        enter(cast("Node", self._stand_in))
 
     def __exit__(self, *details: object) -> None:
-        here.node = self._before
+        enter(self._before)

@@ -11,62 +11,72 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import events
-from .events import Event
+from .events import Cause, Event
+
+if TYPE_CHECKING:
+    from .messages import Message
+    from .node import Node
+    from .pid import Pid
+    from .thread import Thread
+    from .waiting import Wait
 
 E = TypeVar("E", bound=Event)
-Hook = Callable[[E], None] | None
 
-forked: Hook[events.Forked] = None
-started: Hook[events.Started] = None
-deferred: Hook[events.Deferred] = None
-touched: Hook[events.Touched] = None
-consumed: Hook[events.Consumed] = None
-replied: Hook[events.Replied] = None
-mailed: Hook[events.Mailed] = None
-receiving: Hook[events.Receiving] = None
-blocked: Hook[events.Blocked] = None
-resumed: Hook[events.Resumed] = None
-ended: Hook[events.Ended] = None
-left: Hook[events.Left] = None
-queued: Hook[events.Queued] = None
-entered: Hook[events.Entered] = None
-sent: Hook[events.Sent] = None
-taken: Hook[events.Taken] = None
-handled: Hook[events.Handled] = None
-dropped: Hook[events.Dropped] = None
-nodelost: Hook[events.NodeLost] = None
-opened: Hook[events.Opened] = None
-closed: Hook[events.Closed] = None
-fatal: Hook[events.Fatal] = None
+forked: Callable[[Node, Thread, Pid, Callable[..., Any], tuple[Any, ...]], None] | None = None
+started: Callable[[Node, Thread, Callable[..., Any], Thread | Message | None], None] | None = None
+deferred: Callable[[Node, Thread], None] | None = None
+touched: Callable[[Node, Thread, Wait, bool], None] | None = None
+consumed: Callable[[Node, Thread, Wait], None] | None = None
+replied: Callable[[Node, Thread, Wait, object], None] | None = None
+mailed: Callable[[Node, Thread, Pid, object], None] | None = None
+receiving: Callable[[Node, Thread], None] | None = None
+blocked: Callable[[Node, Thread, Wait], None] | None = None
+resumed: Callable[[Node, Thread, Wait, Cause, Thread | Message | None], None] | None = None
+ended: Callable[[Node, Thread, BaseException | None], None] | None = None
+left: Callable[[Node, Thread, bool], None] | None = None
+queued: Callable[[Node, Thread, object, str, Thread], None] | None = None
+entered: Callable[[Node, Thread, object, str], None] | None = None
+sent: Callable[[Node, Message, object], None] | None = None
+taken: Callable[[Node, Message], None] | None = None
+handled: Callable[[Node, Message], None] | None = None
+dropped: Callable[[Node, object, object], None] | None = None
+nodelost: Callable[[Node, int], None] | None = None
+opened: Callable[[Node], None] | None = None
+closed: Callable[[Node], None] | None = None
+fatal: Callable[[Node, BaseException, Pid | None], None] | None = None
 
-threads_watched = False
-"""Whether any event of a thread's start or end has a listener."""
-blocks_watched = False
-"""Whether any event of a thread that blocks has one."""
+switches_watched = False
+"""Whether any event of a thread that blocks or resumes has a listener."""
 touches_watched = False
 """Whether any event of a touch has one."""
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind for kind in vars(events).values() if isinstance(kind, type) and Event in kind.__bases__
 )
-_listeners: dict[type[Event], list[Callable[[Any], None]]] = {kind: [] for kind in EVENTS}
+_listeners: dict[type[Event], list[tuple[Callable[..., None], bool]]] = {kind: [] for kind in EVENTS}
 
 
 def listen(listener: Callable[[E], None], *kinds: type[E]) -> None:
     """Call `listener` with each event of these kinds, or of every kind if none is named."""
     for kind in kinds or EVENTS:
-        _listeners[kind].append(listener)
+        _listeners[kind].append((listener, False))
         _publish(kind)
 
 
-def unlisten(listener: Callable[[E], None], *kinds: type[E]) -> None:
-    """Undo `listen`."""
+def listen_to_fields(listener: Callable[..., None], kind: type[Event]) -> None:
+    """Call `listener` with the fields of each such event, in order. Building no event saves 0.2 µs."""
+    _listeners[kind].append((listener, True))
+    _publish(kind)
+
+
+def unlisten(listener: Callable[..., None], *kinds: type[Event]) -> None:
+    """Undo `listen` or `listen_to_fields`."""
     for kind in kinds or EVENTS:
-        if listener in _listeners[kind]:
-            _listeners[kind].remove(listener)
+        if entry := next((entry for entry in _listeners[kind] if entry[0] == listener), None):
+            _listeners[kind].remove(entry)
             _publish(kind)
 
 
@@ -81,14 +91,15 @@ def listening(listener: Callable[[E], None], *kinds: type[E]) -> Iterator[None]:
 
 
 def _publish(kind: type[Event]) -> None:
-    global threads_watched, blocks_watched, touches_watched
+    global switches_watched, touches_watched
     listeners = tuple(_listeners[kind])
 
-    def call_each(event: Event) -> None:
-        for listener in listeners:
-            listener(event)
+    def call_each(*fields: Any) -> None:
+        event = kind(*fields)
+        for listener, takes_fields in listeners:
+            listener(*fields) if takes_fields else listener(event)
 
-    globals()[kind.__name__.lower()] = call_each if len(listeners) > 1 else next(iter(listeners), None)
-    threads_watched = bool(forked or started or ended or left)
-    blocks_watched = bool(blocked or left)
+    direct = len(listeners) == 1 and listeners[0][1]
+    globals()[kind.__name__.lower()] = listeners[0][0] if direct else call_each if listeners else None
+    switches_watched = bool(blocked or resumed or left)
     touches_watched = bool(touched or consumed)

@@ -29,7 +29,7 @@ def catching_interrupts(transport: Transport) -> Iterator[None]:
         nonlocal pressed
         again, pressed = pressed, True
         node = running_node()
-        if again or (node is not None and node.stack and _in_program(frame)):
+        if again or (node is not None and node.level.height and _in_program(frame)):
             raise KeyboardInterrupt
         transport.interrupted = True
         if node is not None:

@@ -6,24 +6,25 @@ from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any
 
-from . import events, hooks
+from . import hooks
 from .errors import Timeout
-from .headroom import has_room
-from .here import Frozen, here
+from .headroom import AMPLE, has_room
+from .here import Frozen, has_shortcut, here, shortcut
 from .messages import Message
-from .node import MAX_STACKED, Node
+from .node import Node
 from .pid import Pid
 from .post import handles
 from .thread import Future, Thread
-from .waiting import NOTHING, Wait, blocking, check_seconds
+from .waiting import NOTHING, Line, Wait, blocking, check_seconds
 
 
-class Mailbox(Wait):
+class Mailbox(Line):
     """A thread's messages, and the wait of its `receive`."""
 
     __slots__ = ("match", "messages", "place")
 
     def __init__(self) -> None:
+        self._first = self._crowd = None
         self.messages: deque[Any] | None = None
         self.match: Callable[[Any], object] | None = None
         self.place = 0  # of the message that last woke the thread
@@ -32,6 +33,12 @@ class Mailbox(Wait):
         if self.messages is None:
             self.messages = deque()
         self.messages.append(message)
+
+    def _enlist(self, thread: Thread) -> None:
+        self._first = thread
+
+    def _withdraw(self, thread: Thread) -> None:
+        self._first = None
 
     def _refund(self, thread: Thread, value: Any) -> None:
         if value is not NOTHING:
@@ -65,7 +72,7 @@ def find(node: Node, thread_id: int) -> Thread | None:
     A pid can travel through a third node faster than the request that starts its thread. Such a thread
     gets a record at once, so that nothing sent to it is lost. The creator's echo follows any such request.
     """
-    thread = node.heap.get(thread_id) or node.stacked(thread_id)
+    thread = node.find(thread_id)
     if thread is not None:
         return None if thread._has_value() else thread
     creator = (thread_id - 1) % node.stride
@@ -90,26 +97,29 @@ def send(pid: Pid, message: object) -> None:
 
     A message to a dead or stale pid is dropped.
     """
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
     if type(pid) is not Pid:
         check_pid(pid, "send")
     if hooks.mailed is not None:
-        hooks.mailed(events.Mailed(node, node.stack[-1], pid, message))
+        hooks.mailed(node, node.level.thread, pid, message)
     # The two usual cases are in line: going through deliver nearly doubles the cost of ping-pong.
     thread = mailbox = None
     if pid._node == node.index and pid._creation == node.creation:
-        thread = node.heap.get(pid._id) or node.stacked(pid._id)
+        thread = node.spilled.get(pid._id)
+        if thread is None:
+            thread = node.find(pid._id)
         if thread is not None and thread._ties is not None:
             mailbox = thread._ties.mailbox  # a thread that has ended has none
     if thread is None or mailbox is None:
         has_room()
         deliver(node, pid, message)
-    elif thread._wait is not mailbox and mailbox.messages is not None:
+    elif mailbox._first is None and mailbox.messages is not None:
         mailbox.messages.append(message)
-    elif has_room() and thread._wait is mailbox and mailbox.match is None and len(node.stack) < MAX_STACKED:
+    elif (node.frames_left[0] > AMPLE or has_room()) and mailbox._first is thread and mailbox.match is None:
+        mailbox._first, mailbox.place = None, 0
         node.resume(thread, message, "send")
     else:
         deliver(node, pid, message)
@@ -132,6 +142,8 @@ def deliver(node: Node, pid: Pid, message: object) -> None:
         wanted = thread._wait is mailbox and _accepts(mailbox.match, thread, message)
     except Exception as error:
         wanted, failure = False, error
+    if wanted or failure is not None:
+        mailbox._first = None
     if wanted:
         mailbox.place = len(mailbox.messages or ())
         node.wake(thread, message, "send")
@@ -156,14 +168,15 @@ def receive(
     match: Callable[[Any], object] | None = None, timeout: float | None = None
 ) -> Generator[Wait, Any, Any]:
     """Take the oldest message that `match` accepts, leaving the rest in order. Blocks until there is one."""
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    thread = node.stack[-1]
+    thread = node.level.thread
     if hooks.receiving is not None:
-        hooks.receiving(events.Receiving(node, thread))
-    mailbox = (thread._ties and thread._ties.mailbox) or _mailbox(thread)
+        hooks.receiving(node, thread)
+    if thread._ties is None or (mailbox := thread._ties.mailbox) is None:
+        mailbox = _mailbox(thread)
     if match is not None:
         if (message := _pick(mailbox, match)) is not NOTHING:
             return message

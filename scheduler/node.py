@@ -6,20 +6,20 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import Context
 from sys import exception
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from greenlet import greenlet
 
-from . import events, hooks
+from . import hooks
 from .errors import ASYNCIO_ADVICE, Killed
-from .headroom import has_room, is_shallow
+from .headroom import budget, has_room, is_shallow
 from .messages import Message
 from .post import Post
-from .thread import ENDED, Driver, Thread, new_driver
+from .stack import ENDED, NOBODY, Level, Root, new_driver, new_root, send_into, throw_into
+from .thread import Thread, Ties
 from .timers import Timers
-from .waiting import NOTHING, Wait
+from .waiting import NOTHING, Line, Ready, Wait
 
 if TYPE_CHECKING:
     from .events import Cause
@@ -27,37 +27,16 @@ if TYPE_CHECKING:
     from .pid import Pid
     from .transports.base import Transport
 
-MAX_STACKED = 64
-"""Past this many threads on the stack, a thread waits in the ready queue."""
-
-send_into: Callable[[Driver, Any], Any] = GeneratorType.send  # type: ignore[assignment]
-_throw_into: Callable[[Driver, Any], Any] = GeneratorType.throw  # type: ignore[assignment]
-_NO_CONTEXT, _NO_DRIVER = Context(), new_driver()
-
-
-class Ready(Wait):
-    """The wait of a thread in the ready queue. `wait` is None if it has not started."""
-
-    __slots__ = ("by", "cause", "error", "value", "wait")
-
-    def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: Thread | Message | None) -> None:
-        self.wait = wait
-        self.value = value
-        self.cause = cause
-        self.by = by
-        self.error: BaseException | None = None
-
-    def _describe(self) -> str:
-        return "its turn in the ready queue"
+_NO_CONTEXT = Context()
 
 
 class Node:
     """A processor. Outside the scheduler, read it through `view`."""
 
     __slots__ = (
-        "creation", "doomed", "drivers", "fuel", "greenlet", "handling", "heap", "index", "name", "next_id",
-        "next_number", "objects", "post", "readable", "ready", "stack", "stride", "timers", "transport",
-        "unheard", "untouched",
+        "creation", "doomed", "frames_left", "fuel", "greenlet", "handling", "index", "level", "name",
+        "next_id", "next_number", "objects", "post", "readable", "ready", "spilled", "stride", "timers",
+        "transport", "unheard", "untouched",
     )  # fmt: skip
 
     def __init__(self, transport: Transport, index: int, first_id: int | None = None) -> None:
@@ -66,11 +45,12 @@ class Node:
         self.name = transport.names[index]
         self.creation = transport.creations[index]
         self.readable = self
-        self.stack: list[Thread] = []
-        self.heap: dict[int, Thread] = {}  # by thread id, in the order of spilling
+        self.level = Level(None)  # the top of the stack
+        self.frames_left = budget.frames_left
+        # The live threads that have ever spilled, by id. A woken one stays, which saves a tenth of a switch.
+        self.spilled: dict[int, Thread] = {}
         self.ready: deque[Thread] = deque()
         self.timers = Timers()
-        self.drivers: list[Driver | None] = [None] * (MAX_STACKED + 1)  # an idle one for each height
         self.untouched: dict[int, tuple[Pid, BaseException]] = {}
         self.unheard: dict[int, tuple[Pid, BaseException]] = {}  # untouched futures that a link killed
         self.fuel = 0  # operations left until the transport is asked for messages
@@ -80,7 +60,7 @@ class Node:
         self.next_id = index + 1 if first_id is None else first_id
         self.next_number = 1  # of channels and objects
         self.objects: WeakValueDictionary[int, Concurrent] = WeakValueDictionary()
-        self.handling: tuple[Message, int] | None = None  # and the stack's height when it was taken
+        self.handling: tuple[Message, Level] | None = None  # and the top level when it was taken
         self.greenlet: Any = None  # set by a transport that parks this node's stack
         self.post = Post(self)
 
@@ -93,53 +73,79 @@ class Node:
 
     def actor(self) -> Thread | Message | None:
         """What is acting now: the message being handled, or else the thread on top."""
-        if self.handling is not None and self.handling[1] == len(self.stack):
+        if self.handling is not None and self.handling[1] is self.level:
             return self.handling[0]
-        return self.stack[-1] if self.stack else None
+        return self.level.thread
 
-    def stacked(self, thread_id: int) -> Thread | None:
-        for thread in self.stack:
-            if thread._id == thread_id:
-                return thread
-        return None
+    def stack(self) -> list[Thread]:
+        """The stacked threads, bottom first."""
+        threads, level = [], self.level
+        while level.below is not None:
+            threads.append(level.thread)
+            level = level.below
+        return threads[::-1]
+
+    def find(self, thread_id: int) -> Thread | None:
+        thread, level = self.spilled.get(thread_id), self.level
+        while thread is None and level.below is not None:
+            if level.thread._id == thread_id:
+                return level.thread
+            level = level.below
+        return thread
+
+    def can_stack(self) -> bool:
+        """Whether another thread may run now, and need not wait in the ready queue."""
+        level = self.level
+        return (level.above or level.grow()) is not None and (level.below is None or is_shallow())
 
     # Starting, waking and leaving
 
     def start(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Run a new thread on top of the stack until it ends or blocks."""
-        height = len(self.stack)
-        if height >= MAX_STACKED:
+        if (self.level.above or self.level.grow()) is None:
             self.defer(thread, function, args, context)
             return
         thread._context = context
-        thread._driver = self.drivers[height] or new_driver()
-        self.drivers[height] = None
-        by = self.actor() if hooks.started is not None else None
-        self._begin(thread, (thread, function, args), by)
+        self._begin(thread, function, args, self.actor() if hooks.started is not None else None)
 
     def defer(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Put a new thread in the ready queue."""
-        thread._context, thread._driver = context, new_driver()
-        self.heap[thread._id] = thread
-        self.make_ready(thread, (thread, function, args), "yield")
+        self.admit(thread, function, args, context)
         if hooks.deferred is not None:
-            hooks.deferred(events.Deferred(self, thread))
+            hooks.deferred(self, thread)
 
-    def _begin(self, thread: Thread, call: Any, by: Thread | Message | None) -> None:
-        self.stack.append(thread)
+    def admit(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
+        """`defer`, with no event."""
+        thread._context, thread._root = context, None
+        self.spilled[thread._id] = thread
+        self.make_ready(thread, (function, args), "yield")
+
+    def _begin(
+        self, thread: Thread, function: Callable[..., Any], args: Any, by: Thread | Message | None
+    ) -> None:
+        level = self.level.above or self.level.grow()
+        assert level is not None
+        thread._root = None
+        level.thread, self.level = thread, level
         if hooks.started is not None:
-            hooks.started(events.Started(self, thread, call[1], by))
+            hooks.started(self, thread, function, by)
         if thread._ties is not None and thread._ties.kill is not None:
             self.doomed += 1
-            call = thread, self.deliver_kill, ()
-        self._drive(thread, send_into, call)
+            function, args = self.deliver_kill, ()
+        if level.driver is None:
+            thread._root, first = new_root(self, level, function, args)
+        else:
+            thread._root, first = level.driver, (function, args)
+        self.leave(thread, _step(thread, send_into, first), True)
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if not self.stack or (len(self.stack) < MAX_STACKED and is_shallow()):
-            self.resume(thread, value, cause, error)
-        else:
+        if not self.can_stack():
             self.make_ready(thread, value, cause).error = error
+        elif error is None:
+            self.resume(thread, value, cause)
+        else:
+            self._bring_back(thread, throw_into, error, cause, self.actor())
 
     def make_ready(self, thread: Thread, value: Any, cause: Cause) -> Ready:
         if thread._timer is not None:
@@ -148,96 +154,107 @@ class Node:
         self.ready.append(thread)
         return ready
 
-    def resume(
-        self,
-        thread: Thread,
-        value: Any,
-        cause: Cause,
-        error: BaseException | None = None,
-        ready: Ready | None = None,
-    ) -> None:
-        """`wake`, for a caller that knows there is room."""
+    def resume(self, thread: Thread, value: Any, cause: Cause) -> None:
+        """`wake`, for a caller that knows the recursion budget to be ample."""
+        below = self.level
+        level = below.above
+        if level is None or hooks.switches_watched or exception() is not None:
+            if (level or below.grow()) is None:
+                self.make_ready(thread, value, cause)
+            else:
+                self._bring_back(thread, send_into, value, cause, self.actor())
+            return
+        # The rest is _bring_back and leave, in line and for the usual case: the calls would double its cost.
         if thread._timer is not None:
             self.timers.cancel(thread)
-        del self.heap[thread._id]
-        if hooks.resumed is None:
-            self.stack.append(thread)
-        else:
-            assert thread._wait is not None
-            by = self.actor() if ready is None else ready.by
-            self.stack.append(thread)
-            hooks.resumed(events.Resumed(self, thread, thread._wait, cause, by))
         thread._wait = None
-        if error is not None:
-            self._drive(thread, _throw_into, error)
-            return
-        if exception() is not None:
-            self._drive(thread, send_into, value)
-            return
-        # _drive and leave are in line for a thread that blocks again unheard: a fifth of a switch's cost.
+        level.thread = thread
+        self.level = level
         try:
-            signal = thread._context.run(send_into, thread._driver, value)
-            if isinstance(signal, Wait) and not hooks.blocks_watched:
-                thread._wait = signal
-                signal._enlist(thread)
-                self.heap[thread._id] = thread
-                self.stack.pop()
-                return
-        except BaseException:
-            self.stack.pop()
-            raise
-        self.leave(thread, signal)
+            signal = thread._context.run(send_into, thread._root, value)  # type: ignore[arg-type]
+        except BaseException as error:
+            signal = thread._end(error)
+        if hooks.switches_watched:
+            self.leave(thread, signal)
+            return
+        if isinstance(signal, Line) and signal._first is None and signal._crowd is None:
+            thread._wait = signal
+            signal._first = thread
+        elif isinstance(signal, Wait):
+            thread._wait = signal
+            signal._enlist(thread)
+        else:
+            self.leave(thread, signal)
+            return
+        level.thread = NOBODY
+        self.level = below
 
-    def _drive(self, thread: Thread, method: Callable[[Driver, Any], Any], value: Any) -> None:
-        try:
-            if exception() is None:
-                signal = thread._context.run(method, thread._driver, value)
-            else:
-                # Only a new greenlet hides the exception that a thread beneath is handling.
-                signal = greenlet(thread._context.run).switch(method, thread._driver, value)
-        except BaseException:
-            self.stack.pop()
-            raise
-        self.leave(thread, signal)
+    def _bring_back(
+        self,
+        thread: Thread,
+        method: Callable[[Root, Any], Any],
+        value: Any,
+        cause: Cause,
+        by: Thread | Message | None,
+    ) -> None:
+        if thread._timer is not None:
+            self.timers.cancel(thread)
+        level = self.level.above or self.level.grow()
+        assert level is not None and thread._wait is not None
+        level.thread, self.level = thread, level
+        if hooks.resumed is not None:
+            hooks.resumed(self, thread, thread._wait, cause, by)
+        thread._wait = None
+        self.leave(thread, _step(thread, method, value))
 
-    def leave(self, thread: Thread, signal: Any) -> None:
-        """Take the top thread off the stack, given what its driver yielded."""
+    def leave(self, thread: Thread, signal: Any, new: bool = False) -> None:
+        """Take the top thread off the stack, given what its root yielded. A `new` one has not blocked yet."""
+        level = self.level
         try:
             while signal is not ENDED and not isinstance(signal, Wait):
-                signal = thread._context.run(_throw_into, thread._driver, TypeError(ASYNCIO_ADVICE))
+                signal = _step(thread, throw_into, TypeError(ASYNCIO_ADVICE))
+            if thread._id in self.spilled:
+                del self.spilled[thread._id]
             if signal is ENDED:
-                self._finish(thread)
+                if new or thread._root is not None:  # a root that outlives its thread is a driver
+                    level.driver = thread._root or new_driver(self)
+                thread._context, thread._root = _NO_CONTEXT, None  # a kept future must not keep these
+                if thread._ties is not None:
+                    self._finish(thread, thread._ties)
+                else:
+                    if hooks.ended is not None:
+                        hooks.ended(self, thread, None)
+                    if thread._first is not None or thread._crowd is not None:
+                        thread._publish()
             else:
+                if new:
+                    level.driver = None
+                self.spilled[thread._id] = thread  # last, so that listeners see the order of spilling
                 thread._wait = signal
                 signal._enlist(thread)
-                self.heap[thread._id] = thread
         finally:
-            self.stack.pop()
+            level.thread = NOBODY
+            self.level = level.below  # type: ignore[assignment]
         if hooks.blocked is not None and signal is not ENDED:
-            hooks.blocked(events.Blocked(self, thread, signal))
+            hooks.blocked(self, thread, signal)
         if hooks.left is not None:
-            hooks.left(events.Left(self, thread, signal is ENDED))
+            hooks.left(self, thread, signal is ENDED)
 
-    def _finish(self, thread: Thread) -> None:
-        thread._context = _NO_CONTEXT
-        self.drivers[len(self.stack) - 1] = thread._driver
-        thread._driver = _NO_DRIVER  # a future that is kept must not keep these
-        ties = thread._ties
-        error = None if ties is None else ties.error
+    def _finish(self, thread: Thread, ties: Ties) -> None:
+        error = ties.error
         if type(error) is RuntimeError and error.args == ("no running event loop",):
             error.args = (f"no running event loop: {ASYNCIO_ADVICE}",)
         if hooks.ended is not None:
-            hooks.ended(events.Ended(self, thread, error))
-        if ties is not None:
-            ties.mailbox = None
-            if ties.kill is not None:
-                ties.kill = None
-                self.doomed -= 1
-            if isinstance(error, (KeyboardInterrupt, SystemExit)):
-                self.transport.abort(self, error, thread.pid)
-                return
-            if ties.at_end is not None:
-                ties.at_end(thread)
+            hooks.ended(self, thread, error)
+        ties.mailbox = None
+        if ties.kill is not None:
+            ties.kill = None
+            self.doomed -= 1
+        if error is not None and isinstance(error, (KeyboardInterrupt, SystemExit)):
+            self.transport.abort(self, error, thread.pid)
+            return
+        if ties.at_end is not None:
+            ties.at_end(thread)
         thread._publish()
 
     # Killing
@@ -246,11 +263,11 @@ class Node:
         """Raise `error` in a live thread. At the end of the run it only joins the ready queue."""
         wait = thread._wait
         if isinstance(wait, Ready) and wait.wait is not None:
-            if wait.error is None:
-                wait.error, wait.cause = error, cause
-                wait.wait._refund(thread, wait.value)
-            elif not isinstance(wait.error, Killed):
-                wait.error, wait.cause = error, cause
+            if not isinstance(wait.error, Killed):
+                thread._wait = killed = Ready(wait.wait, None, cause, wait.actor(thread))
+                killed.error = error
+                if wait.error is None:
+                    wait.wait._refund(thread, wait.value)
         elif wait is not None and not isinstance(wait, Ready):
             wait._withdraw(thread)
             if cause == "kill":
@@ -259,11 +276,11 @@ class Node:
                 self.make_ready(thread, None, cause).error = error
         elif thread._tied().kill is None:
             thread._tied().kill = error
-            self.doomed += any(other is thread for other in self.stack)
+            self.doomed += any(other is thread for other in self.stack())
 
     def deliver_kill(self) -> None:
         """Called, while `doomed`, wherever control returns to a thread that others may have run on top of."""
-        ties = self.stack[-1]._ties
+        ties = self.level.thread._ties
         if ties is not None and ties.kill is not None:
             error, ties.kill = ties.kill, None
             self.doomed -= 1
@@ -298,17 +315,22 @@ class Node:
 
     def run_ready(self) -> None:
         """Run one thread of the ready queue."""
-        position = self.transport.pick_ready(self) if len(self.ready) > 1 else 0
-        thread = self.ready[position]
-        del self.ready[position]
-        ready = thread._wait
-        assert isinstance(ready, Ready)
+        queue = self.ready
+        if len(queue) > 1 and (position := self.transport.pick_ready(self)):
+            thread = queue[position]
+            del queue[position]
+        else:
+            thread = queue.popleft()
+        ready: Ready = thread._wait  # type: ignore[assignment]
         thread._wait = ready.wait
         if ready.wait is None:
-            del self.heap[thread._id]
-            self._begin(thread, ready.value, ready.by)
+            self._begin(thread, ready.value[0], ready.value[1], ready.by)
+        elif ready.error is not None:
+            self._bring_back(thread, throw_into, ready.error, ready.cause, ready.actor(thread))
+        elif hooks.resumed is not None:
+            self._bring_back(thread, send_into, ready.value, ready.cause, ready.actor(thread))
         else:
-            self.resume(thread, ready.value, ready.cause, ready.error, ready)
+            self.resume(thread, ready.value, ready.cause)
 
     def serve(self) -> None:
         """The bottom of the stack. Returns when the transport has nothing more for an idle node."""
@@ -317,3 +339,14 @@ class Node:
             if not self.ready:
                 return
             self.run_ready()
+
+
+def _step(thread: Thread, method: Callable[[Root, Any], Any], value: Any) -> Any:
+    """Run the top thread until it gives a `Wait` or `ENDED`."""
+    if exception() is not None:
+        # Only a new greenlet hides the exception that a thread beneath is handling.
+        return greenlet(_step).switch(thread, method, value)
+    try:
+        return thread._context.run(method, thread._root, value)  # type: ignore[arg-type]
+    except BaseException as error:
+        return thread._end(error)

@@ -9,12 +9,12 @@ from collections.abc import Callable, Coroutine, Generator
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, TypeVarTuple, cast
 
-from . import events, hooks
+from . import hooks
 from .errors import Deadlock, Killed, RemoteAccess
 from .futures import check_callable, fork
-from .headroom import insist, is_shallow
-from .here import here
-from .node import MAX_STACKED
+from .headroom import AMPLE, insist
+from .here import has_shortcut, here, shortcut
+from .node import Node
 from .processes import kill
 from .thread import Thread
 from .touching import touch
@@ -22,7 +22,6 @@ from .waiting import Address, Reference, Wait, blocking
 
 if TYPE_CHECKING:
     from .events import Cause
-    from .node import Node
     from .pid import Pid
 
 C = TypeVar("C", bound="Concurrent")
@@ -44,14 +43,14 @@ class Gate:
         self.method = ""
         self.queue: OrderedDict[int, QueuedCall] | None = None
 
-    def release(self, wake: Callable[[Thread, None, Cause], None]) -> None:
+    def release(self, wake: Callable[[Node, Thread, None, Cause], None]) -> None:
         """Hand the object to the oldest queued call, which runs on top."""
         if not self.queue:
             self.holder = None
             return
         call = self.queue.popitem(False)[1]
         self.holder, self.method = call.thread, call.method
-        wake(call.thread, None, "release")
+        wake(call.thread._node, call.thread, None, "release")
 
 
 class QueuedCall(Wait):
@@ -71,7 +70,7 @@ class QueuedCall(Wait):
             gate.queue = OrderedDict()
         gate.queue[thread._id] = self
         if hooks.queued is not None and gate.holder is not None:
-            hooks.queued(events.Queued(thread._node, thread, self.target, self.method, gate.holder))
+            hooks.queued(thread._node, thread, self.target, self.method, gate.holder)
 
     def _withdraw(self, thread: Thread) -> None:
         queue = self.target._stackthreads_gate.queue
@@ -79,7 +78,7 @@ class QueuedCall(Wait):
         del queue[thread._id]
 
     def _refund(self, thread: Thread, value: Any) -> None:
-        self.target._stackthreads_gate.release(thread._node.wake)
+        self.target._stackthreads_gate.release(Node.wake)
 
     def _describe(self) -> str:
         holder = self.target._stackthreads_gate.holder
@@ -161,24 +160,25 @@ def exclusive(method: M) -> M:
 
     @functools.wraps(method)
     @blocking
-    def call(self: Concurrent, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        node = here.node
+    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        node = shortcut.node if has_shortcut() else here.node
         try:
-            gate = self._stackthreads_gate
-        except AttributeError:
-            kind = type(self).__name__
+            self = args[0]  # passing on the tuple as it came saves a twentieth of a contended call
+            gate: Gate = self._stackthreads_gate
+        except (AttributeError, IndexError):
+            kind = type(args[0]).__name__ if args else "Name"
             raise TypeError(
                 f"@exclusive needs a concurrent object: write `class {kind}(Concurrent)`"
             ) from None
         if gate.node is not node:
-            return (yield from _call_remotely(self, name, args, kwargs))  # type: ignore[misc]
-        thread = node.stack[-1]
+            return (yield from _call_remotely(self, name, args[1:], kwargs))  # type: ignore[misc]
+        thread = node.level.thread
         if gate.holder is thread:
             raise Deadlock(
                 f"{thread.pid} calls {name}() on {object_name(self)}, which it already holds in "
                 f"{gate.method}(). Move the shared work to a method that is not @exclusive"
             )
-        body = method(self, *args, **kwargs)
+        body = method(*args, **kwargs) if kwargs else method(*args)
         if gate.holder is None:
             gate.holder, gate.method = thread, name
         else:
@@ -189,15 +189,15 @@ def exclusive(method: M) -> M:
                 raise
         try:
             if hooks.entered is not None:
-                hooks.entered(events.Entered(node, thread, self, name))
+                hooks.entered(node, thread, self, name)
             return (yield from body)  # type: ignore[misc]
         finally:
             if not gate.queue:
                 gate.holder = None
-            elif len(node.stack) < MAX_STACKED and is_shallow():
-                gate.release(node.resume)
+            elif node.frames_left[0] > AMPLE:
+                gate.release(Node.resume)
             else:
-                insist(gate.release, node.wake)
+                insist(gate.release, Node.wake)
             if node.doomed:
                 node.deliver_kill()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from . import codec, events, hooks
+from . import codec, hooks
 from .errors import CannotCross, Killed, NodeDown, RemoteError
 from .messages import Message
 from .pid import Pid
@@ -67,7 +67,7 @@ class Post:
         self._sent += 1
         message = Message(kind, node.index, node.creation, self._sent, dest, target, body)
         if hooks.sent is not None and message.shown:
-            hooks.sent(events.Sent(node, message, value))
+            hooks.sent(node, message, value)
             if not node.transport.reachable(dest, creation):
                 return True  # a debugger lost the node meanwhile; its successor must not get the message
         node.transport.post(message)
@@ -83,9 +83,9 @@ class Post:
 
     def handle(self, message: Message) -> None:
         node = self._node
-        outer, node.handling = node.handling, (message, len(node.stack))
+        outer, node.handling = node.handling, (message, node.level)
         if hooks.taken is not None and message.shown:
-            hooks.taken(events.Taken(node, message))
+            hooks.taken(node, message)
         try:
             _handlers[message.kind](node, message)
         except CannotCross as error:
@@ -93,11 +93,11 @@ class Post:
         finally:
             node.handling = outer
         if hooks.handled is not None and message.shown:
-            hooks.handled(events.Handled(node, message))
+            hooks.handled(node, message)
 
     def drop(self, to: object, value: object) -> None:
         if hooks.dropped is not None:
-            hooks.dropped(events.Dropped(self._node, to, value))
+            hooks.dropped(self._node, to, value)
 
     def send_outcome(self, kind: str, dest: int, creation: int, target: Any, future: Future[Any]) -> bool:
         """Send a future's value or exception. The target says which."""
@@ -182,7 +182,7 @@ def _take_result(node: Node, message: Message) -> None:
 @handles("lost")
 def _take_loss(node: Node, message: Message) -> None:
     if hooks.nodelost is not None:
-        hooks.nodelost(events.NodeLost(node, message.source))
+        hooks.nodelost(node, message.source)
     for handler in loss_handlers:
         handler(node, message)
     for future in list(node.post.awaited.values()):

@@ -16,6 +16,7 @@ from .messages import Message
 from .node import Node
 from .pid import Pid
 from .post import handles, loss_handlers, node_down, portable
+from .stack import NOBODY
 from .thread import Future, Thread, is_failure
 
 Args = TypeVarTuple("Args")
@@ -33,12 +34,12 @@ class Down:
 
 def self_pid() -> Pid:
     """The pid of the calling thread."""
-    stack = here.node.readable.stack
-    if not stack:
+    thread = here.node.readable.level.thread
+    if thread is NOBODY:
         raise RuntimeError("no thread is running on this node")
-    ties = stack[-1]._tied()
+    ties = thread._tied()
     if ties.pid is None:
-        ties.pid = stack[-1].pid
+        ties.pid = thread.pid
     return ties.pid
 
 
@@ -61,7 +62,7 @@ def spawn(
     has_room()
     dest, creation = destination(node, fn, on, "spawn")
     pid = Pid.of(node.transport.names[dest], node.draw_id(), creation)
-    parent = node.stack[-1]
+    parent = node.level.thread
     if is_local(node, pid):
         thread = Thread._blank(node, pid._id)
         _equip(thread, parent.pid if link or monitor else pid, link, monitor, daemon)

@@ -15,7 +15,7 @@ from .headroom import raised_recursion_limit
 from .here import running_node
 from .interrupts import catching_interrupts
 from .node import Node
-from .thread import Future, new_driver
+from .thread import Future
 from .waiting import Source
 
 if TYPE_CHECKING:
@@ -86,10 +86,8 @@ class _Run:
 
     def complete(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         node, main, transport = self._node, self._main, self._node.transport
-        main._context, main._driver = copy_context(), new_driver()
         main._enlist(self)
-        node.heap[main._id] = main
-        node.make_ready(main, (main, function, args), "yield")
+        node.admit(main, function, args, copy_context())
         try:
             transport.settle()
             deadlock = self._diagnose()
@@ -103,7 +101,7 @@ class _Run:
             return self._conclude(deadlock)
         finally:
             if hooks.closed is not None:
-                hooks.closed(events.Closed(node))
+                hooks.closed(node)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         """`main` has ended. Once it has failed, waiting for timers would only hide the failure."""
@@ -151,7 +149,7 @@ class _Run:
     def _report(self, error: BaseException, pid: Pid | None) -> None:
         if hooks.fatal is not None and not any(error is other for other in self._reported):
             self._reported.append(error)
-            hooks.fatal(events.Fatal(self._node, error, pid))
+            hooks.fatal(self._node, error, pid)
 
     def _conclude(self, deadlock: Deadlock | None) -> Any:
         transport = self._node.transport

@@ -1,15 +1,15 @@
-"""A thread's record, which is also its future, and the driver that its frames hang from."""
+"""A thread's record, which is also its future."""
 
 from __future__ import annotations
 
-import types
 from collections.abc import Callable, Generator
 from contextvars import Context
-from types import CoroutineType, TracebackType
+from types import TracebackType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from .errors import Killed, NodeDown, ThreadKilled
 from .pid import Pid
+from .stack import ENDED, Root
 from .waiting import NOTHING, Address, Reference, Source, Wait
 
 if TYPE_CHECKING:
@@ -19,35 +19,6 @@ if TYPE_CHECKING:
     from .timers import Timer
 
 T_co = TypeVar("T_co", covariant=True)
-Driver = Generator[Any, Any, None]
-
-ENDED: Any = object()
-"""What a driver yields when its thread has returned or raised."""
-
-
-@types.coroutine
-def drive() -> Driver:
-    """Call one thread's function after another; a thread that blocks takes its driver to the heap.
-
-    Ending with a yield saves the StopIteration that a bare coroutine would raise, a fifth of a future's cost.
-    """
-    while True:
-        thread, function, args = yield ENDED
-        try:
-            value = function(*args)
-            function = args = None
-            if type(value) is CoroutineType:
-                value = yield from value  # type: ignore[misc]
-            thread._value = value
-        except BaseException as error:
-            thread._set_error(error)
-        thread = function = args = value = None
-
-
-def new_driver() -> Driver:
-    driver = drive()
-    driver.send(None)
-    return driver
 
 
 class Ties:
@@ -73,9 +44,9 @@ class Ties:
 class Thread(Source):
     """A thread. Hooks and views hand these out; programs hold its `Pid` or its `Future`."""
 
-    __slots__ = ("_context", "_driver", "_ties", "_timer", "_value", "_wait", "note")
+    __slots__ = ("_context", "_root", "_ties", "_timer", "_value", "_wait", "note")
     _context: Context
-    _driver: Driver
+    _root: Root | None
     _ties: Ties | None
     _timer: Timer | None
     _value: Any
@@ -115,6 +86,17 @@ class Thread(Source):
     def _set_error(self, error: BaseException) -> None:
         ties = self._tied()
         ties.error, ties.traceback = error, error.__traceback__
+
+    def _end(self, error: BaseException) -> Any:
+        """Take what its root raised as the outcome, and return `ENDED`."""
+        self._root = None
+        if type(error) is StopIteration:
+            self._value = error.value
+        else:
+            # The kernel's frame would keep those of all the threads beneath.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            self._set_error(error)
+        return ENDED
 
     def _has_value(self) -> bool:
         return self._value is not NOTHING or (self._ties is not None and self._ties.error is not None)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Coroutine, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import events, hooks
+from . import hooks
 from .channel import Channel
 from .errors import ASYNCIO_ADVICE, Timeout
-from .here import here, running_node
+from .here import has_shortcut, here, running_node, shortcut
 from .thread import Future, Thread
 from .waiting import NOTHING, Source, Wait, blocking, check_seconds
 
@@ -32,7 +32,7 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
         if hooks.touched is not None:
             _report_ready(source)
         return value
-    node = here.node
+    node = shortcut.node if has_shortcut() else here.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
@@ -62,23 +62,23 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
 
 def _report_ready(source: Source) -> None:
     node = running_node()
-    if node is not None and node.stack:
+    if node is not None and node.level.height:
         _arrive(node, source)
 
 
 def _arrive(node: Node, source: Source) -> bool:
     ready = source._has_value()
     if hooks.touched is not None:
-        hooks.touched(events.Touched(node, node.stack[-1], source, ready))
+        hooks.touched(node, node.level.thread, source, ready)
     if ready and hooks.consumed is not None and isinstance(source, Channel):
-        hooks.consumed(events.Consumed(node, node.stack[-1], source))
+        hooks.consumed(node, node.level.thread, source)
     return ready
 
 
 def _limited(node: Node, source: Source, timeout: float) -> Wait:
     check_seconds(timeout, "timeout")
     if timeout > 0:
-        node.timers.set(node.stack[-1], node.transport.now() + timeout)
+        node.timers.set(node.level.thread, node.transport.now() + timeout)
         return source
     if source._is_borrowed:
         return _Glance(source)
@@ -182,6 +182,6 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
         if deadline is not None:
             if node.transport.now() >= deadline:
                 raise Timeout(f"no value came from {wait._describe()} within {timeout} seconds")
-            node.timers.set(node.stack[-1], deadline)
+            node.timers.set(node.level.thread, deadline)
         found = yield wait
     return given[found]

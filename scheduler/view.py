@@ -15,15 +15,15 @@ from .channel import Channel
 from .here import Frozen as Frozen
 from .here import running_node as running_node
 from .messages import Message
-from .node import Node, Ready
+from .node import Node
 from .objects import Concurrent, QueuedCall, RemoteObject
 from .objects import object_name as object_name
 from .pid import Pid
 from .post import ORIGIN
-from .thread import Future, Thread, drive
+from .thread import Future, Thread
 from .touching import AnyOf
 from .tracebacks import in_runtime
-from .waiting import NOTHING, Address, Reference, Source, Wait
+from .waiting import NOTHING, Address, Ready, Reference, Source, Wait
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
 
@@ -90,12 +90,31 @@ def clock(node: Node) -> float:
 
 def stack(node: Node) -> Sequence[Thread]:
     """The stacked threads, bottom first."""
-    return node.stack
+    return node.stack()
 
 
-def heap(node: Node) -> Collection[Thread]:
-    """The spilled threads, ready ones included, in the order of spilling."""
-    return node.heap.values()
+def top(node: Node) -> Thread | None:
+    return node.level.thread
+
+
+class heap(Collection[Thread]):
+    """The spilled threads, ready ones included. They are in the order of spilling if `Blocked` is heard."""
+
+    def __init__(self, node: Node) -> None:
+        self._spilled = node.spilled
+        self._stacked = {thread._id for thread in node.stack() if thread._id in node.spilled}
+
+    def __len__(self) -> int:
+        return len(self._spilled) - len(self._stacked)
+
+    def __contains__(self, thread: Any) -> bool:
+        return thread._id not in self._stacked and self._spilled.get(thread._id) is thread
+
+    def __iter__(self) -> Iterator[Thread]:
+        return (thread for number, thread in self._spilled.items() if number not in self._stacked)
+
+    def __reversed__(self) -> Iterator[Thread]:
+        return (thread for number, thread in reversed(self._spilled.items()) if number not in self._stacked)
 
 
 def ready(node: Node) -> Collection[Thread]:
@@ -140,7 +159,7 @@ def holding(target: Concurrent) -> Holding:
 def find(node: Node, pid: Pid) -> Thread | None:
     if (pid.node, pid.creation) != (node.index, node.creation):
         return None
-    return node.heap.get(pid._id) or node.stacked(pid._id)
+    return node.find(pid._id)
 
 
 # These two run for every event of a debugged program. Being no Python calls, they cost a tracer nothing.
@@ -151,11 +170,13 @@ thread_id: Callable[[Thread], int] = attrgetter("_id")
 
 def state(thread: Thread) -> State:
     node = thread._node
-    if thread._id in node.heap:
-        return "ready" if isinstance(thread._wait, Ready) else "blocked"
-    if thread._has_value() or not node.stack:
+    if thread._has_value():
         return "ended"
-    return "running" if node.stack[-1] is thread else "stacked"
+    if node.level.thread is thread:
+        return "running"
+    if thread._wait is not None:
+        return "ready" if isinstance(thread._wait, Ready) else "blocked"
+    return "stacked" if node.level.height else "ended"
 
 
 def outcome(thread: Thread) -> tuple[bool, Any, BaseException | None]:
@@ -214,15 +235,18 @@ def queued_frame(thread: Thread) -> FrameType | None:
 def unstarted(thread: Thread) -> Any:
     """The function of a thread that found the stack full, and has not started."""
     wait = thread._wait
-    return wait.value[1] if isinstance(wait, Ready) and wait.wait is None else None
+    return wait.value[0] if isinstance(wait, Ready) and wait.wait is None else None
 
 
 def frames(thread: Thread) -> list[FrameType]:
     """A thread's frames, innermost first, without the runtime's own; on the stack and in the heap alike."""
-    driver: Any = getattr(thread, "_driver", None)
-    if driver is None or thread._has_value():
+    if thread._has_value():
         return []
-    found = _stacked_frames(thread._node, driver.gi_frame) if driver.gi_running else _spilled_frames(driver)
+    root: Any = getattr(thread, "_root", None)
+    if root is not None and root.cr_running:
+        found = _stacked_frames(thread)
+    else:
+        found = _spilled_frames(root) if thread._wait is not None else []
     if (queued := queued_frame(thread)) is not None:
         found.insert(0, queued)
     return [frame for frame in found if not in_runtime(frame.f_code.co_filename)]
@@ -231,7 +255,7 @@ def frames(thread: Thread) -> list[FrameType]:
 def innermost(thread: Thread) -> FrameType | None:
     """`frames(thread)[0]` of a spilled thread, for a caller that looks at very many."""
     found = None
-    awaited: Any = thread._driver.gi_yieldfrom  # type: ignore[attr-defined]
+    awaited: Any = thread._root
     try:
         while (inner := awaited.cr_await) is not None:
             if not in_runtime(awaited.cr_code.co_filename):
@@ -245,9 +269,8 @@ def innermost(thread: Thread) -> FrameType | None:
     return frame
 
 
-def _spilled_frames(driver: Any) -> list[FrameType]:
+def _spilled_frames(awaited: Any) -> list[FrameType]:
     found = []
-    awaited = driver.gi_yieldfrom
     while awaited is not None:
         for prefix, link in ("cr", "cr_await"), ("gi", "gi_yieldfrom"), ("ag", "ag_await"):
             if (frame := getattr(awaited, f"{prefix}_frame", None)) is not None:
@@ -269,7 +292,9 @@ def _wrapped(awaitable: object) -> object:
     return next(inside, None)
 
 
-def _stacked_frames(node: Node, driver_frame: FrameType) -> list[FrameType]:
+def _stacked_frames(thread: Thread) -> list[FrameType]:
+    node = thread._node
+    roots = {getattr(other._root, "cr_frame", None): other for other in node.stack()}
     # A thread started inside an `except` block has a greenlet of its own, whose parent holds those beneath.
     current = getcurrent()
     holder = current if running_node() is node else node.greenlet
@@ -277,12 +302,11 @@ def _stacked_frames(node: Node, driver_frame: FrameType) -> list[FrameType]:
     while holder is not None:
         frame = sys._getframe(1) if holder is current else holder.gr_frame
         while frame is not None:
-            if frame is driver_frame:
+            found.append(frame)
+            if (owner := roots.get(frame)) is thread:
                 return found
-            if frame.f_code is drive.__code__:
+            if owner is not None:
                 found = []
-            else:
-                found.append(frame)
             frame = frame.f_back
         holder = holder.parent
     return []

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, Ty
 
 if TYPE_CHECKING:
     from .events import Cause
+    from .messages import Message
     from .node import Node
     from .pid import Pid
     from .thread import Thread
@@ -23,7 +24,7 @@ T = TypeVar("T")
 NOTHING: Any = object()
 """No value: a future's until it ends, and what a waiter is woken with when it must look for itself."""
 
-_CO_GENERATOR, _CO_COROUTINE = 0x20, 0x80
+_CO_GENERATOR, CO_COROUTINE = 0x20, 0x80
 
 
 def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
@@ -34,7 +35,7 @@ def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Corou
     """
     assert isinstance(function, FunctionType)
     code = function.__code__
-    code = code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | _CO_COROUTINE)
+    code = code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | CO_COROUTINE)
     coroutine = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
     coroutine.__kwdefaults__ = function.__kwdefaults__
     coroutine.__annotations__ = function.__annotations__
@@ -70,6 +71,26 @@ class Wait:
     def _depends_on(self) -> tuple[Pid, ...]:
         """The threads that must move before this wait can end, where that is known."""
         return ()
+
+
+class Ready(Wait):
+    """The wait of a thread in the ready queue. `wait` is None if it has not started."""
+
+    __slots__ = ("by", "cause", "error", "value", "wait")
+
+    def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: Thread | Message | None) -> None:
+        self.wait = wait
+        self.value = value
+        self.cause = cause
+        self.by = by
+        self.error: BaseException | None = None
+
+    def actor(self, thread: Thread) -> Thread | Message | None:
+        """What put `thread` here."""
+        return self.by
+
+    def _describe(self) -> str:
+        return "its turn in the ready queue"
 
 
 class Address(NamedTuple):
@@ -128,12 +149,18 @@ class Crowd:
         self.watchers: OrderedDict[int, Waiter] = OrderedDict()
 
 
-class Source(Wait, Reference):
-    """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
+class Line(Wait):
+    """A wait whose waiters line up. With no `_crowd`, to be `_first` is all there is to enlisting."""
 
-    __slots__ = ("__weakref__", "_crowd", "_first", "_id", "_node")
+    __slots__ = ("_crowd", "_first")
     _crowd: Crowd | None
     _first: Waiter | None
+
+
+class Source(Line, Reference):
+    """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
+
+    __slots__ = ("__weakref__", "_id", "_node")
     _id: int
     _node: Node
     _is_borrowed = False

@@ -77,7 +77,7 @@ class World:
     def top(self) -> Thread | None:
         """The thread that is running."""
         node = view.running_node()
-        return view.stack(node)[-1] if node is not None and view.stack(node) else None
+        return None if node is None else view.top(node)
 
     def find(self, pid: str | None) -> Thread | None:
         if pid is None:

@@ -25,7 +25,7 @@ def identity(option: Option) -> Identity:
     if subject is not None:
         return kind, index, view.thread_id(subject), 0
     node = node_at(index) if kind == "run" else None
-    return kind, index, view.thread_id(node.stack[-1]) if node and node.stack else 0, 0
+    return kind, index, view.thread_id(top) if node and (top := view.top(node)) else 0, 0
 
 
 def node_at(index: int) -> Node | None:

@@ -148,9 +148,9 @@ class _Follower(Chooser):
 
 
 def _whereabouts(node: Node) -> str:
-    if node.stack:
-        here = place(view.frames(node.stack[-1])) or place(frame for frame, _ in walk_stack(sys._getframe()))
-        return f"with {node.stack[-1].pid} {here}".rstrip()
-    if (last := next(reversed(node.heap.values()), None)) is not None and (at := place(view.frames(last))):
+    if (top := view.top(node)) is not None:
+        here = place(view.frames(top)) or place(frame for frame, _ in walk_stack(sys._getframe()))
+        return f"with {top.pid} {here}".rstrip()
+    if (last := next(reversed(view.heap(node)), None)) is not None and (at := place(view.frames(last))):
         return f"on node {node.index}, where {last.pid} waits {at}"
     return f"on node {node.index}"

@@ -175,7 +175,7 @@ class _Narrator(Attempt):
             what = f"{_NOUNS[message.kind]} {_brief(event.value)}"
         else:
             what = _NOUNS[message.kind]
-        where = place(view.frames(node.stack[-1])) if node.stack and message.kind != "result" else ""
+        where = place(view.frames(top)) if (top := view.top(node)) and message.kind != "result" else ""
         self._messages[_name(message)] = f"{what} {route}" + (f" (sent {where})" if where else "")
 
     def fatal(self, event: events.Fatal) -> None:
@@ -190,7 +190,7 @@ def _name(message: Message) -> tuple[int, int, int]:
 
 def _top(index: int) -> Thread | None:
     node = node_at(index)
-    return node.stack[-1] if node and node.stack else None
+    return None if node is None else view.top(node)
 
 
 def _brief(value: object) -> str:

@@ -14,9 +14,9 @@ from typing import Any, NoReturn, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import codec, events, hooks
+from .. import codec, hooks
 from ..ending import dispose, kill_all
-from ..here import here
+from ..here import enter, here
 from ..messages import Message
 from ..node import Node
 from ..pid import Pid
@@ -77,12 +77,12 @@ class Real(Wired):
                 self._obey(node)
             if not self._still:
                 if self.arrivals:
-                    if not node.stack:
+                    if not node.level.height:
                         node.fuel = self._turn
                     return self.arrivals.popleft()
                 if node.timers.live and (due := node.timers.first_due(self._looked_at)) is not None:
                     return due
-                if node.stack or node.ready:
+                if node.level.height or node.ready:
                     return None
             now = self.now()
             until = inf if self._still else self._idle(node, now)
@@ -214,7 +214,7 @@ class Real(Wired):
         elif self.index == 0:
             self.failure = error, pid
             if hooks.fatal is not None:
-                hooks.fatal(events.Fatal(node, error, pid))
+                hooks.fatal(node, error, pid)
             self.order_all("abort")
             self._fail(node, error, pid)
         else:
@@ -243,7 +243,7 @@ class Real(Wired):
     def create_node(self, first_id: int | None = None) -> Node:
         self.nodes[self.index] = node = Node(self, self.index, first_id)
         if hooks.opened is not None:
-            hooks.opened(events.Opened(node))
+            hooks.opened(node)
         return node
 
     def settle(self) -> None:
@@ -289,11 +289,12 @@ class Real(Wired):
 
     @contextmanager
     def _here(self) -> Iterator[Node]:
-        before, here.node = here.node, self.nodes[self.index]
+        before = here.node
+        enter(self.nodes[self.index])
         try:
             yield here.node
         finally:
-            here.node = before
+            enter(before)
 
     def wait_for_others(self, remaining: Callable[[], Collection[int]]) -> None:
         """Wait until no node remains, or for `GRACE` if none of them may be held."""

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import events, hooks
+from .. import hooks
 from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
 from ..ending import abandon, dispose, kill_all
 from ..errors import StepLimit
-from ..here import here, running_node
+from ..here import enter, here, running_node
 from ..messages import Message
 from ..node import Node
 from ..pid import Pid
@@ -86,7 +86,7 @@ class Sim(Transport):
                 inbox.remove(message)
                 return message
             due = node.timers.first_due(self.turns.now) if node.timers.live else None
-            if due is not None or node.stack or node.ready:
+            if due is not None or node.level.height or node.ready:
                 return due
         return self._hand_over(node, node.index)
 
@@ -132,7 +132,7 @@ class Sim(Transport):
             return self._take(option)
         node.greenlet = getcurrent()
         ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
-        here.node = node
+        enter(node)
         return self._take(ours)
 
     def _switch(self, option: Option, new_turn: bool) -> Any:
@@ -228,10 +228,10 @@ class Sim(Transport):
         self.nodes[index] = node = Node(self, index, first_id)
         node.greenlet = greenlet(partial(self._live, node), parent=self._hub)
         if hooks.opened is not None:
-            hooks.opened(events.Opened(node))
+            hooks.opened(node)
 
     def _live(self, node: Node, option: Option) -> None:
-        here.node = node
+        enter(node)
         while True:
             try:
                 node.take_incoming(self._take(option))
@@ -256,9 +256,9 @@ class Sim(Transport):
                     option = self.nodes[option.node].greenlet.switch(option)
                 if option != "lost":
                     return
-                here.node = before
+                enter(before)
         finally:
-            here.node = before
+            enter(before)
 
     def each(self, function: Callable[..., T], *args: Any) -> list[T]:
         return [function(node, *args) for node in list(self.nodes.values())]
@@ -271,8 +271,8 @@ class Sim(Transport):
             return
         self.failure = error, pid
         if hooks.fatal is not None:
-            hooks.fatal(events.Fatal(node, error, pid))
-        self._turns_left = _SPARE_TURNS + sum(len(other.heap) for other in self.nodes.values())
+            hooks.fatal(node, error, pid)
+        self._turns_left = _SPARE_TURNS + sum(len(other.spilled) for other in self.nodes.values())
         for index, other in self.nodes.items():
             self.turns.forget(index)
             kill_all(other, -inf, -inf)

@@ -73,7 +73,7 @@ class Turns:
                         if deadline > now:
                             break
                         yield _option(("timer", index, thread))
-                if node.stack or node.ready:
+                if node.level.height or node.ready:
                     yield self.runs[index]
                 elif idle:
                     self._active ^= bit
