@@ -69,8 +69,7 @@ class Channel(Source, Generic[T]):
             self._put(value, front=True)
 
     def _describe(self) -> str:
-        address = self._address()
-        return f"channel {address.node}.{address.number}"
+        return f"channel {self._address().node if self._is_borrowed else self._node.index}.{self._id}"
 
     def __repr__(self) -> str:
         held = f" holding {len(self._values)}" if self._values else ""

@@ -50,8 +50,6 @@ fatal: Callable[[Node, BaseException, Pid | None], None] | None = None
 
 switches_watched = False
 """Whether any event of a thread that blocks or resumes has a listener."""
-touches_watched = False
-"""Whether any event of a touch has one."""
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind for kind in vars(events).values() if isinstance(kind, type) and Event in kind.__bases__
@@ -91,7 +89,7 @@ def listening(listener: Callable[[E], None], *kinds: type[E]) -> Iterator[None]:
 
 
 def _publish(kind: type[Event]) -> None:
-    global switches_watched, touches_watched
+    global switches_watched
     listeners = tuple(_listeners[kind])
 
     def call_each(*fields: Any) -> None:
@@ -102,4 +100,3 @@ def _publish(kind: type[Event]) -> None:
     direct = len(listeners) == 1 and listeners[0][1]
     globals()[kind.__name__.lower()] = listeners[0][0] if direct else call_each if listeners else None
     switches_watched = bool(blocked or resumed or left)
-    touches_watched = bool(touched or consumed)

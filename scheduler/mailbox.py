@@ -15,13 +15,13 @@ from .node import Node
 from .pid import Pid
 from .post import handles
 from .thread import Future, Thread
-from .waiting import NOTHING, Line, Wait, blocking, check_seconds
+from .waiting import NOTHING, Wait, blocking, check_seconds
 
 
-class Mailbox(Line):
+class Mailbox(Wait):
     """A thread's messages, and the wait of its `receive`."""
 
-    __slots__ = ("match", "messages", "place")
+    __slots__ = ("_crowd", "_first", "match", "messages", "place")
 
     def __init__(self) -> None:
         self._first = self._crowd = None

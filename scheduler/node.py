@@ -19,7 +19,7 @@ from .post import Post
 from .stack import ENDED, NOBODY, Level, Root, new_driver, new_root, send_into, throw_into
 from .thread import Thread, Ties
 from .timers import Timers
-from .waiting import NOTHING, Line, Ready, Wait
+from .waiting import NOTHING, Ready, Wait
 
 if TYPE_CHECKING:
     from .events import Cause
@@ -174,18 +174,14 @@ class Node:
             signal = thread._context.run(send_into, thread._root, value)  # type: ignore[arg-type]
         except BaseException as error:
             signal = thread._end(error)
-        if hooks.switches_watched:
+        if signal is ENDED or hooks.switches_watched or not isinstance(signal, Wait):
             self.leave(thread, signal)
             return
-        if isinstance(signal, Line) and signal._first is None and signal._crowd is None:
-            thread._wait = signal
+        thread._wait = signal
+        if signal._first is None and signal._crowd is None:
             signal._first = thread
-        elif isinstance(signal, Wait):
-            thread._wait = signal
-            signal._enlist(thread)
         else:
-            self.leave(thread, signal)
-            return
+            signal._enlist(thread)
         level.thread = NOBODY
         self.level = below
 

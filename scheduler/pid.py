@@ -6,6 +6,7 @@ import functools
 import struct
 
 NUMBER_BITS = 15
+_NUMBER_MASK = (1 << NUMBER_BITS) - 1
 _VERSION, _NEW_PID_EXT = 131, 88
 _SMALL_ATOM_UTF8, _ATOM_UTF8 = 119, 118
 # Atom tag: the size of its length field, and its encoding.
@@ -34,8 +35,7 @@ class Pid:
     @classmethod
     def of(cls, node_name: str, thread_id: int, creation: int) -> Pid:
         """The pid whose number and serial are packed in `thread_id`."""
-        serial, number = divmod(thread_id, 1 << NUMBER_BITS)
-        return cls(node_name, number, serial, creation)
+        return cls(node_name, thread_id & _NUMBER_MASK, thread_id >> NUMBER_BITS, creation)
 
     @property
     def node_name(self) -> str:

@@ -36,8 +36,10 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    if type(source) is Channel and source._node is node and not hooks.touches_watched:
+    if type(source) is Channel and source._node is node and hooks.touched is None:
         if source._values:
+            if hooks.consumed is not None:
+                hooks.consumed(node, node.level.thread, source)
             return source._values.popleft()
     elif type(source) is Future and source._node is node and hooks.touched is None:
         if source._has_value():

@@ -253,19 +253,18 @@ def frames(thread: Thread) -> list[FrameType]:
 
 
 def innermost(thread: Thread) -> FrameType | None:
-    """`frames(thread)[0]` of a spilled thread, for a caller that looks at very many."""
-    found = None
+    """The frame that called a spilled thread's operation: `frames(thread)[0]`, unless it is the runtime's."""
     awaited: Any = thread._root
+    caller = None
     try:
         while (inner := awaited.cr_await) is not None:
-            if not in_runtime(awaited.cr_code.co_filename):
-                found = awaited
-            awaited = inner
+            caller, awaited = awaited, inner
     except AttributeError:
         return next(iter(frames(thread)), None)
-    if type(thread._wait) in (QueuedCall, Ready):
-        return queued_frame(thread) or (found and found.cr_frame)
-    frame: FrameType | None = found and found.cr_frame
+    wait = thread._wait.wait if type(thread._wait) is Ready else thread._wait
+    if type(wait) is QueuedCall:
+        return queued_frame(thread)
+    frame: FrameType | None = caller and caller.cr_frame
     return frame
 
 

@@ -54,6 +54,9 @@ class Wait:
 
     __slots__ = ()
     _timer_cause: Cause = "timer"
+    # Where a subclass has None in both of these, the kernel may store a thread in `_first` to enlist it.
+    _first: Any = NOTHING
+    _crowd: Any = NOTHING
 
     def _enlist(self, thread: Thread) -> None:
         """Remember that `thread` is to be woken."""
@@ -149,18 +152,12 @@ class Crowd:
         self.watchers: OrderedDict[int, Waiter] = OrderedDict()
 
 
-class Line(Wait):
-    """A wait whose waiters line up. With no `_crowd`, to be `_first` is all there is to enlisting."""
-
-    __slots__ = ("_crowd", "_first")
-    _crowd: Crowd | None
-    _first: Waiter | None
-
-
-class Source(Line, Reference):
+class Source(Wait, Reference):
     """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
 
-    __slots__ = ("__weakref__", "_id", "_node")
+    __slots__ = ("__weakref__", "_crowd", "_first", "_id", "_node")
+    _crowd: Crowd | None
+    _first: Waiter | None
     _id: int
     _node: Node
     _is_borrowed = False

@@ -53,7 +53,7 @@ class Agent:
         self.world = World(self.codemap)
         self.clock = Clock()
         self.evaluator = Evaluator(self.world)
-        self.timeline = Timeline(self.codemap)
+        self.timeline = Timeline(self.codemap, self.clock)
         self.failures = Failures(self.world, self.timeline)
         self.stepper = Stepper(self.world, self.show, self.aim)
         self.traps = Traps(self.world, self.evaluator, lambda note: self.wire.send(note))
@@ -109,7 +109,7 @@ class Agent:
             return
         self.world.anchor = self.world.anchor if name == "sim" and node.index else node
         if name != "sim":
-            self.past.possible = False
+            self.past.possible, self.timeline.timed = False, True
         if not self.wire.open:
             self.home, self.points.first = node.index, False
             self.timeline.clear()

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from sys import _getframe
 from types import CodeType, FrameType
+from typing import TypeVar
+from weakref import ref
 
 from ..files import Layout
 from ..script import OWN_FOLDERS, PACKAGE
 from ..statements import Scope, Statements
 from .entries import find_entries, first_offset
 
+T = TypeVar("T")
 Place = tuple[str, str, int, str]
 """The fields of a `Frame` record. It is a plain tuple so that it can travel in a message's note."""
 
-_MAX_CODES = 100_000
+_MAX_HIDDEN = 10_000
 _INLINE = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
@@ -37,13 +41,27 @@ class Site:
     is_lambda: bool = False
 
 
+class ByCode(dict[int, T]):
+    """A table whose keys are the ids of live code objects, for those of two files can compare equal."""
+
+    def __init__(self) -> None:
+        self._reapers: dict[int, ref[CodeType]] = {}
+
+    def add(self, code: CodeType, value: T) -> T:
+        key = id(code)
+        self._reapers[key] = ref(code, partial(self.pop, key))  # a Python function could fail or be traced
+        self[key] = value
+        return value
+
+
 class CodeMap:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._files: dict[str, File | None] = {}
-        # Code objects of different files can compare equal, so these go by identity, and keep the code alive.
-        self._sites: dict[int, tuple[CodeType, dict[int, Site]]] = {}
-        self._places: dict[int, tuple[CodeType, dict[int, Place] | None]] = {}
+        self._sites: ByCode[dict[int, Site]] = ByCode()
+        self.places: ByCode[dict[int, Place]] = ByCode()
+        """What `place` has found, by offset. It has nothing of code that is not shown."""
+        self._hidden: set[str] = set()  # the names of files that are not shown
         self._libraries = False
         self.marked: frozenset[str] = frozenset()
 
@@ -51,7 +69,8 @@ class CodeMap:
         """Libraries are shown if asked for, and so is each file in `marked`."""
         if (libraries, marked) != (self._libraries, self.marked):
             self._libraries, self.marked = libraries, marked
-            self._places.clear()
+            self.places.clear()
+            self._hidden.clear()
 
     def file(self, filename: str) -> File | None:
         """None for our own files, and for code that has no source."""
@@ -76,11 +95,8 @@ class CodeMap:
 
     def sites(self, code: CodeType) -> dict[int, Site]:
         """The statements of a code object, by the offsets at which they begin."""
-        if id(code) not in self._sites:
-            if len(self._sites) > _MAX_CODES:
-                self._sites.clear()
-            self._sites[id(code)] = code, self._find_sites(code)
-        return self._sites[id(code)][1]
+        sites = self._sites.get(id(code))
+        return self._sites.add(code, self._find_sites(code)) if sites is None else sites
 
     def _find_sites(self, code: CodeType) -> dict[int, Site]:
         file = self.file(code.co_filename)
@@ -106,32 +122,31 @@ class CodeMap:
     def place(self, frame: FrameType) -> Place | None:
         """Where a frame stands, or None if it is not shown. This runs for every event, so it is cached."""
         code = frame.f_code
-        known = self._places.get(id(code))
-        if known is None:
-            if len(self._places) > _MAX_CODES:
-                self._places.clear()
-            known = self._places[id(code)] = code, {} if self.shown(code.co_filename) else None
-        places = known[1]
-        if places is None:
+        if code.co_filename in self._hidden:
             return None
-        place = places.get(frame.f_lasti)
-        if place is None:
-            file = self.file(code.co_filename)
-            assert file is not None
-            line = frame.f_lineno or code.co_firstlineno
-            place = places[frame.f_lasti] = function_name(code), file.short, line, file.path
+        try:
+            return self.places[id(code)][frame.f_lasti]
+        except KeyError:
+            file = self.shown(code.co_filename)
+        if file is None:
+            if len(self._hidden) < _MAX_HIDDEN:
+                self._hidden.add(code.co_filename)
+            return None
+        place = function_name(code), file.short, frame.f_lineno or code.co_firstlineno, file.path
+        (self.places.get(id(code)) or self.places.add(code, {}))[frame.f_lasti] = place
         return place
 
     def caller(self, depth: int) -> Place | None:
         """The place of the nearest shown frame, at least `depth` calls out."""
         frame: FrameType | None = _getframe(depth + 1)
         while frame is not None:
-            try:  # the cache is read in line, since every new thread asks
-                if (places := self._places[id(frame.f_code)][1]) is not None:
-                    return places[frame.f_lasti]
-            except KeyError:
-                if (place := self.place(frame)) is not None:
-                    return place
+            code = frame.f_code
+            if code.co_filename not in self._hidden:
+                try:  # the cache is read in line, since every reply asks
+                    return self.places[id(code)][frame.f_lasti]
+                except KeyError:
+                    if (place := self.place(frame)) is not None:
+                        return place
             frame = frame.f_back
         return None
 

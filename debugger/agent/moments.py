@@ -14,10 +14,12 @@ CHORE_EVERY = 256
 
 
 class Clock:
-    __slots__ = ("counts", "epoch", "exact", "hops", "last")
+    __slots__ = ("alarm", "counts", "epoch", "exact", "hops", "last")
 
     def __init__(self) -> None:
         self.epoch = 0
+        self.alarm = 0
+        """Events before this epoch need only be counted, since no hop or count is there to be cleared."""
         self.hops: tuple[tuple[str, int], ...] = ()
         self.counts: dict[str, int] = {}
         self.last: str | None = None
@@ -25,19 +27,20 @@ class Clock:
         self.exact = True
         """False from an interrupt, which falls between points, until the next event."""
 
-    def begin_epoch(self) -> int:
-        self.epoch += 1
+    def begin_epoch(self, quiet: bool) -> bool:
+        """Call this for an event that has reached `alarm`. True if it is due a visit."""
         if self.counts or self.hops or not self.exact:
             self.counts.clear()
             self.hops, self.last, self.exact = (), None, True
-        return self.epoch
+        self.alarm = self.epoch + -self.epoch % CHORE_EVERY + 1 if quiet else 0
+        return not quiet or self.epoch % CHORE_EVERY == 1
 
     def tick(self, key: str) -> None:
-        self.last = key
+        self.last, self.alarm = key, 0
         self.counts[key] = self.counts.get(key, 0) + 1
 
     def lose_track(self) -> None:
-        self.exact = False
+        self.exact, self.alarm = False, 0
 
     def now(self) -> Moment:
         if self.last is None or not self.exact:
@@ -47,7 +50,7 @@ class Clock:
     def hop(self) -> Moment:
         """Count afresh from here, since other statements may be traced from now on."""
         moment = self.now()
-        self.hops, self.last = moment.hops, None
+        self.hops, self.last, self.alarm = moment.hops, None, 0
         self.counts.clear()
         return moment
 

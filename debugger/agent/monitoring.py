@@ -54,7 +54,7 @@ class Monitoring:
         for code, _, _ in list(self._armed.values()):
             self._set(code, {}, 0)
 
-    def untraced(self, listener: Callable[[Any], None]) -> Callable[[Any], None]:
+    def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         return listener
 
     def _arm(self, code: CodeType) -> None:

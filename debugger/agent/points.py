@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from threading import get_ident
 from types import CodeType, FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
@@ -15,18 +15,19 @@ from . import plans, tracing
 from .codemap import Site, code_key
 from .frames import Shown
 from .halt import Halt
-from .moments import CHORE_EVERY
 
 if TYPE_CHECKING:
     from .agent import Agent
 
-_EPOCHS = (
+_RECORDED = (
     events.Started, events.Ended, events.Blocked, events.Queued, events.Resumed, events.Sent, events.Taken,
     events.Handled, events.Dropped, events.NodeLost, events.Closed, events.Fatal,
+    events.Consumed, events.Replied, events.Deferred,
 )  # fmt: skip
-"""Always heard. A plan changes only at one of these or at a stop, which keeps moments exact."""
-_NOTED = (events.Consumed, events.Replied, events.Deferred)
-"""Always heard, by the timeline alone."""
+"""Always heard by the timeline. All but the last three begin an epoch.
+
+A plan changes only as an epoch begins or at a stop, which keeps moments exact.
+"""
 _ON_DEMAND = (events.Left, events.Forked, events.Touched, events.Replied, events.Mailed, events.Receiving)
 _PROGRESS_SECONDS = 0.2
 
@@ -38,6 +39,8 @@ class Points:
         self._agent, self._codemap, self._clock = agent, agent.codemap, agent.clock
         self._os_thread = get_ident()
         self.wants_anything = self.wants_raises = self._everywhere = self._returns = False
+        self.wants_only_breakpoints = False
+        self.breakpoint_lines: Mapping[str, Set[int]] = {}
         self._quiet = True
         """Nothing but the timeline cares about events."""
         self._plan = agent.stepper.plan
@@ -46,14 +49,14 @@ class Points:
         self._reported = 0.0
         self.first = True
         """No statement has run. The first one gets a checkpoint, which is the beginning of the history."""
-        self.tracer = tracing.create(self)
-        listeners: dict[type[events.Event], Callable[[Any], None]]
-        listeners = {kind: self._epoch_listener(kind) for kind in _EPOCHS}
-        listeners |= {kind: getattr(agent.timeline, kind.__name__.lower()) for kind in _NOTED}
-        self._listeners = {kind: self.tracer.untraced(listener) for kind, listener in listeners.items()}
+        self.tracer = tracing.create(self, agent.codemap)
+        agent.timeline.on_alarm = self._on_alarm
+        self._listeners = {
+            kind: self.tracer.untraced(getattr(agent.timeline, kind.__name__.lower())) for kind in _RECORDED
+        }
 
     def listen(self, on: bool) -> None:
-        change = hooks.listen if on else hooks.unlisten
+        change = hooks.listen_to_fields if on else hooks.unlisten
         for kind, listener in self._listeners.items():
             change(listener, kind)
         if not on:
@@ -79,13 +82,13 @@ class Points:
         self._everywhere = plan.everywhere or self._watching or seeking or self.first or agent.interrupts > 0
         self._returns = self._watching or seeking
         self.wants_raises = seeking or (self._trapping and bool(traps.throws))
-        lines = self._trapping and bool(traps.lines)
-        self.wants_anything = (
-            self._everywhere or self.wants_raises or lines or bool(plan.codes or plan.returning)
-        )
+        more = self._everywhere or self.wants_raises or bool(plan.codes or plan.places or plan.returning)
+        self.wants_anything = more or (self._trapping and bool(traps.lines))
+        self.wants_only_breakpoints, self.breakpoint_lines = not more, traps.lines
         self._quiet = type(plan) is plans.Plan and not (
             self._watching or traps.catches or (runner and not runner.distant) or agent.past.awaited
         )
+        self._clock.alarm = 0
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
         wanted.update((events.Touched, events.Replied) if self._watching else ())
         self._hear({kind for kind in _ON_DEMAND if seeking or kind in wanted})
@@ -195,18 +198,10 @@ class Points:
 
     # From the hooks
 
-    def _epoch_listener(self, kind: type[events.Event]) -> Callable[[Any], None]:
-        record = getattr(self._agent.timeline, kind.__name__.lower(), None)
-        begin_epoch, routine = self._clock.begin_epoch, kind not in (events.Fatal, events.Closed)
-
-        def listener(event: events.Event) -> None:
-            epoch = begin_epoch()
-            if record is not None:
-                record(event, epoch)
-            if not (self._quiet and routine and epoch % CHORE_EVERY != 1):
-                self._visit(None, lambda: self._look_at_epoch(event), event)
-
-        return listener
+    def _on_alarm(self, kind: type[events.Event], *fields: Any) -> None:
+        if self._clock.begin_epoch(self._quiet) or kind is events.Fatal or kind is events.Closed:
+            event = kind(*fields)
+            self._visit(None, lambda: self._look_at_epoch(event), event)
 
     def _look_at_epoch(self, event: events.Event) -> tuple[Halt | None, Halt]:
         agent, past = self._agent, self._agent.past

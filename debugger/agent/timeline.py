@@ -5,9 +5,12 @@ The listeners run for every event of a debugged program, so they keep tuples, an
 
 from __future__ import annotations
 
+import sys
 from collections import OrderedDict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
+from sys import _getframe
 from time import time
 from typing import Any
 
@@ -15,15 +18,21 @@ from ...scheduler import events, view
 from ...scheduler.channel import Channel
 from ...scheduler.errors import Killed
 from ...scheduler.messages import Message
+from ...scheduler.node import Node
 from ...scheduler.thread import Thread
+from ...scheduler.view import thread_id
+from ...scheduler.waiting import Wait
 from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
 from .codemap import CodeMap, Place
 from .frames import label, label_of
+from .moments import Clock
 from .showing import brief
 
 MAX_EVENTS = 2000
 MAX_ANCESTORS = 16
 _MAX_REMEMBERED = 1000
+_CALLER = 2 if sys.version_info >= (3, 12) else 3
+"""How far out from a listener an operation's caller is. On 3.11 the tracer wraps listeners."""
 _STORY_LENGTH = 12
 _STORY_KINDS = ("block", "queue", "resume", "send", "drop", "fail", "lost")
 _WAKERS = {
@@ -39,12 +48,22 @@ Entry = tuple[int, float, HappeningKind, int, int | None, Place | None, Any, Any
 
 
 def message_id(message: Message) -> str:
-    return f"{message.source}.{message.creation}.{message.number}"
+    return describe_message(message).id
 
 
 def describe_message(message: Message) -> MessageInfo:
-    sender, text, _ = message.note or (None, message.kind, None)
-    return MessageInfo(message_id(message), message.kind, message.source, message.dest, sender, text)
+    return _glimpse(message)()
+
+
+def _glimpse(message: Message) -> partial[MessageInfo]:
+    """What makes a message's record on demand, without keeping its body."""
+    source, creation, number = message.source, message.creation, message.number
+    return partial(_info, source, creation, number, message.dest, message.kind, message.note)
+
+
+def _info(source: int, creation: int, number: int, dest: int, kind: str, note: Any) -> MessageInfo:
+    sender, text, _ = note or (None, kind, None)
+    return MessageInfo(f"{source}.{creation}.{number}", kind, source, dest, sender, text)
 
 
 def _call_text(function: Any, args: Iterable[object]) -> str:
@@ -80,10 +99,14 @@ def _remember(table: OrderedDict[Any, Any], key: object, value: object) -> None:
 
 
 class Timeline:
-    """Each listener is told the event's index. A thread's `note` holds its ancestry and its group."""
+    """Its listeners take an event's fields. A thread's `note` holds its ancestry and its group."""
 
-    def __init__(self, codemap: CodeMap) -> None:
-        self._codemap = codemap
+    on_alarm: Callable[..., None]
+    """Hears of an event's kind and fields, once it is recorded, if the clock's alarm is due."""
+
+    def __init__(self, codemap: CodeMap, clock: Clock) -> None:
+        self._codemap, self._clock = codemap, clock
+        self._places = codemap.places
         self._entries: deque[Entry] = deque(maxlen=MAX_EVENTS)
         self._told = 0
         self._deferred: set[int] = set()
@@ -91,125 +114,184 @@ class Timeline:
         self.failures: OrderedDict[str, tuple[BaseException, Any, Ancestry | None]] = OrderedDict()
         """By pid: the exception, its traceback when the thread ended, and the thread's ancestry."""
         self.run_place: Place | None = None
+        self.timed = False
+        """Whether the events will be merged by time with another process's. If not, a run of starts and ends
+        shares a reading of the clock, which saves a tenth of their cost."""
+        self._time = time()
 
     def clear(self) -> None:
         """Forget the events of the process that this one was forked from."""
         self._entries.clear()
 
-    def _ancestry(self, by: Thread | Message | None) -> Ancestry:
-        if isinstance(by, Thread):
-            older = by.note[0]
-            place = self._codemap.caller(4)
-            if older[4] < MAX_ANCESTORS:
-                return view.node_of(by).index, view.thread_id(by), place, older, older[4] + 1
-            return view.node_of(by).index, view.thread_id(by), place, None, 1
-        if by is None:
-            return 0, None, self.run_place, None, 1
-        return by.note[2] if by.note else (by.source, None, None, None, 1)
-
-    def deferred(self, event: events.Deferred) -> None:
-        event.thread.note = self._ancestry(view.actor(event.node)), None
-        self._deferred.add(id(event.thread))
-
-    def started(self, event: events.Started, index: int) -> None:
-        thread, by = event.thread, event.by
-        if self._deferred and id(thread) in self._deferred:
-            self._deferred.remove(id(thread))
-        else:
-            thread.note = self._ancestry(by), None
-        ancestry = thread.note[0]
-        cause = describe_message(by) if type(by) is Message else ancestry
-        name = getattr(event.function, "__qualname__", "a thread")
-        self._entries.append(
-            (index, time(), "start", event.node.index, view.thread_id(thread), ancestry[2], name, cause)
-        )
-
-    def ended(self, event: events.Ended, index: int) -> None:
-        error, place, detail = event.error, None, None
-        kind: HappeningKind = "end"
-        if isinstance(error, Killed):
-            detail = "was killed"
-        elif error is not None:
-            kind, detail = "fail", brief(error, 80)
-            _remember(
-                self.failures, label_of(event.thread), (error, error.__traceback__, event.thread.note[0])
-            )
-        self._entries.append(
-            (index, time(), kind, event.node.index, view.thread_id(event.thread), place, detail, None)
-        )
-
-    def blocked(self, event: events.Blocked, index: int) -> None:
-        thread, wait = event.thread, event.wait
-        frame = view.innermost(thread)
-        place = frame and self._codemap.place(frame)
-        if place is None:
-            place = next(filter(None, map(self._codemap.place, view.frames(thread))), None)
-        thread.note = thread.note[0], (place, type(wait))
-        self._add(index, "block", event, thread, place, view.describe(wait))
-
-    def queued(self, event: events.Queued, index: int) -> None:
-        detail = f"{event.method} of {view.object_name(event.target)}, behind {label_of(event.holder)}"
-        self._add(index, "queue", event, event.thread, self._codemap.caller(2), detail)
-
-    def resumed(self, event: events.Resumed, index: int) -> None:
-        thread, by = event.thread, event.by
-        cause: Any = None
-        if isinstance(by, Message):
-            cause = describe_message(by)
-        elif by is not None and event.cause not in ("timer", "yield", "asyncio", "end of run"):
-            cause = event.node.index, view.thread_id(by)
-        group = thread.note[1]
-        self._add(index, "resume", event, thread, group and group[0], event.cause, cause)
-        if event.cause == "reply" and isinstance(event.wait, Channel):
-            self._use(event.wait, 0, thread, group and group[0])
-
-    def sent(self, event: events.Sent, index: int) -> None:
-        message, sender = event.message, view.actor(event.node)
-        thread = sender if isinstance(sender, Thread) else None
-        ancestry = thread and self._ancestry(thread)
-        starts = ancestry if message.kind in ("future", "spawn") else None
-        message.note = thread and label_of(thread), _message_text(message, event.value), starts
-        place = ancestry[2] if ancestry and message.kind != "result" else None
-        self._add(index, "send", event, thread, place, describe_message(message))
-
-    def taken(self, event: events.Taken, index: int) -> None:
-        self._add(index, "take", event, None, None, describe_message(event.message))
-
-    def dropped(self, event: events.Dropped, index: int) -> None:
-        self._add(index, "drop", event, None, None, f"{brief(event.value, 60)} for {brief(event.to)}")
-
-    def nodelost(self, event: events.NodeLost, index: int) -> None:
-        self._add(index, "lost", event, None, None, event.lost)
-
     def _add(
         self,
-        index: int,
         kind: HappeningKind,
-        event: events.Event,
+        node: Node,
         thread: Thread | None,
         place: Any,
         detail: Any,
         cause: Any = None,
     ) -> None:
-        thread_id = None if thread is None else view.thread_id(thread)
-        self._entries.append((index, time(), kind, event.node.index, thread_id, place, detail, cause))
+        number = None if thread is None else thread_id(thread)
+        self._time = when = time()
+        self._entries.append((self._clock.epoch + 1, when, kind, node.index, number, place, detail, cause))
+
+    def _count(self, kind: type[events.Event], *fields: Any) -> None:
+        clock = self._clock
+        clock.epoch += 1
+        if clock.epoch >= clock.alarm:
+            self.on_alarm(kind, *fields)
+
+    def _ancestry(self, node: Node, by: Thread | Message | None) -> Ancestry:
+        if isinstance(by, Thread):
+            older = by.note[0]
+            place = self._codemap.caller(3)
+            if older[4] < MAX_ANCESTORS:
+                return node.index, thread_id(by), place, older, older[4] + 1
+            return node.index, thread_id(by), place, None, 1
+        if by is None:
+            return 0, None, self.run_place, None, 1
+        return by.note[2] if by.note else (by.source, None, None, None, 1)
+
+    def deferred(self, node: Node, thread: Thread) -> None:
+        thread.note = self._ancestry(node, view.actor(node)), None
+        self._deferred.add(id(thread))
+
+    # Every future pays for the next two, so they have their helpers' usual cases in line.
+
+    def started(self, node: Node, thread: Thread, function: Any, by: Any) -> None:
+        frame = _getframe(_CALLER)
+        try:
+            place = self._places[id(frame.f_code)][frame.f_lasti]
+        except KeyError:  # unless the program itself called `future`, and not for the first time
+            self._started(node, thread, function, by)
+            return
+        older = by.note[0]
+        if older[4] < MAX_ANCESTORS:
+            ancestry = node.index, thread_id(by), place, older, older[4] + 1
+        else:
+            ancestry = node.index, thread_id(by), place, None, 1
+        thread.note = ancestry, None
+        clock = self._clock
+        clock.epoch = epoch = clock.epoch + 1
+        if self.timed or epoch >= clock.alarm:
+            self._time = time()
+        self._entries.append(
+            (
+                epoch,
+                self._time,
+                "start",
+                node.index,
+                thread_id(thread),
+                place,
+                function.__qualname__,
+                ancestry,
+            )
+        )
+        if epoch >= clock.alarm:
+            self.on_alarm(events.Started, node, thread, function, by)
+
+    def ended(self, node: Node, thread: Thread, error: BaseException | None) -> None:
+        if error is not None:
+            self._failed(node, thread, error)
+            return
+        clock = self._clock
+        clock.epoch = epoch = clock.epoch + 1
+        if self.timed or epoch >= clock.alarm:
+            self._time = time()
+        self._entries.append((epoch, self._time, "end", node.index, thread_id(thread), None, None, None))
+        if epoch >= clock.alarm:
+            self.on_alarm(events.Ended, node, thread, error)
+
+    def _started(self, node: Node, thread: Thread, function: Any, by: Thread | Message | None) -> None:
+        if id(thread) in self._deferred:
+            self._deferred.remove(id(thread))
+        else:
+            thread.note = self._ancestry(node, by), None
+        ancestry = thread.note[0]
+        name = getattr(function, "__qualname__", "a thread")
+        self._add("start", node, thread, ancestry[2], name, _glimpse(by) if type(by) is Message else ancestry)
+        self._count(events.Started, node, thread, function, by)
+
+    def _failed(self, node: Node, thread: Thread, error: BaseException) -> None:
+        if isinstance(error, Killed):
+            self._add("end", node, thread, None, "was killed")
+        else:
+            _remember(self.failures, label_of(thread), (error, error.__traceback__, thread.note[0]))
+            self._add("fail", node, thread, None, brief(error, 80))
+        self._count(events.Ended, node, thread, error)
+
+    def blocked(self, node: Node, thread: Thread, wait: Wait) -> None:
+        frame = view.innermost(thread)
+        place = None if frame is None else self._codemap.place(frame)
+        if place is None:
+            place = next(filter(None, map(self._codemap.place, view.frames(thread))), None)
+        thread.note = thread.note[0], (place, type(wait))
+        self._add("block", node, thread, place, view.describe(wait))
+        self._count(events.Blocked, node, thread, wait)
+
+    def queued(self, node: Node, thread: Thread, target: object, method: str, holder: Thread) -> None:
+        detail = f"{method} of {view.object_name(target)}, behind {label_of(holder)}"
+        self._add("queue", node, thread, self._codemap.caller(_CALLER), detail)
+        self._count(events.Queued, node, thread, target, method, holder)
+
+    def resumed(
+        self, node: Node, thread: Thread, wait: Wait, cause: str, by: Thread | Message | None
+    ) -> None:
+        waker: Any = None
+        if type(by) is Message:
+            waker = _glimpse(by)
+        elif isinstance(by, Thread) and cause not in ("timer", "yield", "asyncio", "end of run"):
+            waker = node.index, thread_id(by)
+        group = thread.note[1]
+        self._add("resume", node, thread, group and group[0], cause, waker)
+        if cause == "reply" and isinstance(wait, Channel):
+            self._use(wait, 0, node, thread, group and group[0])
+        self._count(events.Resumed, node, thread, wait, cause, by)
+
+    def sent(self, node: Node, message: Message, value: object) -> None:
+        sender = view.actor(node)
+        thread = sender if isinstance(sender, Thread) else None
+        ancestry = thread and self._ancestry(node, thread)
+        starts = ancestry if message.kind in ("future", "spawn") else None
+        message.note = thread and label_of(thread), _message_text(message, value), starts
+        place = ancestry[2] if ancestry and message.kind != "result" else None
+        self._add("send", node, thread, place, _glimpse(message))
+        self._count(events.Sent, node, message, value)
+
+    def taken(self, node: Node, message: Message) -> None:
+        self._add("take", node, None, None, _glimpse(message))
+        self._count(events.Taken, node, message)
+
+    def handled(self, node: Node, message: Message) -> None:
+        self._count(events.Handled, node, message)
+
+    def dropped(self, node: Node, to: object, value: object) -> None:
+        self._add("drop", node, None, None, f"{brief(value, 60)} for {brief(to)}")
+        self._count(events.Dropped, node, to, value)
+
+    def nodelost(self, node: Node, lost: int) -> None:
+        self._add("lost", node, None, None, lost)
+        self._count(events.NodeLost, node, lost)
+
+    def fatal(self, *fields: Any) -> None:
+        self._clock.alarm = 0
+        self._count(events.Fatal, *fields)
+
+    def closed(self, node: Node) -> None:
+        self._clock.alarm = 0
+        self._count(events.Closed, node)
 
     # Channels
 
-    def consumed(self, event: events.Consumed) -> None:
-        self._use(event.channel, 0, event.thread, self._codemap.caller(3))
+    def consumed(self, node: Node, thread: Thread, channel: Wait) -> None:
+        self._use(channel, 0, node, thread, self._codemap.caller(_CALLER))
 
-    def replied(self, event: events.Replied) -> None:
-        self._use(event.channel, 1, event.thread, self._codemap.caller(2))
+    def replied(self, node: Node, thread: Thread, channel: Wait, value: object) -> None:
+        self._use(channel, 1, node, thread, self._codemap.caller(_CALLER))
 
-    def _use(self, channel: Any, verb: int, thread: Thread, place: Place | None) -> None:
-        use = (
-            time(),
-            ("taken from", "replied to")[verb],
-            view.node_of(thread).index,
-            view.thread_id(thread),
-            place,
-        )
+    def _use(self, channel: Any, verb: int, node: Node, thread: Thread, place: Place | None) -> None:
+        use = time(), ("taken from", "replied to")[verb], node.index, thread_id(thread), place
         if type(channel) is not Channel:  # a stand-in may be freed while its channel lives on
             _remember(self._remote_uses, (view.describe(channel), use[1]), use)
             return
@@ -254,8 +336,9 @@ class Timeline:
 
 
 def _happening(entry: Entry) -> Happening:
-    index, when, kind, node, thread_id, place, detail, cause = entry
-    thread = None if thread_id is None else label(node, thread_id)
+    index, when, kind, node, number, place = entry[:6]
+    detail, cause = (part() if isinstance(part, partial) else part for part in entry[6:])
+    thread = None if number is None else label(node, number)
     message = detail if isinstance(detail, MessageInfo) else cause if isinstance(cause, MessageInfo) else None
     other = label(*cause[:2]) if isinstance(cause, tuple) and cause[1] is not None else None
     if message is not None and kind != "send":

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from types import CodeType, FrameType, TracebackType
-from typing import Any, Protocol
+from typing import Protocol
 
-from .codemap import Site
+from .codemap import CodeMap, Site
 
 _ITERATING = {dis.opmap.get(name) for name in ("SEND", "END_SEND", "FOR_ITER", "END_FOR", "CLEANUP_THROW")}
 
@@ -18,6 +18,9 @@ class Target(Protocol):
 
     wants_anything: bool
     wants_raises: bool
+    breakpoint_lines: Mapping[str, Set[int]]
+    """By path."""
+    wants_only_breakpoints: bool
 
     def wants_file(self, filename: str) -> bool: ...
     def wanted_sites(self, code: CodeType) -> Mapping[int, Site]: ...
@@ -36,18 +39,18 @@ class Tracer(Protocol):
 
     def remove(self) -> None: ...
 
-    def untraced(self, listener: Callable[[Any], None]) -> Callable[[Any], None]:
+    def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         """A hook listener of the agent's own, made to run at full speed."""
 
 
-def create(target: Target) -> Tracer:
+def create(target: Target, codemap: CodeMap) -> Tracer:
     if sys.version_info >= (3, 12):
         from .monitoring import Monitoring
 
         return Monitoring(target)
     from .settrace import Settrace
 
-    return Settrace(target)
+    return Settrace(target, codemap)
 
 
 def is_machinery(frame: FrameType, error: BaseException) -> bool:
