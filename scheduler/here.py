@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from .errors import NoRuntime
 
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 class Nowhere:
     """Takes a node's place where operations are not allowed, so that they need no test of their own."""
 
-    def __init__(self, reason: str, readable: Node | None = None) -> None:
-        self._reason = reason
-        if readable is not None:
-            self.readable = readable
+    __slots__ = ("_reason", "readable", "running")
+
+    def __init__(self, reason: str, running: Node | None = None) -> None:
+        self._reason, self.running = reason, running
+        if running is not None:
+            self.readable = running
 
     def __getattr__(self, name: str) -> NoReturn:
         raise NoRuntime(self._reason)
@@ -59,8 +61,8 @@ def enter(node: Node) -> None:
 
 def running_node() -> Node | None:
     """The node whose code is running in this OS thread, if any, also while it is frozen."""
-    node = here.node
-    return vars(node).get("readable") if isinstance(node, Nowhere) else node
+    node: Node | Nowhere = shortcut.node if has_shortcut() else here.node
+    return node.running if type(node) is Nowhere else node  # type: ignore[return-value]
 
 
 class Frozen:
@@ -69,11 +71,11 @@ class Frozen:
     __slots__ = ("_before", "_stand_in")
 
     def __init__(self, reason: str, node: Node | None = None) -> None:
-        self._stand_in = Nowhere(reason, node or running_node())
+        self._stand_in: Any = Nowhere(reason, node or running_node())
 
     def __enter__(self) -> None:
-        self._before = here.node
-        enter(cast("Node", self._stand_in))
+        self._before = shortcut.node if has_shortcut() else here.node
+        enter(self._stand_in)
 
-    def __exit__(self, *details: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         enter(self._before)

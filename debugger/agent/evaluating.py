@@ -104,17 +104,23 @@ class Evaluator:
         finally:
             self.running = False
 
-    def within(self, snippet: Snippet, globals_: dict[str, Any], variables: dict[str, Any]) -> Any:
-        with self.frozen():
+    def within(self, snippet: Snippet, globals_: dict[str, Any], variables: Mapping[str, Any]) -> Any:
+        with view.Frozen(REFUSAL):
             return eval(snippet.code, self._namespace(snippet, globals_, variables))
 
     def _namespace(
-        self, snippet: Snippet, globals_: dict[str, Any], variables: dict[str, Any]
+        self, snippet: Snippet, globals_: dict[str, Any], variables: Mapping[str, Any]
     ) -> dict[str, Any]:
         # One namespace serves as the globals, so that comprehensions and lambdas see the frame's variables.
-        space = {name: globals_[name] for name in snippet.names if name in globals_} | variables
-        for name in snippet.owners & space.keys():
-            space[name] = self.original(space[name])
+        space = dict(variables) if snippet.may_change else {}  # a call may be of `locals` or `eval`
+        for name in snippet.names:
+            if name in variables:
+                value = variables[name]
+            elif name in globals_:
+                value = globals_[name]
+            else:
+                continue
+            space[name] = self.original(value) if name in snippet.owners else value
         return space
 
     def run(self, snippet: Snippet, shown: Shown | None, node: Node | None) -> Any:

@@ -8,12 +8,14 @@ from threading import get_ident
 from types import CodeType, FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from ...scheduler import events, hooks
+from ...scheduler import events, hooks, view
+from ...scheduler.node import Node
+from ...scheduler.thread import Thread
 from ..protocol import Moment, Progress
 from ..records import Stop
 from . import plans, tracing
-from .codemap import Site, code_key
-from .frames import Shown
+from .codemap import Place, Site, code_key
+from .frames import Shown, label_of
 from .halt import Halt
 
 if TYPE_CHECKING:
@@ -46,6 +48,9 @@ class Points:
         self._plan = agent.stepper.plan
         self._heard: set[type[events.Event]] = set()
         self._writer: tuple[Moment, Stop] | None = None
+        self._passed: tuple[Node | None, Thread | None, Place] | None = None
+        """Stands for `_writer` after a point at which nothing had changed."""
+        self._only_watching = False
         self._reported = 0.0
         self.first = True
         """No statement has run. The first one gets a checkpoint, which is the beginning of the history."""
@@ -85,9 +90,9 @@ class Points:
         more = self._everywhere or self.wants_raises or bool(plan.codes or plan.places or plan.returning)
         self.wants_anything = more or (self._trapping and bool(traps.lines))
         self.wants_only_breakpoints, self.breakpoint_lines = not more, traps.lines
-        self._quiet = type(plan) is plans.Plan and not (
-            self._watching or traps.catches or (runner and not runner.distant) or agent.past.awaited
-        )
+        plain = type(plan) is plans.Plan and not agent.past.awaited
+        self._quiet = plain and not (self._watching or traps.catches or (runner and not runner.distant))
+        self._only_watching = plain and self._watching and runner is None and not self.first
         self._clock.alarm = 0
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
         wanted.update((events.Touched, events.Replied) if self._watching else ())
@@ -129,6 +134,8 @@ class Points:
         agent.busy = True
         try:
             self._clock.tick(site.key)
+            if self._only_watching and not agent.traps.is_set(site) and self._pass_unchanged(site.place):
+                return
             if self._quiet and not agent.interrupts:  # the short way, for a condition that is false
                 halt = agent.traps.statement(frame, site)
             else:
@@ -153,7 +160,26 @@ class Points:
             frames = self._returned_to(frame) if self._returns else None
             return self._plan.returned(frame, value), Halt("history", "", frames=frames)
 
-        self._visit(f"return {code_key(frame.f_code)}", look)
+        agent, key = self._agent, f"return {code_key(frame.f_code)}"
+        if self._only_watching and not agent.busy and get_ident() == self._os_thread and frame.f_back:
+            agent.busy = True
+            try:
+                if (place := self._codemap.place(frame.f_back)) and self._pass_unchanged(place):
+                    self._clock.tick(key)
+                    return
+            except RecursionError:
+                return
+            finally:
+                agent.busy = False
+        self._visit(key, look)
+
+    def _pass_unchanged(self, place: Place) -> bool:
+        """Pass a point at a third of the usual cost, if no watched value has changed."""
+        if self._agent.interrupts or not self._agent.watches.are_unchanged():
+            return False
+        node = view.running_node()
+        self._passed = node, None if node is None else view.top(node), place
+        return True
 
     def _returned_to(self, frame: FrameType) -> list[Shown]:
         world = self._agent.world
@@ -269,6 +295,7 @@ class Points:
             # This is now a revived copy, whose errand begins at this very point.
             self.aim()
             key, halt, wants_checkpoint, self._writer = None, look_again(), False, None
+            self._passed = None
         if halt is not None:
             agent.stop(halt)
         elif agent.world.pinned:  # by a failure that an errand has passed
@@ -278,11 +305,15 @@ class Points:
 
     def note_writer(self, here: Halt) -> None:
         """Whatever changes before the next point is the doing of this place."""
-        self._writer = self._clock.now(), self._agent.make_stop(here)
+        self._writer, self._passed = (self._clock.now(), self._agent.make_stop(here)), None
 
     def _check_watches(self, other: Halt | None, here: Halt) -> Halt | None:
         agent, found = self._agent, None
         moment, writer = self._writer or (self._clock.now(), agent.make_stop(here))
+        if self._passed is not None:
+            node, thread, where = self._passed
+            index = agent.home if node is None else node.index
+            writer = Stop("history", index, None if thread is None else label_of(thread), *where, "")
         for entry, old, new, frame in agent.watches.changes():
             if entry.thread not in (None, writer.thread) or entry.node not in (None, writer.node):
                 continue

@@ -56,6 +56,9 @@ class Traps:
         self.hits.clear()
         return hits
 
+    def is_set(self, site: Site) -> bool:
+        return site.place in self._places
+
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
         entries = self._places.get(site.place)
         halt = self.spring(entries, None, frame, None) if entries and not site.is_lambda else None
@@ -120,7 +123,6 @@ class Traps:
                     continue
             except BaseException as error:
                 why = str(error) if isinstance(error, CommandError) else describe_error(error)
-                part = "condition" if entry.condition else "format"
                 part = "condition" if entry.condition else "format"
                 trouble += f" The {part} of {entry.number} raised {why}."
             hit.append(entry)

@@ -148,6 +148,18 @@ class Watches:
         for _ in self.changes():
             pass
 
+    def are_unchanged(self) -> bool:
+        """A quick look, which leaves all that is unusual to `changes`."""
+        try:
+            for watch in self.active:
+                if watch.text is None or (watch.frame is None and len(watch.entry.anchors) > 1):
+                    return False
+                if _sample(self._value(watch), [MAX_PARTS]) != watch.sample:
+                    return False
+        except Exception:
+            return False
+        return True
+
     def changes(self) -> Iterator[tuple[Breakpoint, str, str, FrameType | None]]:
         """Each watch whose value has changed, with the old text, the new one and its frame."""
         for watch in self.active:
@@ -178,7 +190,7 @@ class Watches:
 
     def _value(self, watch: Watch) -> Any:
         if watch.frame is not None:
-            return self._evaluator.within(watch.snippet, watch.frame.f_globals, dict(watch.frame.f_locals))
+            return self._evaluator.within(watch.snippet, watch.frame.f_globals, watch.frame.f_locals)
         anchors = dict(watch.entry.anchors)
         module = sys.modules[anchors.pop("", ("", "__main__"))[1]]
         return self._evaluator.within(
