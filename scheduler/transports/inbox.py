@@ -2,37 +2,54 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, deque
+from bisect import insort
+from collections import deque
 from collections.abc import Iterator
+from heapq import merge
 
+from ..choices import Option
 from ..messages import Message
+
+Entry = tuple[int, float, Message, Option]
+"""A message's place in the order of sending, the time of sending, the message, and the option to take it."""
 
 
 class Inbox:
-    """In order of sending, and by sender, since only each sender's oldest message may be taken."""
+    """Kept by sender, since only each sender's oldest message may be taken. Reads in order of sending."""
 
-    __slots__ = ("_links", "sent_at")
+    __slots__ = ("_links", "heads")
 
     def __init__(self) -> None:
-        self.sent_at: OrderedDict[Message, tuple[float, int]] = OrderedDict()
-        self._links: dict[int, deque[Message]] = {}
-
-    def add(self, message: Message, now: float, order: int) -> None:
-        self.sent_at[message] = now, order
-        link = self._links.get(message.source)
-        if link is None:
-            link = self._links[message.source] = deque()
-        link.append(message)
-
-    def remove(self, message: Message) -> None:
-        del self.sent_at[message]
-        link = self._links[message.source]
-        link.popleft()
-        if not link:
-            del self._links[message.source]
-
-    def heads(self) -> Iterator[Message]:
+        self.heads: list[Entry] = []
         """Each sender's oldest message, oldest first."""
-        if self.sent_at:
-            yield next(iter(self.sent_at))
-            yield from sorted((link[0] for link in self._links.values()), key=self.sent_at.__getitem__)[1:]
+        self._links: dict[int, deque[Entry]] = {}
+
+    def add(self, source: int, entry: Entry) -> None:
+        if source in self._links:
+            self._links[source].append(entry)
+        else:
+            self._links[source] = deque((entry,))
+            self.heads.append(entry)
+
+    def take(self, source: int) -> Message:
+        link = self._links[source]
+        entry = link.popleft()
+        self.heads.remove(entry)
+        if link:
+            insort(self.heads, link[0])
+        else:
+            del self._links[source]
+        return entry[2]
+
+    def sent_at(self, source: int) -> float:
+        """When a sender's oldest message was sent."""
+        return self._links[source][0][1]
+
+    def __len__(self) -> int:
+        return sum(map(len, self._links.values()))
+
+    def __iter__(self) -> Iterator[Message]:
+        return (entry[2] for entry in merge(*self._links.values()))
+
+    def __contains__(self, message: object) -> bool:
+        return message in iter(self)

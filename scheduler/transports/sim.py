@@ -48,6 +48,7 @@ class Sim(Transport):
         self._owed = 0.0  # real seconds still to wait; negative after oversleeping
         self._real_time = 0.0  # when the clock last followed it
         self._operations = 0  # left in this turn, under a chooser, which is asked at each one
+        self._fuel = TURN if chooser is None else 0  # of a node whose turn begins
         self._turns_left = inf
         self._hub: Any = getcurrent()
         self._lost: dict[int, Node] = {}
@@ -65,7 +66,7 @@ class Sim(Transport):
         self.nodes[dest].post.references.unpin(addresses)
 
     def inbox(self, node: Node) -> Collection[Message]:
-        return self.turns.inboxes[node.index].sent_at
+        return self.turns.inboxes[node.index]
 
     def timer_set(self, node: Node) -> None:
         self.turns.review(node)
@@ -81,13 +82,12 @@ class Sim(Transport):
         if self._chooser is None and self._turns_left and self._leaving is None:
             # The node's own work comes first, so most calls need not list any options.
             inbox = self.turns.inboxes[node.index]
-            if inbox.sent_at:
-                message = next(iter(inbox.sent_at))
-                inbox.remove(message)
-                return message
-            due = node.timers.first_due(self.turns.now) if node.timers.live else None
-            if due is not None or node.stack or node.ready:
+            if inbox.heads:
+                return inbox.take(inbox.heads[0][2].source)
+            if node.timers.live and (due := node.timers.first_due(self.turns.now)) is not None:
                 return due
+            if node.stack or node.ready:
+                return None
         return self._hand_over(node, node.index)
 
     def poll(self, node: Node) -> Message | Thread | None:
@@ -109,14 +109,11 @@ class Sim(Transport):
 
     def _begin_turn(self, node: Node) -> None:
         self.turns.now += TICK
-        self._turns_left = max(self._turns_left - 1, 0)
-        self._refuel(node)
+        if self._turns_left:
+            self._turns_left -= 1
+        self._operations, node.fuel = TURN, self._fuel
         if self.outside is not None:
             self._follow_real_time(0)
-
-    def _refuel(self, node: Node) -> None:
-        self._operations = TURN
-        node.fuel = TURN if self._chooser is None else 0
 
     def _hand_over(self, node: Node, first: int, default: Option | None = None) -> Message | Thread | None:
         """Decide what happens next, and return when that is something for `node`."""
@@ -143,14 +140,15 @@ class Sim(Transport):
                 # A debugger lost a node while asyncio code ran, so the hub must decide afresh.
                 self.leave_if_lost()
                 return self._hub.switch("lost")
-        self._refuel(node)
+        self._operations, node.fuel = TURN, self._fuel
         # The hub starts a new greenlet, which would otherwise inherit this node's depth of stack.
         return (node.greenlet or self._hub).switch(option)
 
     def _take(self, option: Option) -> Message | Thread | None:
-        if isinstance(option.subject, Message):
-            self.turns.inboxes[option.node].remove(option.subject)
-        return option.subject
+        _, index, subject = option
+        if type(subject) is Message:
+            self.turns.inboxes[index].take(subject.source)
+        return subject
 
     def _decide(self, node: Node, first: int, default: Option | None = None) -> Option | None:
         chooser = None if self.ending else self._chooser
@@ -164,12 +162,9 @@ class Sim(Transport):
                 self.heed_interrupt(node)
                 chooser = None
             if chooser is None:
-                option = default or next(self.turns.options(first), None)
-            elif options := list(self.turns.options(first)):
-                if default is not None and options[0] is not default:
-                    options.remove(default)
-                    options.insert(0, default)
-                option = chooser.choose(self.turns.legal(options, chooser.max_delay))
+                option = default or self.turns.first_option(first)
+            elif options := self.turns.options(first, default, chooser.max_delay):
+                option = chooser.choose(options)
             else:
                 option = None
             if option is not None and option.kind != "wait":
@@ -189,9 +184,12 @@ class Sim(Transport):
             if now < until:
                 self._follow_real_time(min(deadline, until) - now)
                 return True
-        until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
-        if deadline == inf or (deadline > until and not forced):
+        if deadline == inf:
             return False
+        if not forced and (deadline > self.daemons_until or deadline > self.others_until):
+            until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
+            if deadline > until:
+                return False
         if self.outside is not None and (self.outside.waiting or self._real_waits) and not forced:
             self._follow_real_time(deadline - now)
             return True

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from math import inf
 
-from ..choices import MAX_DELAY, MAX_OPTIONS, Option
+from ..choices import MAX_OPTIONS, Option
 from ..messages import Message
 from ..node import Node
 from .inbox import Inbox
@@ -20,7 +19,11 @@ _option = partial(tuple.__new__, Option)  # a named tuple's own constructor is P
 
 
 class Turns:
-    """Lists what could happen next. The first option is always that of a run with no seed."""
+    """Lists what could happen next.
+
+    The order is node by node, from `first` round to the one before it. Within a node, messages come first,
+    then due timers, then its own work. A run with no seed always takes the first option.
+    """
 
     def __init__(self, nodes: dict[int, Node], count: int) -> None:
         self.now = 0.0
@@ -32,74 +35,108 @@ class Turns:
         self._deadlines: dict[int, float] = {}  # the next timer of each node that has one
 
     def post(self, message: Message) -> None:
+        dest = message.dest
         self._posted += 1
-        self.inboxes[message.dest].add(message, self.now, self._posted)
-        self._active |= 1 << message.dest
+        entry = self._posted, self.now, message, _option(("message", dest, message))
+        self.inboxes[dest].add(message.source, entry)
+        self._active |= 1 << dest
 
     def review(self, node: Node) -> None:
         """Take note of what a node has done."""
-        self._active |= 1 << node.index
+        index = node.index
+        if node.stack or node.ready or self.inboxes[index].heads:
+            self._active |= 1 << index
+        else:
+            self._active &= ~(1 << index)
         if node.timers.live:
-            self._deadlines[node.index] = node.timers.earliest()
-        elif self._deadlines:
-            self._deadlines.pop(node.index, None)
+            self._deadlines[index] = node.timers.earliest()
+        elif index in self._deadlines:
+            del self._deadlines[index]
 
     def forget(self, index: int) -> None:
         self.inboxes[index] = Inbox()
         self._deadlines.pop(index, None)
         self._active &= ~(1 << index)
 
-    def options(self, first: int) -> Iterator[Option]:
-        """Node by node, from `first` round to the one before it."""
-        now = self.now
+    def first_option(self, first: int) -> Option | None:
+        """The first of `options`, at a cost that does not grow with the rest."""
+        if self._deadlines:
+            self._activate_due()
+        while active := self._active:
+            bits = active >> first << first or active
+            index = (bits & -bits).bit_length() - 1
+            node = self._nodes[index]
+            if heads := self.inboxes[index].heads:
+                return heads[0][3]
+            if index in self._deadlines and (due := node.timers.first_due(self.now)) is not None:
+                return _option(("timer", index, due))
+            if node.stack or node.ready:
+                return self.runs[index]
+            self._active ^= 1 << index
+        return None
+
+    def options(self, first: int, default: Option | None, max_delay: float) -> list[Option]:
+        """What a policy may pick from, with `default` moved to the front.
+
+        They hold it to `max_delay`, and include a wait for the next timer where that bound allows.
+        """
+        # One pass finds the options and both times. Generators and a second pass were a quarter of a run.
+        now, deadlines = self.now, self._deadlines
+        soonest = self._activate_due() if deadlines else inf  # of the timers that are not yet due
+        oldest = inf  # of the waiting messages and due timers
+        options, busy = [], False
+        active = self._active
+        while active:
+            bits = active >> first << first or active
+            bit = bits & -bits
+            active ^= bit
+            index = bit.bit_length() - 1
+            node, heads = self._nodes[index], self.inboxes[index].heads
+            for _, since, _, option in heads:
+                options.append(option)
+                if since < oldest:
+                    oldest = since
+            if index in deadlines and deadlines[index] <= now:
+                for deadline, _, thread in islice(node.timers, MAX_OPTIONS):
+                    if deadline > now:
+                        if deadline < soonest:
+                            soonest = deadline
+                        break
+                    options.append(_option(("timer", index, thread)))
+                    if deadline < oldest:
+                        oldest = deadline
+            if node.stack or node.ready:
+                busy = True
+                if self.runs[index] is default:
+                    options.insert(0, default)
+                else:
+                    options.append(self.runs[index])
+            elif not heads:
+                self._active ^= bit
+        if oldest < inf:
+            slack = max_delay + TICK
+            if now > oldest + slack:
+                options[1:] = [option for option in options[1:] if now > self._since(option) + slack]
+            elif not busy and deadlines and soonest <= oldest + slack:
+                options.append(_WAIT)
+        return options
+
+    def _activate_due(self) -> float:
+        """Mark the nodes whose next timer is due, and return the soonest timer of the other nodes."""
+        now, soonest = self.now, inf
         for index, deadline in self._deadlines.items():
             if deadline <= now:
                 self._active |= 1 << index
-        later = self._active >> first << first
-        for bits in later, self._active ^ later:
-            while bits:
-                bit = bits & -bits
-                bits ^= bit
-                index = bit.bit_length() - 1
-                node, inbox = self._nodes[index], self.inboxes[index]
-                idle = True
-                if inbox.sent_at:
-                    idle = False
-                    for message in inbox.sent_at if len(inbox.sent_at) == 1 else inbox.heads():
-                        yield _option(("message", index, message))
-                if self._deadlines.get(index, inf) <= now:
-                    idle = False
-                    for deadline, _, thread in islice(node.timers, MAX_OPTIONS):
-                        if deadline > now:
-                            break
-                        yield _option(("timer", index, thread))
-                if node.stack or node.ready:
-                    yield self.runs[index]
-                elif idle:
-                    self._active ^= bit
-
-    def legal(self, options: list[Option], max_delay: float = MAX_DELAY) -> list[Option]:
-        """Hold a policy to `max_delay`, and offer it a wait for the next timer where that bound allows."""
-        if len(options) == 1 and (options[0].subject is None or not self._deadlines):
-            return options
-        oldest, busy = inf, False
-        for option in options:
-            if option.subject is None:
-                busy = True
-            elif (since := self._since(option)) < oldest:
-                oldest = since
-        slack = max_delay + TICK
-        if self.now > oldest + slack:
-            rest = (option for option in options[1:] if option.subject is not None)
-            return [options[0], *(option for option in rest if self.now > self._since(option) + slack)]
-        if not busy and self._deadlines and self.next_deadline() <= oldest + slack:
-            return [*options, _WAIT]
-        return options
+            elif deadline < soonest:
+                soonest = deadline
+        return soonest
 
     def _since(self, option: Option) -> float:
+        if option.subject is None:
+            return inf
         if isinstance(option.subject, Message):
-            return self.inboxes[option.node].sent_at[option.subject][0]
-        assert option.subject is not None and option.subject._timer is not None
+            return self.inboxes[option.node].sent_at(option.subject.source)
+        assert option.subject._timer is not None
         return option.subject._timer[0]
 
     def next_deadline(self) -> float:
