@@ -7,11 +7,14 @@ toucher gave up goes back to the front of the channel, so none is lost and one t
 
 from __future__ import annotations
 
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
+from . import codec
 from .channel import Channel
 from .errors import CannotCross
 from .messages import Message
+from .objects import RemoteMethod
 from .pid import Pid
 from .post import handles, loss_handlers, node_down
 from .thread import Future, Thread
@@ -215,6 +218,20 @@ class BorrowedChannel(Channel[Any]):
             taker._accept(self, value if error is None else NOTHING, "reply")
         elif error is None:
             self._put(value, front=True)
+
+
+def _split_method(method: MethodType) -> tuple[str, str, object] | None:
+    function: object = method.__func__
+    if type(function) is not RemoteMethod or function.kwargs:
+        return None
+    return function.__qualname__.removesuffix(f".{function.__name__}"), function.__name__, method.__self__
+
+
+def _make_method(owner: str, name: str, target: object) -> MethodType:
+    return MethodType(RemoteMethod(owner, name), target)
+
+
+codec.give_form(MethodType, _split_method, _make_method)
 
 
 class _Question:

@@ -3,6 +3,10 @@
 It is pickle, with four differences: references cross as addresses; lambdas and closures cross as code and
 cells, bound to the receiver's globals; a class made inside a function is found by its name; and an
 exception is rebuilt without calling its `__init__`.
+
+Most messages are a few names, references and plain values. Those cross as *forms*, which `marshal` can
+write: a plain value stands for itself, and anything else is a tuple that says how to make it. That takes two
+fifths off a call of a remote object, since pickle is slow to set up and imports each name anew.
 """
 
 from __future__ import annotations
@@ -13,28 +17,141 @@ import io
 import marshal
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import CannotCross
 from .here import here
-from .waiting import Address, Reference
+from .pid import Pid
+from .waiting import Reference
+
+if TYPE_CHECKING:
+    from .node import Node
+    from .waiting import Address
 
 PLAIN = frozenset({type(None), bool, int, float, str})
 """Types whose values are their own bodies."""
 _HEAP_TYPE = 1 << 9
 MAX_BYTES = 2_000_000_000
 """The size of one message. `marshal`, which writes the envelope, stops at 2 GiB."""
+_SHORT = 8
+"""The most items of a tuple, or arguments of a call, that cross as forms. Pickle is quicker for many."""
+_LONG_TEXT = 1 << 16
+_DEEPEST = 3
+"""With the other two limits, this keeps forms far from `MAX_BYTES` and from the recursion limit."""
+
+Parts = tuple[Any, ...]
+_splitters: dict[type, tuple[str, Callable[[Any], Parts | None]]] = {}
+_makers: dict[str, Callable[..., Any]] = {}
 
 namespaces: dict[int, dict[str, Any]] = {}
 """Globals that belong to no imported module, such as those of `exec`. Emptied when a run ends."""
 
 
+def give_form(kind: type, split: Callable[[Any], Parts | None], make: Callable[..., Any]) -> None:
+    """Have immutable values of exactly this type cross as `make(*split(value))`, unless `split` gives None."""
+    _splitters[kind] = kind.__name__, split
+    _makers[kind.__name__] = make
+
+
+give_form(tuple, lambda items: items if len(items) <= _SHORT else None, lambda *items: items)
+give_form(Pid, lambda pid: pid.__reduce__()[1], Pid)
+
+
 def encode(value: Any) -> tuple[Any, list[Reference]]:
     """A body for a message, and the references in it."""
+    references: list[Reference] = []
     if type(value) in PLAIN:
-        return value, []
+        return value, references
+    forms = _forms((value,), references, _DEEPEST)
+    return _pickled(value) if forms is None else (forms[0], references)
+
+
+def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list[Reference]]:
+    """`encode`, for a function, its arguments and its context."""
+    function, args, context = call
+    references: list[Reference] = []
+    if type(function) is FunctionType and not context and PLAIN.issuperset(map(type, args)):
+        # The plainest call needs no walk over its arguments, which saves a twentieth of a round trip.
+        module, name = function.__module__, function.__qualname__
+        if getattr(sys.modules.get(module), name, None) is function:
+            return ("call", (module, name), args), references
+    forms = None if context or len(args) > _SHORT else _forms((function, *args), references, _DEEPEST)
+    return _pickled(call) if forms is None else (forms, references)
+
+
+def decode(body: Any) -> Any:
+    kind = type(body)
+    try:
+        if kind is tuple:
+            return (_find(*body[1]), body[2], []) if body[0] == "call" else _values((body,))[0]
+        if kind is list:
+            function, *args = _values(body)
+            return function, tuple(args), []
+        return pickle.loads(body) if kind is bytes else body
+    except Exception as error:
+        raise CannotCross(f"a value cannot cross nodes: rebuilding it raised {error!r}") from error
+
+
+def _forms(values: Parts, references: list[Reference], depth: int) -> list[Any] | None:
+    """None if any of the values needs pickle."""
+    forms = []
+    for value in values:
+        kind = type(value)
+        if kind in PLAIN:
+            if kind is str and len(value) > _LONG_TEXT:
+                return None
+            forms.append(value)
+        elif kind is FunctionType or kind is type:
+            if not _importable(value):
+                return None
+            forms.append(("name", value.__module__, value.__qualname__))
+        elif kind in _splitters:
+            maker, split = _splitters[kind]
+            parts = split(value) if depth else None
+            if parts is None or (inner := _forms(parts, references, depth - 1)) is None:
+                return None
+            forms.append(("made", maker, inner))
+        elif issubclass(kind, Reference):
+            create, parts = value.__stand_in__()
+            if (inner := _forms(parts, references, 1)) is None:
+                return None
+            references.append(value)
+            forms.append(("reference", tuple(value.__reference__()[1]), (create.__module__, create.__qualname__, inner)))
+        else:
+            return None
+    return forms
+
+
+def _values(forms: Sequence[Any]) -> list[Any]:
+    values = []
+    for form in forms:
+        if type(form) is not tuple:
+            values.append(form)
+            continue
+        how, what, details = form
+        if how == "name":
+            values.append(_find(what, details))
+        elif how == "made":
+            values.append(_makers[what](*_values(details)))
+        else:
+            values.append(here.node.post.references.admit(what, _stand_in, details))
+    return values
+
+
+def _stand_in(node: Node, address: Address, module: str, name: str, forms: list[Any]) -> Reference:
+    reference: Reference = _find(module, name)(node, address, *_values(forms))
+    return reference
+
+
+def _find(module: str, name: str) -> Any:
+    found = sys.modules.get(module) or importlib.import_module(module)
+    return attrgetter(name)(found) if "." in name else getattr(found, name)
+
+
+def _pickled(value: Any) -> tuple[bytes, list[Reference]]:
     buffer = io.BytesIO()
     pickler = _Pickler(buffer, pickle.HIGHEST_PROTOCOL)
     pickler.references = []
@@ -50,28 +167,6 @@ def encode(value: Any) -> tuple[Any, list[Reference]]:
             f"a value of {buffer.tell():,} bytes cannot cross nodes: send it in parts under 2 GB"
         )
     return buffer.getvalue(), pickler.references
-
-
-def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list[Reference]]:
-    """`encode`, for a function, its arguments and its context. The plainest calls need no pickle."""
-    function, args, context = call
-    if type(function) is FunctionType and not context and PLAIN.issuperset(map(type, args)):
-        module, name = function.__module__, function.__qualname__
-        if getattr(sys.modules.get(module), name, None) is function:
-            return (module, name, args), []
-    return encode(call)
-
-
-def decode(body: Any) -> Any:
-    if type(body) in PLAIN:
-        return body
-    try:
-        if type(body) is bytes:
-            return pickle.loads(body)
-        module, name, args = body
-        return getattr(sys.modules.get(module) or importlib.import_module(module), name), args, []
-    except Exception as error:
-        raise CannotCross(f"a value cannot cross nodes: rebuilding it raised {error!r}") from error
 
 
 class _Pickler(pickle.Pickler):
@@ -102,13 +197,15 @@ class _Pickler(pickle.Pickler):
 
 def _importable(value: FunctionType | type) -> bool:
     found: Any = sys.modules.get(value.__module__)
+    if "." not in value.__qualname__:
+        return getattr(found, value.__qualname__, None) is value
     for name in value.__qualname__.split("."):
         found = getattr(found, name, None)
     return found is value
 
 
 def _admit(address: tuple[Any, ...], create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
-    return here.node.post.references.admit(Address(*address), create, args)
+    return here.node.post.references.admit(address, create, args)
 
 
 def _bind(function: Callable[..., Any], target: object) -> MethodType:

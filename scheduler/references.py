@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Reference)
 Peer = tuple[int, int]
 """A node's index and creation."""
+Key = tuple[Any, ...]
+"""An address, or the plain tuple that it crosses as. The two are equal."""
 
 
 class _Known(weakref.ref[Reference]):
@@ -30,22 +32,26 @@ class _Known(weakref.ref[Reference]):
 class References:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._known: dict[Address, _Known] = {}
-        self._pins: dict[Address, tuple[Reference, int]] = {}
-        self.released: list[tuple[Peer, Address]] = []
+        self._known: dict[Key, _Known] = {}
+        self._pins: dict[Key, tuple[Reference, int]] = {}
+        self.released: list[tuple[Peer, Key]] = []
         self.sender: Peer = (0, 0)  # of the message being decoded
 
-    def find(self, address: tuple[Any, ...]) -> Any:
+    def find(self, address: Key) -> Any:
         """This node's object for an address, or None if nothing holds it any more."""
-        known = self._known.get(cast(Address, address))
+        known = self._known.get(address)
         return None if known is None else known()
 
     def pin(self, reference: Reference) -> None:
-        reference = self.localise(reference)
-        address = reference.__reference__()[1]
+        home, address = reference.__reference__()
+        if home is not self._node:
+            reference = self.localise(reference)
+        if address in self._pins:
+            self._pins[address] = reference, self._pins[address][1] + 1
+            return
         if self.find(address) is None:
             self._remember(reference, address, None)
-        self._pins[address] = reference, self._pins.get(address, (None, 0))[1] + 1
+        self._pins[address] = reference, 1
 
     def unpin(self, addresses: list[Any]) -> None:
         for address in addresses:
@@ -53,10 +59,11 @@ class References:
             if count > 1:
                 self._pins[address] = reference, count - 1
 
-    def admit(self, address: Address, create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
+    def admit(self, address: Key, create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
         """The object for an address that `sender` has pinned for this node."""
         reference: Reference | None = self.find(address)
         if reference is None:
+            address = tuple.__new__(Address, address)  # a named tuple's own constructor is twice as slow
             reference = create(self._node, address, *args)
             self._remember(reference, address, self.sender)
         else:
@@ -77,12 +84,13 @@ class References:
     def flush(self) -> None:
         """Tell lenders what has been released. A transport calls this when it suits; it is no operation."""
         released, self.released = self.released, []
-        batches: dict[Peer, list[tuple[Any, ...]]] = {}
+        node = self._node
+        batches: dict[Peer, list[Key]] = {}
         for lender, address in released:
             batches.setdefault(lender, []).append(tuple(address))
-        for lender, addresses in batches.items():
-            if self._node.transport.reachable(*lender):
-                self._node.transport.release(self._node, lender[0], addresses)
+        for (index, creation), addresses in batches.items():
+            if node.transport.reachable(index, creation):
+                node.transport.release(node, index, addresses)
 
     def _remember(self, reference: Reference, address: Address, lender: Peer | None) -> None:
         known = _Known(reference, self._died)
