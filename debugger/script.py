@@ -41,12 +41,16 @@ def compile_script(path: str) -> CodeType:
         raise ProgramError(f"cannot compile {path}: {error}") from None
 
 
-def execute(code: CodeType, args: Sequence[str]) -> None:
-    """Run compiled code as a new `__main__`."""
+def folder_of(code: CodeType) -> str:
+    """Where a script's imports look first."""
+    return os.path.dirname(os.path.realpath(code.co_filename))
+
+
+def execute(code: CodeType, args: Sequence[str], folder: str) -> None:
+    """Run compiled code as a new `__main__`, with `folder` first on the path."""
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = code.co_filename
     sys.argv[:] = [code.co_filename, *args]
-    folder = os.path.dirname(os.path.realpath(code.co_filename))
     if sys.path[:1] != [folder]:
         sys.path.insert(0, folder)
     exec(code, vars(module))
@@ -73,7 +77,7 @@ def prepare(program: Program) -> Callable[[], None]:
     def run() -> None:
         with imposed:
             if code is not None:
-                execute(code, program.args)
+                execute(code, program.args, folder_of(code))
             else:
                 sys.argv[:] = [program.target, *program.args]
                 sys.path.insert(0, os.getcwd())

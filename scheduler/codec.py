@@ -119,7 +119,13 @@ def _forms(values: Parts, references: list[Reference], depth: int) -> list[Any] 
             if (inner := _forms(parts, references, 1)) is None:
                 return None
             references.append(value)
-            forms.append(("reference", tuple(value.__reference__()[1]), (create.__module__, create.__qualname__, inner)))
+            forms.append(
+                (
+                    "reference",
+                    tuple(value.__reference__()[1]),
+                    (create.__module__, create.__qualname__, inner),
+                )
+            )
         else:
             return None
     return forms

@@ -18,14 +18,16 @@ RUN_ENDED = "the run has ended"
 def set_patience(node: Node, daemons: float, others: float) -> None:
     """Wait this many more seconds for the timers and asyncio calls of daemons, and of other threads."""
     transport = node.transport
-    transport.daemons_until = transport.now() + daemons
-    transport.others_until = transport.now() + others
+    now = transport.now()
+    transport.daemons_until, transport.others_until = now + daemons, now + others
 
 
 def kill_all(node: Node, daemons: float, others: float) -> int:
     """Mark every thread as killed, without running any, and return how many there are."""
     node.transport.ending = True
     set_patience(node, daemons, others)
+    if not (node.stack or node.heap):
+        return 0
     threads = [thread for thread in (*node.stack, *node.heap.values()) if not thread._has_value()]
     # Those in the ready queue come last: what they give back must find no thread left to wake.
     ready = {id(thread) for thread in node.ready}
@@ -36,6 +38,8 @@ def kill_all(node: Node, daemons: float, others: float) -> int:
 
 def failures(node: Node) -> tuple[list[tuple[Pid, Any]], set[int]]:
     """The failures that nobody touched here, and the ids of other nodes' failures that somebody did."""
+    if not node.untouched:
+        return [], node.post.seen
     local = 0 in node.transport.nodes
     untouched = [(pid, error if local else portable(error, pid)) for pid, error in node.untouched.values()]
     return untouched, node.post.seen

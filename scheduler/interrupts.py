@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -14,42 +11,48 @@ from .here import running_node
 from .tracebacks import in_runtime
 
 if TYPE_CHECKING:
+    import signal as signal
+
     from .transports.base import Transport
+else:
+    # `signal` tries to turn every handler into an enum member, which took a fifth of an empty run.
+    import _signal as signal
 
 _READERS = frozenset({"now", "real_clock", "this_node", "node_count", "self_pid", "pid"})
 """Runtime functions that change nothing. A loop of them would never reach an operation."""
 
 
-@contextmanager
-def catching_interrupts(transport: Transport) -> Iterator[None]:
+class catching_interrupts:
     """Handle SIGINT for the length of a run, unless the program or a debugger has a handler of its own."""
-    pressed = False
 
-    def handle(number: int, frame: FrameType | None) -> None:
-        nonlocal pressed
-        again, pressed = pressed, True
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._pressed = self._catching = False
+
+    def __enter__(self) -> None:
+        if (
+            signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            and threading.current_thread() is threading.main_thread()
+        ):
+            self._catching = True
+            signal.signal(signal.SIGINT, self)
+
+    def __exit__(self, *details: object) -> None:
+        if self._catching:
+            if signal.getsignal(signal.SIGINT) is self:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+            if self._transport.interrupted:
+                raise KeyboardInterrupt
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        again, self._pressed = self._pressed, True
         node = running_node()
         if again or (node is not None and node.stack and _in_program(frame)):
             raise KeyboardInterrupt
-        transport.interrupted = True
+        self._transport.interrupted = True
         if node is not None:
             node.fuel = 0
-        transport.stir()
-
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield
-        return
-    signal.signal(signal.SIGINT, handle)
-    try:
-        yield
-    finally:
-        if signal.getsignal(signal.SIGINT) is handle:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-        if transport.interrupted:
-            raise KeyboardInterrupt
+        self._transport.stir()
 
 
 def _in_program(frame: FrameType | None) -> bool:

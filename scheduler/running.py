@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
-from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, overload
 
@@ -66,7 +65,7 @@ def run(
     count = nodes if imposed.nodes is None else imposed.nodes
     if not isinstance(count, int) or not 1 <= count <= MAX_NODES:
         raise ValueError(f"nodes must be a whole number from 1 to {MAX_NODES}, not {count!r}")
-    options = imposed if imposed.seed is not None else replace(imposed, seed=seed)
+    options = imposed if seed is None or imposed.seed is not None else imposed._replace(seed=seed)
     cluster = transports.create(imposed.transport or transport, count, options)
     codec.remember(getattr(main, "__globals__", {}))
     with raised_recursion_limit(), catching_interrupts(cluster):

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from .choices import Chooser
 
 
-@dataclass(frozen=True)
-class Overrides:
+class Overrides(NamedTuple):
     """None leaves the program's own argument alone."""
 
     nodes: int | None = None
@@ -22,16 +18,23 @@ class Overrides:
     """Makes and records the choices of `sim`, in place of the seed."""
     real_waits: bool = True
     """Whether `sim` really waits when its clock jumps to a timer."""
+    spares: list[Any] | None = None
+    """Where `sim` keeps its nodes' greenlets from one run to the next, for a tool that makes many runs."""
 
 
 current = Overrides()
 
 
-@contextmanager
-def overriding(overrides: Overrides) -> Iterator[None]:
-    global current
-    before, current = current, overrides
-    try:
-        yield
-    finally:
-        current = before
+class overriding:
+    """Impose `overrides` on every `run` inside the `with` block."""
+
+    def __init__(self, overrides: Overrides) -> None:
+        self._overrides = overrides
+
+    def __enter__(self) -> None:
+        global current
+        self._before, current = current, self._overrides
+
+    def __exit__(self, *details: object) -> None:
+        global current
+        current = self._before

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import random
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
 
 from ...scheduler import settings, view
 from ...scheduler.choices import Chooser, Option
@@ -48,10 +46,8 @@ def checks(sums: Sequence[int]) -> str:
     return "".join(digits(sums[min(start + gap, len(sums)) - 1]) for start in range(0, len(sums), gap))
 
 
-@contextmanager
-def imposing(chooser: Chooser, nodes: int | None, random_seed: int) -> Iterator[None]:
-    """Make every `run` in the block a run of `sim` under `chooser`, with no real waits."""
+def imposing(chooser: Chooser, nodes: int | None, random_seed: int) -> settings.overriding:
+    """Seed `random`, and make every `run` in the block a run of `sim` under `chooser`, with no real waits."""
     random.seed(random_seed)
-    imposed = replace(settings.current, nodes=nodes, transport="sim", chooser=chooser, real_waits=False)
-    with settings.overriding(imposed):
-        yield
+    outer = settings.current
+    return settings.overriding(settings.Overrides(nodes, "sim", outer.seed, chooser, False, outer.spares))

@@ -18,6 +18,7 @@ from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
 
+from ...scheduler import settings
 from ...scheduler.choices import Policy
 from ...scheduler.transports import sim  # noqa: F401 (or every fork would import it again)
 from . import policies
@@ -174,7 +175,7 @@ class Search:
         """Call `work` with each worker's index, in a process each, until all are done or the time is up."""
         parts = []
         with ExitStack() as stack:
-            running = [stack.enter_context(Fork(partial(work, worker))) for worker in range(jobs)]
+            running = [stack.enter_context(Fork(partial(_work, work, worker))) for worker in range(jobs)]
             # Workers watch the deadline themselves. This margin is for a run that is under way.
             while running and monotonic() < self._deadline + 1:
                 for child in select.select(running, [], [], 0.1)[0]:
@@ -251,6 +252,11 @@ class Search:
             if outcome.failure is not None:
                 return self._hit(worker, number, name, random_seed, outcome)
         return _Part()
+
+
+def _work(work: Callable[[int], _Part], worker: int) -> _Part:
+    with settings.overriding(settings.current._replace(spares=[])):
+        return work(worker)
 
 
 def _cores() -> int:

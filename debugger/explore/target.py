@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ from typing import NamedTuple, TypeVar
 
 from ...scheduler import view
 from ...scheduler.choices import MAX_DELAY, Chooser, Option, Policy
-from ..script import compile_script, execute
+from ...scheduler.interrupts import signal
+from ..script import compile_script, execute, folder_of
 from .failure import Failure, Stuck, is_program
 from .forks import in_fork
 from .record import imposing
@@ -45,21 +45,28 @@ class Target:
 def script(path: str, args: Sequence[str]) -> Callable[[], None]:
     """A `Target.call` that runs a script as a new `__main__`, and imports the user's modules anew."""
     code = compile_script(path)
+    folder = folder_of(code)
 
     def call() -> None:
         sys.modules.pop("__main__", None)
         known, folders = len(sys.modules), sys.path[:]
         try:
-            execute(code, args)
+            execute(code, args, folder)
         finally:
             sys.path[:] = folders
-            # New modules are at the end of the dictionary.
-            for name, module in list(islice(reversed(sys.modules.items()), max(len(sys.modules) - known, 0))):
-                where = getattr(module, "__dict__", {})
-                if is_program(where.get("__file__") or next(iter(where.get("__path__", ())), "<frozen >")):
-                    del sys.modules[name]
+            if len(sys.modules) > known + 1:  # more than `__main__`
+                _forget_modules(len(sys.modules) - known)
+            sys.modules.pop("__main__", None)
 
     return call
+
+
+def _forget_modules(newest: int) -> None:
+    """Drop the user's own among the modules that were imported last, which are at the dictionary's end."""
+    for name, module in list(islice(reversed(sys.modules.items()), newest)):
+        where = getattr(module, "__dict__", {})
+        if is_program(where.get("__file__") or next(iter(where.get("__path__", ())), "<frozen >")):
+            del sys.modules[name]
 
 
 class Outcome(NamedTuple):
@@ -84,7 +91,8 @@ class Attempt(Chooser):
         self._patience = patience
         self._picks: dict[int, int] = {}
         self._widths: list[int] = []
-        self._milestones = [sys.maxsize, *(target.step_limit * percent // 100 for percent in (100, 98, 96))]
+        limit = target.step_limit
+        self._milestones = [sys.maxsize, limit, limit * 98 // 100, limit * 96 // 100]
         self._near_timers: list[set[tuple[float, int]]] = []
         self._idle_looks = self._steps_seen = 0
 
@@ -115,8 +123,11 @@ class Attempt(Chooser):
             signal.setitimer(signal.ITIMER_REAL, 0)
         failure = Failure.of(self.error)
         # The timers of a loop that sleeps or times out come and go. One that is polled for stays.
-        polling = any(earlier & later for earlier, later in pairwise(self._near_timers))
-        cut_short = polling and failure is not None and failure.name == "StepLimit"
+        cut_short = (
+            failure is not None
+            and failure.name == "StepLimit"
+            and any(earlier & later for earlier, later in pairwise(self._near_timers))
+        )
         return Outcome(None if cut_short else failure, self.steps, self._picks, self._widths, cut_short)
 
     def _look(self, number: int, frame: FrameType | None) -> None:

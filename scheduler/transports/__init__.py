@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from ..settings import Overrides
     from .base import Transport
 
@@ -15,5 +18,10 @@ NAMES = ("sim", "process", "mpi")
 def create(name: str, count: int, options: Overrides) -> Transport:
     if name not in NAMES:
         raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, NAMES))}")
-    transport: Transport = importlib.import_module(f".{name}", __name__).create(count, options)
+    transport: Transport = _module(name).create(count, options)
     return transport
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f".{name}", __name__)

@@ -6,6 +6,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,12 +25,17 @@ TURN = 250
 """Operations between two looks for messages. Below 257, counting them allocates no integers."""
 
 
+@lru_cache(maxsize=4)
+def _names(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(f"node{index}@{host}" for index, host in enumerate(hosts))
+    node_indexes.update((name, index) for index, name in enumerate(names))
+    return names
+
+
 class Transport(ABC):
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
         self.count = count
-        hosts = hosts or [os.uname().nodename.partition(".")[0]] * count
-        self.names = [f"node{index}@{host}" for index, host in enumerate(hosts)]
-        node_indexes.update((name, index) for index, name in enumerate(self.names))
+        self.names = list(_names(tuple(hosts or [os.uname().nodename.partition(".")[0]] * count)))
         self.creations = [1] * count
         self.down: set[int] = set()
         self.nodes: dict[int, Node] = {}  # the live ones in this process

@@ -22,6 +22,7 @@ from ..pid import Pid
 from ..settings import Overrides
 from ..thread import Thread
 from .base import TURN, Transport
+from .spares import Spare
 from .turns import TICK, Turns
 
 T = TypeVar("T")
@@ -36,15 +37,23 @@ def create(count: int, options: Overrides) -> Sim:
     chooser = options.chooser
     if chooser is None and options.seed is not None:
         chooser = Chooser(Uniform(options.seed), record=False)
-    return Sim(count, chooser, options.real_waits)
+    return Sim(count, chooser, options.real_waits, options.spares)
+
+
+def _is_free(node: Node) -> bool:
+    """Whether the node's greenlet is alive, and no thread is left that it must be kept for."""
+    return bool(node.greenlet) and not (node.stack or node.heap)
 
 
 class Sim(Transport):
-    def __init__(self, count: int, chooser: Chooser | None, real_waits: bool) -> None:
+    def __init__(
+        self, count: int, chooser: Chooser | None, real_waits: bool, spares: list[Spare] | None
+    ) -> None:
         super().__init__(count)
         self.turns = Turns(self.nodes, count)
         self._chooser = chooser
         self._real_waits = real_waits
+        self._spares = spares
         self._owed = 0.0  # real seconds still to wait; negative after oversleeping
         self._real_time = 0.0  # when the clock last followed it
         self._operations = 0  # left in this turn, under a chooser, which is asked at each one
@@ -224,7 +233,11 @@ class Sim(Transport):
 
     def _create(self, index: int, first_id: int | None) -> None:
         self.nodes[index] = node = Node(self, index, first_id)
-        node.greenlet = greenlet(partial(self._live, node), parent=self._hub)
+        live = partial(self._live, node)
+        if self._spares is not None and first_id is None:
+            node.greenlet = Spare.hire(self._spares, live)
+        else:
+            node.greenlet = greenlet(live, parent=self._hub)
         if hooks.opened is not None:
             hooks.opened(events.Opened(node))
 
@@ -313,6 +326,9 @@ class Sim(Transport):
 
     def close(self) -> None:
         for node in self.nodes.values():
+            if self._spares is not None and type(node.greenlet) is Spare and _is_free(node):
+                node.greenlet.dismiss(self._spares)
+                node.greenlet = None
             dispose(node)
         if self.outside is not None:
             self.outside.close()
