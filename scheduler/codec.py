@@ -51,7 +51,7 @@ namespaces: dict[int, dict[str, Any]] = {}
 
 
 def give_form(kind: type, split: Callable[[Any], Parts | None], make: Callable[..., Any]) -> None:
-    """Have immutable values of exactly this type cross as `make(*split(value))`, unless `split` gives None."""
+    """Have an immutable type cross as `make(*split(value))`, or by pickle where `split` gives None."""
     _splitters[kind] = kind.__name__, split
     _makers[kind.__name__] = make
 
@@ -119,13 +119,8 @@ def _forms(values: Parts, references: list[Reference], depth: int) -> list[Any] 
             if (inner := _forms(parts, references, 1)) is None:
                 return None
             references.append(value)
-            forms.append(
-                (
-                    "reference",
-                    tuple(value.__reference__()[1]),
-                    (create.__module__, create.__qualname__, inner),
-                )
-            )
+            stand_in = create.__module__, create.__qualname__, inner
+            forms.append(("reference", tuple(value.__reference__()[1]), stand_in))
         else:
             return None
     return forms

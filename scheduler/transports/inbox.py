@@ -52,4 +52,4 @@ class Inbox:
         return (entry[2] for entry in merge(*self._links.values()))
 
     def __contains__(self, message: object) -> bool:
-        return message in iter(self)
+        return any(message is other for other in self)

@@ -37,7 +37,7 @@ def create(count: int, options: Overrides) -> Sim:
     chooser = options.chooser
     if chooser is None and options.seed is not None:
         chooser = Chooser(Uniform(options.seed), record=False)
-    return Sim(count, chooser, options.real_waits, options.spares)
+    return Sim(count, chooser, options)
 
 
 def _is_free(node: Node) -> bool:
@@ -46,14 +46,12 @@ def _is_free(node: Node) -> bool:
 
 
 class Sim(Transport):
-    def __init__(
-        self, count: int, chooser: Chooser | None, real_waits: bool, spares: list[Spare] | None
-    ) -> None:
+    def __init__(self, count: int, chooser: Chooser | None, options: Overrides) -> None:
         super().__init__(count)
         self.turns = Turns(self.nodes, count)
         self._chooser = chooser
-        self._real_waits = real_waits
-        self._spares = spares
+        self._real_waits = options.real_waits
+        self._spares: list[Spare] | None = options.spares
         self._owed = 0.0  # real seconds still to wait; negative after oversleeping
         self._real_time = 0.0  # when the clock last followed it
         self._operations = 0  # left in this turn, under a chooser, which is asked at each one

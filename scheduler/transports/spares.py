@@ -11,11 +11,11 @@ from typing import Any
 from greenlet import GreenletExit, getcurrent, greenlet
 
 
-class _Dismissed(GreenletExit):
+class _Dismissed(GreenletExit):  # type: ignore[misc]
     """Ends the job, and leaves the greenlet alive."""
 
 
-class Spare(greenlet):
+class Spare(greenlet):  # type: ignore[misc]
     """Calls its job with the value that it is first switched to with, as a new greenlet would."""
 
     _job: Callable[[Any], object] | None
