@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import FrozenInstanceError, dataclass, fields
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 Reason = Literal[
@@ -22,17 +22,38 @@ class CommandError(Exception):
 
 @dataclass_transform(frozen_default=True)
 class Record:
+    """Its subclasses are frozen dataclasses that share these methods.
+
+    Generating them, and a docstring, for each class took a tenth of the time to the first stop.
+    """
+
     event: ClassVar[str] = ""
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    _defaults: ClassVar[dict[str, Any]]
+    _names: ClassVar[dict[str, None]]
 
     def __init_subclass__(cls, event: str = "") -> None:
         cls.event = event
-        # Generated for every class, these and a docstring took a tenth of the time to the first stop.
         cls.__doc__ = cls.__doc__ or cls.__name__
-        dataclass(frozen=True, eq=False, repr=False)(cls)
+        dataclass(init=False, eq=False, repr=False)(cls)
+        cls._names = dict.fromkeys(field.name for field in fields(cls))
+        cls._defaults = {name: vars(cls)[name] for name in cls._names if name in vars(cls)}
+
+    def __init__(self, /, *args: Any, **named: Any) -> None:
+        values, names = vars(self), self._names
+        values.update(self._defaults)
+        values.update(zip(names, args, strict=False), **named)
+        if len(args) > len(names) or values.keys() != names.keys():
+            raise TypeError(f"{type(self).__name__}() takes {', '.join(names)}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError(f"cannot delete field {name!r}")
 
     def _values(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, field.name) for field in fields(self))
+        return tuple(getattr(self, name) for name in self._names)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -43,7 +64,7 @@ class Record:
         return hash(self._values())
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{field.name}={getattr(self, field.name)!r}" for field in fields(self))
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._names)
         return f"{type(self).__qualname__}({shown})"
 
 
