@@ -8,6 +8,7 @@ import pytest
 from exploring_tools import HERE, SAMPLES
 
 from stackthreads import Deadlock
+from stackthreads.debugger.explore.failure import Failure
 from stackthreads.debugger.explore.replay import replaying
 from stackthreads.debugger.explore.schedule import load
 from stackthreads.scheduler import events, hooks, view
@@ -23,9 +24,9 @@ def run_script(monkeypatch, name, *args):
 @pytest.mark.parametrize("path", sorted((HERE / "schedules").glob("*.json")), ids=lambda path: path.stem)
 def test_a_version_1_schedule_replays_whole(monkeypatch, path):
     schedule = load(str(path))
-    with pytest.raises((AssertionError, Deadlock)) as raised, replaying(schedule):
+    with pytest.raises((AssertionError, Deadlock, ExceptionGroup)) as raised, replaying(schedule):
         run_script(monkeypatch, schedule.program, *schedule.args)
-    assert raised.type.__name__ == schedule.failure
+    assert Failure.of(raised.value).name == schedule.failure
 
 
 SEEDED = {
