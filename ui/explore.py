@@ -194,4 +194,6 @@ def _progress_bar(plan: Plan) -> Iterator[Callable[[int], None] | None]:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    from . import cli
+
+    sys.exit(cli.main(["explore", *sys.argv[1:]]))
