@@ -11,6 +11,7 @@ from typing import Any
 
 from .breakpoints import BreakpointTable
 from .inferior import Inferior, Link
+from .launch import Launch
 from .pids import node_of
 from .protocol import Config, Edit, Motion, Program, Settings, Stopped
 from .records import CommandError, Exit, Focus, Happening, Note, Record, Running, Stop, Untold
@@ -37,6 +38,8 @@ class Engine:
         self.stop: Stop | None = None
         self.edits: list[Edit] = []
         self.on_spare: Callable[[Link], None] = lambda link: None
+        self.prepared: Launch | None = None
+        """Processes that a front end has started ahead. The next run takes them, if its program is theirs."""
         self._inferior: Inferior | None = None
         self._motion: Motion | None = None  # while the program runs
         self._stopper: Link | None = None
@@ -68,8 +71,14 @@ class Engine:
         self.sources.forget()
         self._place_breakpoints()
         self._motion, self.runs = motion, self.runs + 1
-        self._inferior = Inferior(self.program, self.emit, self._greet)
+        self._inferior = Inferior(self._take_prepared() or Launch(self.program), self.emit, self._greet)
         return self._await_stop()
+
+    def _take_prepared(self) -> Launch | None:
+        if self.prepared is None or self.prepared.program != self.program:
+            return None
+        launch, self.prepared = self.prepared, None
+        return launch
 
     def kill(self) -> None:
         inferior, self._inferior = self._inferior, None

@@ -18,7 +18,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from .launch import Launch
-from .protocol import Answer, Config, Died, Hello, Joined, Program, Progress, Refusal, Stopped, Written
+from .protocol import Answer, Config, Died, Hello, Joined, Progress, Refusal, Stopped, Written
 from .records import CommandError, Note, Output, Record
 
 _NAG_SECONDS = 0.01
@@ -56,17 +56,14 @@ class Link:
 
 
 class Inferior:
-    def __init__(
-        self, program: Program, emit: Callable[[Record], None], greet: Callable[[Link], None]
-    ) -> None:
-        self._emit, self._greet = emit, greet
-        self._launch = launch = Launch(program)
+    def __init__(self, launch: Launch, emit: Callable[[Record], None], greet: Callable[[Link], None]) -> None:
+        self._launch, self._emit, self._greet = launch, emit, greet
         self._selector = selectors.DefaultSelector()
         self.agents: dict[int, Link] = {}
         """By node. Under `sim` the agent of node 0 has them all."""
         self.spares: list[Link] = []
         """Checkpoints, and revived ones on an errand."""
-        self.transport: str | None = program.transport
+        self.transport: str | None = launch.program.transport
         self.exit_code: int | None = None
         self.main_pid: int | None = None
         self.shown = 0

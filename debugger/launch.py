@@ -12,8 +12,7 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING
 
-from .protocol import SECRET_VARIABLE, Program
-from .records import CommandError
+from .program import SECRET_VARIABLE, CommandError, Program
 from .script import HASH_SEED
 
 if TYPE_CHECKING:
@@ -23,7 +22,11 @@ _AGENT = [sys.executable, "-P", "-m", f"{__package__}.agent"]
 
 
 class Launch:
+    """Nothing of the program runs until an engine tells its agent to begin."""
+
     def __init__(self, program: Program) -> None:
+        self.program = program
+        self._closed = False
         self.doorway: Doorway | None = None
         self.group: int | None = None
         """The first process of the program, which leads its process group."""
@@ -75,7 +78,10 @@ class Launch:
         return [launcher, *words[1:], *_AGENT, "join", *self.doorway.address]
 
     def close(self) -> None:
-        """End every process of the program, and wait until they are gone."""
+        """End every process of the program, and wait until they are gone. A second call does nothing."""
+        if self._closed:
+            return
+        self._closed = True
         self._resources.close()
         with suppress(subprocess.TimeoutExpired):
             self.keeper.wait(5)

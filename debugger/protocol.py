@@ -7,40 +7,17 @@ at any time may send a record or one of the notices here. "begin", "configure", 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from .program import Program as Program
 from .records import Breakpoint, Focus, Frame, Happening, Output, Stop
 
-SECRET_VARIABLE = "STDB_SECRET"
 HANDLE_NODES = 4096
 """A value's handle, modulo this, is a node of the agent that issued it."""
 
 Fingerprint = dict[str, tuple[str, int]]
 """For each thing that a user could look at, named in words: how it looks, and a digest of all of it."""
-
-
-@dataclass(frozen=True)
-class Program:
-    """What to run, and how. None leaves the program's own arguments to `run` alone."""
-
-    target: str
-    """A script's path or, with `module`, a module's name."""
-    args: tuple[str, ...] = ()
-    module: bool = False
-    nodes: int | None = None
-    transport: str | None = None
-    seed: int | None = None
-    replay: str | None = None
-    cwd: str | None = None
-    env: dict[str, str] = field(default_factory=dict)
-    stdin: Literal["inherit", "pipe", "empty"] = "pipe"
-    stdin_file: str | None = None
-    real_waits: bool = True
-    launcher: str | None = None
-    """For mpi: the command that starts the ranks."""
-    address: str | None = None
-    """For mpi: this machine's address as the ranks see it. Without one, only local ranks can connect."""
 
 
 @dataclass

@@ -8,16 +8,14 @@ from __future__ import annotations
 from dataclasses import FrozenInstanceError, dataclass, fields
 from typing import Any, ClassVar, Literal, dataclass_transform
 
+from .program import CommandError as CommandError
+
 Reason = Literal[
     "step", "started", "resumed", "blocked", "ended", "queued", "message",
     "breakpoint", "watch", "catch", "finish", "exception", "deadlock", "interrupt", "history",
 ]  # fmt: skip
 ThreadState = Literal["running", "stacked", "ready", "blocked", "ended"]
 HappeningKind = Literal["start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost"]
-
-
-class CommandError(Exception):
-    """A command or request cannot be carried out. The text is for the user."""
 
 
 @dataclass_transform(frozen_default=True)

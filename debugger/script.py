@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from .files import find_module
 
 if TYPE_CHECKING:
-    from .protocol import Program
+    from .program import Program
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 OWN_FOLDERS = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("scheduler", "debugger", "ui"))

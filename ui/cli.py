@@ -9,9 +9,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..debugger.protocol import Program
-from ..debugger.records import CommandError
-from ..debugger.text import printable
+from ..debugger.program import CommandError, Program
 
 _SUBCOMMANDS = {"run": ".run", "explore": ".explore", "samples": ".samples", "dap": ".dap"}
 _USAGE = """\
@@ -31,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return code
         return _debug(words)
     except CommandError as error:
+        from ..debugger.text import printable
+
         print(f"stdb: {printable(str(error))}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader has gone, as `head` does

@@ -7,7 +7,7 @@ import os
 import sys
 
 from ..debugger import script
-from ..debugger.records import CommandError
+from ..debugger.program import CommandError
 from .cli import add_program_arguments, program_from
 
 

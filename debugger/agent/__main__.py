@@ -5,7 +5,7 @@ import socket
 import sys
 from multiprocessing.connection import Client
 
-from ..protocol import SECRET_VARIABLE
+from ..program import SECRET_VARIABLE
 from . import keeper
 
 if sys.argv[1] == "keep":
