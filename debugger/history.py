@@ -22,9 +22,22 @@ def _moment(checkpoint: Link) -> Moment:
     return checkpoint.hello.moment
 
 
+def _compare(expected: Fingerprint, found: Fingerprint) -> None:
+    # A variable explains a difference better than the output does, and the output comes first.
+    for name, value in reversed(expected.items()):
+        if (again := found.get(name, ("unset", 0))) != value:
+            outcome = "differently" if again[0] == value[0] else f"as {again[0]}"
+            raise CommandError(
+                f"cannot go back: run again, the program turned out differently. {name} was {value[0]}, "
+                f"and came out {outcome}. Does it depend on the clock, on input, on addresses "
+                "or on a generator with no seed?"
+            )
+
+
 class History:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._scanning = False  # a search holds a list of the checkpoints, so none may go
         engine.on_spare = lambda link: self._thin()
 
     def _checkpoints(self) -> list[Link]:
@@ -33,8 +46,7 @@ class History:
 
     def _thin(self) -> None:
         """Keep checkpoints dense near the present and sparse far from it."""
-        kept = self._checkpoints()
-        if len(kept) > MAX_CHECKPOINTS:
+        while not self._scanning and len(kept := self._checkpoints()) > MAX_CHECKPOINTS:
             times = [_moment(link).epoch + position for position, link in enumerate(kept)]
             gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
             self._engine.inferior.discard(kept[1 + gaps.index(min(gaps))])
@@ -65,7 +77,10 @@ class History:
             while until != _moment(checkpoint):
                 report = self._scan(checkpoint, Errand(until, (), goal, until.epoch - window), expected)
                 if report.found is not None:
-                    return self._travel(checkpoint, *report.found)
+                    moment, stop = report.found
+                    nearer = [link for link in self._checkpoints() if link not in checkpoints]
+                    usable = nearer and _moment(nearer[0]).epoch < moment.epoch
+                    return self._travel(nearer[0] if usable else checkpoint, moment, stop)
                 if until.epoch - window <= _moment(checkpoint).epoch:
                     until, expected, goal = _moment(checkpoint), report.at_start, report.earlier_goal
                 window *= 16
@@ -88,20 +103,22 @@ class History:
         raise CommandError(f"event {epoch} is before the beginning of the history")
 
     def _scan(self, checkpoint: Link, errand: Errand, expected: Fingerprint) -> Scanned:
-        link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
-        report = link.mail.popleft()
-        self._engine.inferior.discard(link)
-        assert isinstance(report, Scanned)
-        # A variable explains a difference better than the output does, and the output comes first.
-        for name, value in reversed(expected.items()):
-            if (again := report.at_end.get(name, ("unset", 0))) != value:
-                outcome = "differently" if again[0] == value[0] else f"as {again[0]}"
-                raise CommandError(
-                    f"cannot go back: run again, the program turned out differently. {name} was {value[0]}, "
-                    f"and came out {outcome}. Does it depend on the clock, on input, on addresses "
-                    "or on a generator with no seed?"
-                )
-        return report
+        """One that finds its goal may leave a checkpoint near it, so that its stretch need not run again."""
+        inferior, known = self._engine.inferior, self._checkpoints()
+        self._scanning, keep = True, False
+        try:
+            link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
+            report = link.mail.popleft()
+            inferior.discard(link)
+            assert isinstance(report, Scanned)
+            _compare(expected, report.at_end)
+            keep = report.found is not None
+            return report
+        finally:
+            self._scanning = False
+            for left in self._checkpoints():
+                if not keep and left not in known:
+                    inferior.discard(left)
 
     def _travel(self, checkpoint: Link, moment: Moment, stop: Stop | None) -> Stop:
         engine, inferior = self._engine, self._engine.inferior

@@ -7,10 +7,14 @@ import random
 import threading
 import time
 import warnings
+from collections import deque
 
 _LEAST_SECONDS = 0.02
-_OVERHEAD = 20
-"""The program runs at least this many times as long as a checkpoint takes, between two of them."""
+_OVERHEAD = 14
+"""The program runs at least this many times as long as a checkpoint takes, between two of them.
+
+A checkpoint takes about 4 ms, and a step back may run a whole stretch again, which must fit in 100 ms.
+"""
 
 
 class Checkpoints:
@@ -18,6 +22,8 @@ class Checkpoints:
         self.forking = False
         self._descriptors = _count_descriptors()
         self._due = 0.0
+        # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
+        self._costs: deque[float] = deque(maxlen=3)
 
     @property
     def due(self) -> bool:
@@ -52,7 +58,8 @@ class Checkpoints:
         finally:
             self.forking = False
             ended = time.monotonic()
-            self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * (ended - began))
+            self._costs.append(ended - began)
+            self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
         return False
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING, NoReturn
 
 from ...scheduler import events, view
@@ -53,6 +54,7 @@ class Runner:
         self._previous: tuple[Moment, Stop] | None = None
         self._at_start: Fingerprint | None = None
         self._earlier_goal = errand.goal
+        self._checkpoint_at = min(errand.until.epoch - _LEAD, errand.look_from - 1 if errand.goal else inf)
         self.looking = False
         self.distant = True
         """Nothing matters for many events yet, so most of them need no visit."""
@@ -63,13 +65,12 @@ class Runner:
 
     @property
     def wants_checkpoint(self) -> bool:
-        """One a little before the destination makes the next steps back short."""
-        return self.goal is None and self._agent.clock.epoch == self._errand.until.epoch - _LEAD
+        """One a little before the destination makes the way there, and the next steps back, short."""
+        return self._agent.clock.epoch == self._checkpoint_at
 
     def begin_epoch(self) -> None:
         agent, errand = self._agent, self._errand
-        first_needed = errand.until.epoch - _LEAD if self.goal is None else errand.look_from
-        if self.distant and first_needed - agent.clock.epoch <= CHORE_EVERY:
+        if self.distant and self._checkpoint_at - agent.clock.epoch <= CHORE_EVERY:
             self.distant = False
             agent.aim()
         if agent.clock.epoch > errand.until.epoch:
