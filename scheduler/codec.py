@@ -44,7 +44,7 @@ _DEEPEST = 3
 
 Parts = tuple[Any, ...]
 _splitters: dict[type, tuple[str, Callable[[Any], Parts | None]]] = {}
-_makers: dict[str, Callable[..., Any]] = {}
+_makers: dict[str, Callable[..., Any]] = {"call": lambda function, *args: (function, args, [])}
 
 namespaces: dict[int, dict[str, Any]] = {}
 """Globals that belong to no imported module, such as those of `exec`. Emptied when a run ends."""
@@ -77,19 +77,19 @@ def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list
         # The plainest call needs no walk over its arguments, which saves a twentieth of a round trip.
         module, name = function.__module__, function.__qualname__
         if getattr(sys.modules.get(module), name, None) is function:
-            return ("call", (module, name), args), references
+            return [module, name, args], references
     forms = None if context or len(args) > _SHORT else _forms((function, *args), references, _DEEPEST)
-    return _pickled(call) if forms is None else (forms, references)
+    return _pickled(call) if forms is None else (("made", "call", forms), references)
 
 
 def decode(body: Any) -> Any:
     kind = type(body)
     try:
-        if kind is tuple:
-            return (_find(*body[1]), body[2], []) if body[0] == "call" else _values((body,))[0]
         if kind is list:
-            function, *args = _values(body)
-            return function, tuple(args), []
+            module, name, args = body
+            return getattr(sys.modules.get(module) or importlib.import_module(module), name), args, []
+        if kind is tuple:
+            return _values((body,))[0]
         return pickle.loads(body) if kind is bytes else body
     except Exception as error:
         raise CannotCross(f"a value cannot cross nodes: rebuilding it raised {error!r}") from error

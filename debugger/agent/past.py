@@ -68,9 +68,8 @@ class Past:
     def checkpoint(self) -> bool:
         """Leave a checkpoint at this point. True in a revived copy, which has been given its errand."""
         agent = self._agent
-        scanning = (
-            self.runner is not None and self.runner.goal is not None and not self.runner.wants_checkpoint
-        )
+        runner = self.runner
+        scanning = runner is not None and runner.goal is not None and not runner.wants_checkpoint
         if not (self.possible and agent.stepper.settings.history and agent.clock.exact) or scanning:
             return False
         if not self.checkpoints.possible():
