@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 import traceback
 from contextlib import ExitStack
@@ -54,6 +55,8 @@ class Mpi(Real):
     def __init__(self, ranks: World, count: int) -> None:
         super().__init__(count, ranks.hosts[:count])
         self.index = ranks.rank
+        if ranks.hosts.count(ranks.hosts[ranks.rank]) <= (os.cpu_count() or 1):
+            self.looks = 64  # no rank waits for this core, and the system call slows a round trip by 4%
         self._world = ranks
         self._cleanup = ExitStack()
         self._backlog: set[Link] = set()

@@ -40,6 +40,8 @@ def flush_output() -> None:
 class Wired(Transport):
     spin = 0.0
     """Seconds for which an idle node looks for packets before it sleeps."""
+    looks = 4
+    """How often it looks, meanwhile, before it offers its core to another process."""
 
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
         super().__init__(count, hosts)
@@ -168,7 +170,7 @@ class Wired(Transport):
             until = time.monotonic() + spin
             while time.monotonic() < until:
                 os.sched_yield()  # the peer may be waiting for this very core
-                for _ in range(4):
+                for _ in range(self.looks):
                     if self.move():
                         return
             seconds -= spin
