@@ -102,11 +102,24 @@ class Sim(Transport):
         return self._hand_over(node, node.index + 1)
 
     def interrupt(self, node: Node) -> Message | Thread | None:
+        chooser = self._chooser
         self._operations -= 1
-        if self._chooser is None or self._operations < 0:
+        if chooser is None or self._operations < 0:
             return self.poll(node)
         node.fuel = 0
-        return self._hand_over(node, node.index, self.turns.runs[node.index])
+        run = self.turns.runs[node.index]
+        if (
+            self.turns.is_alone(node)
+            and (chooser.step_limit is None or chooser.steps < chooser.step_limit)
+            and not (self.ending or self.interrupted or self._leaving or node.post.references.released)
+        ):
+            # Where operations have no rival, listing that again for each takes a quarter of a run.
+            chooser.steps += 1
+            chooser.choose((run,))
+            if self._leaving is not None:
+                self.leave_if_lost()
+            return None
+        return self._hand_over(node, node.index, run)
 
     def pick_ready(self, node: Node) -> int:
         if self._chooser is None or self.ending:

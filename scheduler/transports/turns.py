@@ -58,6 +58,15 @@ class Turns:
         self._deadlines.pop(index, None)
         self._active &= ~(1 << index)
 
+    def is_alone(self, node: Node) -> bool:
+        """Whether it is plain that nothing could interrupt a node. It need not have been reviewed."""
+        if self._active != 1 << node.index or self.inboxes[node.index].heads:
+            return False
+        for deadline in self._deadlines.values():
+            if deadline <= self.now:
+                return False
+        return not node.timers.live or node.timers.earliest() > self.now
+
     def first_option(self, first: int) -> Option | None:
         """The first of `options`, at a cost that does not grow with the rest."""
         if self._deadlines:
