@@ -22,7 +22,7 @@ from ..pid import Pid
 from ..settings import Overrides
 from ..thread import Thread
 from .base import TURN, Transport
-from .spares import Spare
+from .spares import Dismissed, Spare
 from .turns import TICK, Turns
 
 T = TypeVar("T")
@@ -149,6 +149,8 @@ class Sim(Transport):
             return self._take(option)
         node.greenlet = getcurrent()
         ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
+        if ours is None:
+            raise Dismissed
         here.node = node
         return self._take(ours)
 

@@ -11,8 +11,8 @@ from typing import Any
 from greenlet import GreenletExit, getcurrent, greenlet
 
 
-class _Dismissed(GreenletExit):  # type: ignore[misc]
-    """Ends the job, and leaves the greenlet alive."""
+class Dismissed(GreenletExit):  # type: ignore[misc]
+    """What a job raises when it is switched to with None. The greenlet lives on."""
 
 
 class Spare(greenlet):  # type: ignore[misc]
@@ -29,19 +29,15 @@ class Spare(greenlet):  # type: ignore[misc]
 
     def dismiss(self, spares: list[Spare]) -> None:
         """End the job of a greenlet that has started, and add it to `spares`."""
-        self.throw(_Dismissed)
+        self.switch(None)  # `throw` unwinds C++ frames, which takes 8 µs more
         self._job = self.gr_context = None
         spares.append(self)
 
-    def run(self, *first: Any) -> None:
+    def run(self, value: Any) -> None:
         while True:
             try:
-                self._work(first)
-            except _Dismissed:
-                first = ()
-
-    def _work(self, first: tuple[Any, ...]) -> None:
-        assert self.parent is not None
-        value = first[0] if first else self.parent.switch()
-        assert self._job is not None
-        self._job(value)
+                if value is not None and self._job is not None:
+                    self._job(value)
+            except Dismissed:
+                pass
+            value = self.parent.switch()
