@@ -1,14 +1,16 @@
 """Schedule search beside simloop, on the six racy samples: the cost of a run, and runs to the first failure.
 
 simloop needs Python 3.12 or later. Both sides get one process. Our runs execute the whole script anew, as
-`stdb explore` does, and simloop's call one function. simloop collects garbage after every run, so as its
-best setting the heap is frozen first, as it is in our workers; the cost without that is shown for scale.
+`stdb explore` does, and simloop's call one function; our cost for that job is shown for scale. simloop
+collects garbage after every run, so as its best setting the heap is frozen first, as it is in our workers;
+the cost without that is shown too.
 """
 
 import gc
 import sys
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -16,12 +18,13 @@ from statistics import median
 import simloop_races
 from harness import Row, main, race
 
-from stackthreads import samples
+from stackthreads import run, samples
 from stackthreads.debugger.explore import policies
 from stackthreads.debugger.explore.search import Plan, Search
 from stackthreads.debugger.explore.target import Target, script
 
 RACES = "lost_update", "philosophers", "check_then_create", "transfer_cycle", "late_reply", "overtaking"
+NODES = dict(zip(RACES, (1, 1, 3, 4, 2, 4), strict=True))
 PEER_POLICIES = ("random", "pct") if find_spec("simloop") else ()
 
 
@@ -49,7 +52,13 @@ def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
     def own(policy: str) -> None:
         assert ours(f"{name}_fixed", policy, runs) == runs
 
+    def main_alone() -> None:
+        search = Search(Target(partial(run, sample.main), NODES[name]), Plan(runs, policy="uniform", jobs=1))
+        assert search.run() is None and search.runs == runs
+
+    sample = import_module(f"{samples.__name__}.{name}_fixed")
     actions = {f"our {policy}": partial(own, policy) for policy in ("uniform", "pct")}
+    actions["ours, calling only main"] = main_alone
     actions |= {f"simloop {policy}": partial(theirs, name, True, policy, runs) for policy in PEER_POLICIES}
     if PEER_POLICIES:
         actions["simloop, heap not frozen"] = partial(theirs, name, True, "random", runs, freeze=False)
