@@ -47,7 +47,7 @@ class catching_interrupts:
     def __call__(self, number: int, frame: FrameType | None) -> None:
         again, self._pressed = self._pressed, True
         node = running_node()
-        if again or (node is not None and node.stack and _in_program(frame)):
+        if again or (node is not None and node.level.height and _in_program(frame)):
             raise KeyboardInterrupt
         self._transport.interrupted = True
         if node is not None:

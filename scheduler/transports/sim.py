@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import events, hooks
+from .. import hooks
 from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
 from ..ending import abandon, dispose, kill_all
 from ..errors import StepLimit
-from ..here import here, running_node
+from ..here import enter, here, running_node
 from ..messages import Message
 from ..node import Node
 from ..pid import Pid
@@ -42,7 +42,7 @@ def create(count: int, options: Overrides) -> Sim:
 
 def _is_free(node: Node) -> bool:
     """Whether the node's greenlet is alive, and no thread is left that it must be kept for."""
-    return bool(node.greenlet) and not (node.stack or node.heap)
+    return bool(node.greenlet) and not (node.level.height or node.spilled)
 
 
 class Sim(Transport):
@@ -93,7 +93,7 @@ class Sim(Transport):
                 return inbox.take(inbox.heads[0][2].source)
             if node.timers.live and (due := node.timers.first_due(self.turns.now)) is not None:
                 return due
-            if node.stack or node.ready:
+            if node.level.height or node.ready:
                 return None
         return self._hand_over(node, node.index)
 
@@ -151,7 +151,7 @@ class Sim(Transport):
         ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
         if ours is None:
             raise Dismissed
-        here.node = node
+        enter(node)
         return self._take(ours)
 
     def _switch(self, option: Option, new_turn: bool) -> Any:
@@ -252,10 +252,10 @@ class Sim(Transport):
         else:
             node.greenlet = greenlet(live, parent=self._hub)
         if hooks.opened is not None:
-            hooks.opened(events.Opened(node))
+            hooks.opened(node)
 
     def _live(self, node: Node, option: Option) -> None:
-        here.node = node
+        enter(node)
         while True:
             try:
                 node.take_incoming(self._take(option))
@@ -280,9 +280,9 @@ class Sim(Transport):
                     option = self.nodes[option.node].greenlet.switch(option)
                 if option != "lost":
                     return
-                here.node = before
+                enter(before)
         finally:
-            here.node = before
+            enter(before)
 
     def each(self, function: Callable[..., T], *args: Any) -> list[T]:
         return [function(node, *args) for node in list(self.nodes.values())]
@@ -295,8 +295,8 @@ class Sim(Transport):
             return
         self.failure = error, pid
         if hooks.fatal is not None:
-            hooks.fatal(events.Fatal(node, error, pid))
-        self._turns_left = _SPARE_TURNS + sum(len(other.heap) for other in self.nodes.values())
+            hooks.fatal(node, error, pid)
+        self._turns_left = _SPARE_TURNS + sum(len(other.spilled) for other in self.nodes.values())
         for index, other in self.nodes.items():
             self.turns.forget(index)
             kill_all(other, -inf, -inf)

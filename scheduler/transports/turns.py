@@ -44,7 +44,7 @@ class Turns:
     def review(self, node: Node) -> None:
         """Take note of what a node has done."""
         index = node.index
-        if node.stack or node.ready or self.inboxes[index].heads:
+        if node.level.height or node.ready or self.inboxes[index].heads:
             self._active |= 1 << index
         else:
             self._active &= ~(1 << index)
@@ -79,7 +79,7 @@ class Turns:
                 return heads[0][3]
             if index in self._deadlines and (due := node.timers.first_due(self.now)) is not None:
                 return _option(("timer", index, due))
-            if node.stack or node.ready:
+            if node.level.height or node.ready:
                 return self.runs[index]
             self._active ^= 1 << index
         return None
@@ -114,7 +114,7 @@ class Turns:
                     options.append(_option(("timer", index, thread)))
                     if deadline < oldest:
                         oldest = deadline
-            if node.stack or node.ready:
+            if node.level.height or node.ready:
                 busy = True
                 if self.runs[index] is default:
                     options.insert(0, default)
