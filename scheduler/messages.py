@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Any
 
 SHOWN = frozenset({"future", "spawn", "result", "reply", "value", "send", "down", "kill"})
@@ -42,18 +43,9 @@ class Message:
     def shown(self) -> bool:
         return self.kind in SHOWN
 
-    def fields(self) -> tuple[Any, ...]:
-        """`Message(*fields)` is a copy."""
-        return (
-            self.kind,
-            self.source,
-            self.creation,
-            self.number,
-            self.dest,
-            self.target,
-            self.body,
-            self.note,
-        )
-
     def __repr__(self) -> str:
         return f"<Message {self.kind} {self.source}->{self.dest} #{self.number}>"
+
+
+fields_of = attrgetter("kind", "source", "creation", "number", "dest", "target", "body", "note")
+"""`Message(*fields_of(message))` is a copy."""

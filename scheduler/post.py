@@ -59,7 +59,7 @@ class Post:
     ) -> bool:
         """Copy `value` into a message and send it. False if that creation of the node is lost."""
         node = self._node
-        body, references = (value, []) if type(value) in codec.PLAIN else encode(value)
+        body, references = (value, ()) if type(value) in codec.PLAIN else encode(value)
         if not node.transport.reachable(dest, creation):
             return False
         for reference in references:

@@ -12,6 +12,7 @@ Packet = tuple[Any, ...]
 CHUNK = 1 << 16
 """The most bytes that one read or write moves."""
 _HEADER = struct.Struct("<Q")
+_HEADER_SIZE = _HEADER.size
 
 
 class Link:
@@ -32,12 +33,13 @@ class Link:
     def put(self, packet: Packet) -> None:
         """Write what can be written now, and keep the rest in `unsent`."""
         payload = marshal.dumps(packet)
-        if self.unsent or len(payload) > CHUNK - _HEADER.size:
-            self.unsent += _HEADER.pack(len(payload))
+        size = len(payload)
+        if self.unsent or size > CHUNK - _HEADER_SIZE:
+            self.unsent += _HEADER.pack(size)
             self.unsent += payload
             self.push()
         else:
-            data = _HEADER.pack(len(payload)) + payload
+            data = _HEADER.pack(size) + payload
             written = self._write(data)
             if written < len(data):
                 self.unsent += data[written:]
@@ -54,12 +56,12 @@ class Link:
             if len(self._partial) < self._needed:
                 return []
             data, self._partial = self._partial, bytearray()
-        elif len(data) > _HEADER.size and _HEADER.unpack_from(data)[0] == len(data) - _HEADER.size:
-            return [marshal.loads(data[_HEADER.size :])]  # a lone packet, on which a round trip is waiting
+        elif len(data) > _HEADER_SIZE and _HEADER.unpack_from(data)[0] == len(data) - _HEADER_SIZE:
+            return [marshal.loads(data[_HEADER_SIZE:])]  # a lone packet, on which a round trip is waiting
         packets = []
         view, start, size = memoryview(data), 0, len(data)
         while start < size:
-            end = body = start + _HEADER.size
+            end = body = start + _HEADER_SIZE
             if body <= size:
                 end += _HEADER.unpack_from(view, start)[0]
             if end > size:

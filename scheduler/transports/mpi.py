@@ -71,7 +71,7 @@ class Mpi(Real):
     def open(self) -> Node:
         self._cleanup.enter_context(whole_lines())
         self._world.begin_run(self.count)
-        self._world.receiver = self._receive
+        self._world.receiver = self.receive
         return self.create_node()
 
     def close(self) -> None:
@@ -86,7 +86,7 @@ class Mpi(Real):
 
     def serve(self) -> None:
         ranks = self._world
-        ranks.receiver = self._receive
+        ranks.receiver = self.receive
         ranks.signal(0, "joined")
         try:
             with whole_lines(), raised_recursion_limit(), catching_interrupts(self):
@@ -101,10 +101,6 @@ class Mpi(Real):
             ranks.signal(0, "left")
 
     # Moving bytes
-
-    def _receive(self, rank: int, data: bytearray) -> None:
-        if (link := self.links.get(rank)) is not None:
-            self.receive(link, data)
 
     def _move(self) -> bool:
         news = self._world.move()

@@ -162,7 +162,7 @@ class Process(Real):
         except BlockingIOError:
             return False
         if data:
-            self.receive(link, data)
+            self.receive(link.peer, data)
         else:
             self._drop(link)
         return bool(data)

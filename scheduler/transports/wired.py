@@ -14,14 +14,14 @@ from collections import deque
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from ..messages import Message
+from ..messages import Message, fields_of
 from .base import Transport
 from .link import Link, Packet
 
 if TYPE_CHECKING:
     from ..node import Node
 
-_MESSAGE_FIELDS = len(Message.lost(0, 0, 0).fields())
+_MESSAGE_FIELDS = len(fields_of(Message.lost(0, 0, 0)))
 _STALL = 0.025
 """Seconds for which a sender waits on a full link. A slow reader thus paces a flood; a busy one does not."""
 _RELEASE_BATCH = 256
@@ -84,7 +84,7 @@ class Wired(Transport):
             flush_output()  # what was printed before a message shows before what the message causes
             self.next_ids[self.index] = self.nodes[self.index].next_id
             link.sent += 1
-            self.put(link, message.fields())
+            self.put(link, fields_of(message))
             if link.unsent and not link.stalled:
                 self._push(link)
 
@@ -122,7 +122,10 @@ class Wired(Transport):
 
     # Receiving
 
-    def receive(self, link: Link, data: bytes | bytearray) -> None:
+    def receive(self, peer: int, data: bytes | bytearray) -> None:
+        link = self.links.get(peer)
+        if link is None:
+            return
         for packet in link.take(data):
             if len(packet) == _MESSAGE_FIELDS:
                 link.received += 1

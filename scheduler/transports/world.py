@@ -84,14 +84,16 @@ class World:
             news = len(self._sending) < len(before)
         status = self._status
         # After a lull the first message is likely alone, and a round trip is waiting on it.
-        for _ in range(1 if self._lull else _BATCH):
+        left = 1 if self._lull else _BATCH
+        while left:
+            left -= 1
             if not self._listening:
                 self._receiving.Start()
             self._listening = self._lull = not self._receiving.Test(status)
             if self._lull:
                 return news
             news = True
-            source, tag, data = status.source, status.tag, self._buffer[: status.count]
+            source, tag, data = status.Get_source(), status.Get_tag(), self._buffer[: status.Get_count()]
             if tag == _SIGNAL:
                 self._take_signal(source, marshal.loads(data))
             elif tag == self.tag and self.receiver is not None:
