@@ -10,7 +10,7 @@ import warnings
 from collections import deque
 
 _LEAST_SECONDS = 0.02
-_OVERHEAD = 14
+_OVERHEAD = 10
 """The program runs at least this many times as long as a checkpoint takes, between two of them.
 
 A checkpoint takes about 4 ms, and a step back may run a whole stretch again, which must fit in 100 ms.
