@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 import traceback
 from contextlib import ExitStack
@@ -54,6 +55,8 @@ class Mpi(Real):
     def __init__(self, ranks: World, count: int) -> None:
         super().__init__(count, ranks.hosts[:count])
         self.index = ranks.rank
+        if ranks.hosts.count(ranks.hosts[ranks.rank]) <= (os.cpu_count() or 1):
+            self.looks = 64  # no rank waits for this core, and the system call slows a round trip by 4%
         self._world = ranks
         self._cleanup = ExitStack()
         self._backlog: set[Link] = set()
@@ -68,7 +71,7 @@ class Mpi(Real):
     def open(self) -> Node:
         self._cleanup.enter_context(whole_lines())
         self._world.begin_run(self.count)
-        self._world.receiver = self._receive
+        self._world.receiver = self.receive
         return self.create_node()
 
     def close(self) -> None:
@@ -83,7 +86,7 @@ class Mpi(Real):
 
     def serve(self) -> None:
         ranks = self._world
-        ranks.receiver = self._receive
+        ranks.receiver = self.receive
         ranks.signal(0, "joined")
         try:
             with whole_lines(), raised_recursion_limit(), catching_interrupts(self):
@@ -98,10 +101,6 @@ class Mpi(Real):
             ranks.signal(0, "left")
 
     # Moving bytes
-
-    def _receive(self, rank: int, data: bytearray) -> None:
-        if (link := self.links.get(rank)) is not None:
-            self.receive(link, data)
 
     def _move(self) -> bool:
         news = self._world.move()

@@ -22,6 +22,7 @@ from ..pid import Pid
 from ..settings import Overrides
 from ..thread import Thread
 from .base import TURN, Transport
+from .spares import Dismissed, Spare
 from .turns import TICK, Turns
 
 T = TypeVar("T")
@@ -36,18 +37,25 @@ def create(count: int, options: Overrides) -> Sim:
     chooser = options.chooser
     if chooser is None and options.seed is not None:
         chooser = Chooser(Uniform(options.seed), record=False)
-    return Sim(count, chooser, options.real_waits)
+    return Sim(count, chooser, options)
+
+
+def _is_free(node: Node) -> bool:
+    """Whether the node's greenlet is alive, and no thread is left that it must be kept for."""
+    return bool(node.greenlet) and not (node.level.height or node.spilled)
 
 
 class Sim(Transport):
-    def __init__(self, count: int, chooser: Chooser | None, real_waits: bool) -> None:
+    def __init__(self, count: int, chooser: Chooser | None, options: Overrides) -> None:
         super().__init__(count)
         self.turns = Turns(self.nodes, count)
         self._chooser = chooser
-        self._real_waits = real_waits
+        self._real_waits = options.real_waits
+        self._spares: list[Spare] | None = options.spares
         self._owed = 0.0  # real seconds still to wait; negative after oversleeping
         self._real_time = 0.0  # when the clock last followed it
         self._operations = 0  # left in this turn, under a chooser, which is asked at each one
+        self._fuel = TURN if chooser is None else 0  # of a node whose turn begins
         self._turns_left = inf
         self._hub: Any = getcurrent()
         self._lost: dict[int, Node] = {}
@@ -65,7 +73,7 @@ class Sim(Transport):
         self.nodes[dest].post.references.unpin(addresses)
 
     def inbox(self, node: Node) -> Collection[Message]:
-        return self.turns.inboxes[node.index].sent_at
+        return self.turns.inboxes[node.index]
 
     def timer_set(self, node: Node) -> None:
         self.turns.review(node)
@@ -81,13 +89,12 @@ class Sim(Transport):
         if self._chooser is None and self._turns_left and self._leaving is None:
             # The node's own work comes first, so most calls need not list any options.
             inbox = self.turns.inboxes[node.index]
-            if inbox.sent_at:
-                message = next(iter(inbox.sent_at))
-                inbox.remove(message)
-                return message
-            due = node.timers.first_due(self.turns.now) if node.timers.live else None
-            if due is not None or node.level.height or node.ready:
+            if inbox.heads:
+                return inbox.take(inbox.heads[0][2].source)
+            if node.timers.live and (due := node.timers.first_due(self.turns.now)) is not None:
                 return due
+            if node.level.height or node.ready:
+                return None
         return self._hand_over(node, node.index)
 
     def poll(self, node: Node) -> Message | Thread | None:
@@ -95,11 +102,24 @@ class Sim(Transport):
         return self._hand_over(node, node.index + 1)
 
     def interrupt(self, node: Node) -> Message | Thread | None:
+        chooser = self._chooser
         self._operations -= 1
-        if self._chooser is None or self._operations < 0:
+        if chooser is None or self._operations < 0:
             return self.poll(node)
         node.fuel = 0
-        return self._hand_over(node, node.index, self.turns.runs[node.index])
+        run = self.turns.runs[node.index]
+        if (
+            self.turns.is_alone(node)
+            and (chooser.step_limit is None or chooser.steps < chooser.step_limit)
+            and not (self.ending or self.interrupted or self._leaving or node.post.references.released)
+        ):
+            # Where operations have no rival, listing that again for each takes a quarter of a run.
+            chooser.steps += 1
+            chooser.choose((run,))
+            if self._leaving is not None:
+                self.leave_if_lost()
+            return None
+        return self._hand_over(node, node.index, run)
 
     def pick_ready(self, node: Node) -> int:
         if self._chooser is None or self.ending:
@@ -109,14 +129,11 @@ class Sim(Transport):
 
     def _begin_turn(self, node: Node) -> None:
         self.turns.now += TICK
-        self._turns_left = max(self._turns_left - 1, 0)
-        self._refuel(node)
+        if self._turns_left:
+            self._turns_left -= 1
+        self._operations, node.fuel = TURN, self._fuel
         if self.outside is not None:
             self._follow_real_time(0)
-
-    def _refuel(self, node: Node) -> None:
-        self._operations = TURN
-        node.fuel = TURN if self._chooser is None else 0
 
     def _hand_over(self, node: Node, first: int, default: Option | None = None) -> Message | Thread | None:
         """Decide what happens next, and return when that is something for `node`."""
@@ -132,6 +149,8 @@ class Sim(Transport):
             return self._take(option)
         node.greenlet = getcurrent()
         ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
+        if ours is None:
+            raise Dismissed
         enter(node)
         return self._take(ours)
 
@@ -143,14 +162,15 @@ class Sim(Transport):
                 # A debugger lost a node while asyncio code ran, so the hub must decide afresh.
                 self.leave_if_lost()
                 return self._hub.switch("lost")
-        self._refuel(node)
+        self._operations, node.fuel = TURN, self._fuel
         # The hub starts a new greenlet, which would otherwise inherit this node's depth of stack.
         return (node.greenlet or self._hub).switch(option)
 
     def _take(self, option: Option) -> Message | Thread | None:
-        if isinstance(option.subject, Message):
-            self.turns.inboxes[option.node].remove(option.subject)
-        return option.subject
+        _, index, subject = option
+        if type(subject) is Message:
+            self.turns.inboxes[index].take(subject.source)
+        return subject
 
     def _decide(self, node: Node, first: int, default: Option | None = None) -> Option | None:
         chooser = None if self.ending else self._chooser
@@ -164,12 +184,9 @@ class Sim(Transport):
                 self.heed_interrupt(node)
                 chooser = None
             if chooser is None:
-                option = default or next(self.turns.options(first), None)
-            elif options := list(self.turns.options(first)):
-                if default is not None and options[0] is not default:
-                    options.remove(default)
-                    options.insert(0, default)
-                option = chooser.choose(self.turns.legal(options, chooser.max_delay))
+                option = default or self.turns.first_option(first)
+            elif options := self.turns.options(first, default, chooser.max_delay):
+                option = chooser.choose(options)
             else:
                 option = None
             if option is not None and option.kind != "wait":
@@ -189,9 +206,12 @@ class Sim(Transport):
             if now < until:
                 self._follow_real_time(min(deadline, until) - now)
                 return True
-        until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
-        if deadline == inf or (deadline > until and not forced):
+        if deadline == inf:
             return False
+        if not forced and (deadline > self.daemons_until or deadline > self.others_until):
+            until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
+            if deadline > until:
+                return False
         if self.outside is not None and (self.outside.waiting or self._real_waits) and not forced:
             self._follow_real_time(deadline - now)
             return True
@@ -226,7 +246,11 @@ class Sim(Transport):
 
     def _create(self, index: int, first_id: int | None) -> None:
         self.nodes[index] = node = Node(self, index, first_id)
-        node.greenlet = greenlet(partial(self._live, node), parent=self._hub)
+        live = partial(self._live, node)
+        if self._spares is not None and first_id is None:
+            node.greenlet = Spare.hire(self._spares, live)
+        else:
+            node.greenlet = greenlet(live, parent=self._hub)
         if hooks.opened is not None:
             hooks.opened(node)
 
@@ -315,6 +339,9 @@ class Sim(Transport):
 
     def close(self) -> None:
         for node in self.nodes.values():
+            if self._spares is not None and type(node.greenlet) is Spare and _is_free(node):
+                node.greenlet.dismiss(self._spares)
+                node.greenlet = None
             dispose(node)
         if self.outside is not None:
             self.outside.close()
