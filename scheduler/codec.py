@@ -233,7 +233,9 @@ def _dump_code(code: CodeType, identity: int) -> bytes:
     return marshal.dumps(code)
 
 
-_load_code = functools.lru_cache(maxsize=1024)(marshal.loads)
+@functools.lru_cache(maxsize=1024)
+def _load_code(data: bytes) -> Any:
+    return marshal.loads(data)  # looked up at each call, for a debugger may have wrapped it
 
 
 def _make_function(code: bytes, module: str, space: int, cells: tuple[CellType, ...] | None) -> FunctionType:

@@ -13,7 +13,7 @@ from greenlet import greenlet
 
 from . import hooks
 from .errors import ASYNCIO_ADVICE, Killed
-from .headroom import budget, has_room, is_shallow
+from .headroom import AMPLE, budget, has_room, is_shallow
 from .messages import Message
 from .post import Post
 from .stack import ENDED, NOBODY, Level, Root, new_driver, new_root, send_into, throw_into
@@ -140,7 +140,9 @@ class Node:
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if not self.can_stack():
+        if error is None and self.frames_left[0] > AMPLE:
+            self.resume(thread, value, cause)
+        elif not self.can_stack():
             self.make_ready(thread, value, cause).error = error
         elif error is None:
             self.resume(thread, value, cause)

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from .events import Cause
     from .mailbox import Mailbox
     from .node import Node
-    from .timers import Timer
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -48,7 +47,7 @@ class Thread(Source):
     _context: Context
     _root: Root | None
     _ties: Ties | None
-    _timer: Timer | None
+    _timer: float | None
     _value: Any
     _wait: Wait | None
     note: Any

@@ -128,7 +128,7 @@ def inbox(node: Node) -> Collection[Message]:
 
 def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:
     """How many timers there are, and each one's deadline and thread, soonest first."""
-    return node.timers.live, ((deadline, thread) for deadline, _, thread in node.timers)
+    return node.timers.live, iter(node.timers)
 
 
 def objects(node: Node, limit: int | None = None) -> list[Concurrent]:

@@ -106,7 +106,7 @@ class Turns:
                 if since < oldest:
                     oldest = since
             if index in deadlines and deadlines[index] <= now:
-                for deadline, _, thread in islice(node.timers, MAX_OPTIONS):
+                for deadline, thread in islice(node.timers, MAX_OPTIONS):
                     if deadline > now:
                         if deadline < soonest:
                             soonest = deadline
@@ -146,14 +146,14 @@ class Turns:
         if isinstance(option.subject, Message):
             return self.inboxes[option.node].sent_at(option.subject.source)
         assert option.subject._timer is not None
-        return option.subject._timer[0]
+        return option.subject._timer
 
     def next_deadline(self) -> float:
         """When the first timer that is not yet due falls due."""
         soonest = inf
         for index, deadline in self._deadlines.items():
             if deadline <= self.now:
-                for deadline, _, _ in islice(self._nodes[index].timers, MAX_OPTIONS):
+                for deadline, _ in islice(self._nodes[index].timers, MAX_OPTIONS):
                     if deadline > self.now:
                         break
             if self.now < deadline < soonest:

@@ -49,7 +49,7 @@ def test_the_events_of_a_blocking_touch_and_its_reply():
     assert names(main) == (
         "Opened Started Forked Started Touched Blocked Left Replied Resumed Ended Left Ended Left Closed"
     )
-    assert hooks.started is None and not hooks.threads_watched
+    assert hooks.started is None and not hooks.switches_watched
 
 
 def test_a_listener_that_is_added_as_a_thread_ends_hears_it_leave():
