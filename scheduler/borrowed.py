@@ -268,6 +268,7 @@ def _take_question(node: Node, message: Message) -> None:
     question = _Question(node, source, message)
     if not source._has_value():
         node.post.asking[question.key] = question
+        source._crowded()  # or `reply` would take the question for a thread
         (source._watch if message.kind == "peek" else source._enlist)(question)
     elif message.kind == "peek" or isinstance(source, Thread):
         question._accept(source, NOTHING, "reply")

@@ -98,9 +98,9 @@ def reply(channel: Channel[T], value: T) -> None:
             return
         if channel._crowd is not None:
             has_room()
-    elif (node.frames_left[0] > AMPLE or has_room()) and channel._crowd is None and isinstance(taker, Thread):
+    elif (node.frames_left[0] > AMPLE or has_room()) and channel._crowd is None:
         channel._first = None
-        node.resume(taker, value, "reply")
+        node.resume(taker, value, "reply")  # type: ignore[arg-type]  # any other taker makes a crowd
         if node.doomed:
             node.deliver_kill()
         return

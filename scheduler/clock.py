@@ -39,9 +39,7 @@ def sleep(seconds: float) -> Generator[Wait, Any, None]:
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    if type(seconds) is not int and (
-        type(seconds) is not float or seconds != seconds
-    ):  # saves a call
+    if type(seconds) is not int and (type(seconds) is not float or seconds != seconds):  # saves a call
         check_seconds(seconds, "sleep()'s argument")
     if seconds > 0:
         node.timers.set(node.level.thread, node.transport.now() + seconds)

@@ -63,6 +63,7 @@ def report_unheard_futures(node: Node, seen: set[int]) -> None:
 
 def dispose(node: Node) -> None:
     """Let go of a node's stack when the run is over."""
+    node.level.close()
     if node.level.height or node.spilled:
         abandon(node, node.greenlet)
     elif node.greenlet:

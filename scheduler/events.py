@@ -206,3 +206,8 @@ class Fatal(Event):
 
     error: BaseException
     pid: Pid | None
+
+
+KINDS: tuple[type[Event], ...] = tuple(
+    kind for kind in list(globals().values()) if isinstance(kind, type) and Event in kind.__bases__
+)

@@ -45,7 +45,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     if (
         on is not None
         or level is None
-        or type(fn) is not FunctionType
+        or (type(fn) is not FunctionType and not _is_local_method(node, fn))
         or exception() is not None
         or hooks.forked is not None
         or node.frames_left[0] < RESERVE
@@ -88,6 +88,13 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     if node.doomed:
         node.deliver_kill()
     return thread
+
+
+def _is_local_method(node: Node, function: Any) -> bool:
+    if type(function) is not MethodType or type(function.__func__) is not FunctionType:
+        return False
+    owner: Any = function.__self__
+    return not issubclass(type(owner), Reference) or owner.__reference__()[0] is node
 
 
 def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: int | None) -> Future[Any]:

@@ -9,21 +9,20 @@ operations. Each name below is None until its event has a listener, so an unhear
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import events
-from .events import Cause, Event
-
 if TYPE_CHECKING:
+    from .events import Cause, Event
     from .messages import Message
     from .node import Node
     from .pid import Pid
     from .thread import Thread
     from .waiting import Wait
 
-E = TypeVar("E", bound=Event)
+E = TypeVar("E", bound="Event")
 
 forked: Callable[[Node, Thread, Pid, Callable[..., Any], tuple[Any, ...]], None] | None = None
 started: Callable[[Node, Thread, Callable[..., Any], Thread | Message | None], None] | None = None
@@ -51,15 +50,18 @@ fatal: Callable[[Node, BaseException, Pid | None], None] | None = None
 switches_watched = False
 """Whether any event of a thread that blocks or resumes has a listener."""
 
-EVENTS: tuple[type[Event], ...] = tuple(
-    kind for kind in vars(events).values() if isinstance(kind, type) and Event in kind.__bases__
-)
-_listeners: dict[type[Event], list[tuple[Callable[..., None], bool]]] = {kind: [] for kind in EVENTS}
+_listeners: dict[type[Event], list[tuple[Callable[..., None], bool]]] = defaultdict(list)
+
+
+def _every_kind() -> tuple[type[Event], ...]:
+    from .events import KINDS  # a program with no listener need not build them, a seventh of its import
+
+    return KINDS
 
 
 def listen(listener: Callable[[E], None], *kinds: type[E]) -> None:
     """Call `listener` with each event of these kinds, or of every kind if none is named."""
-    for kind in kinds or EVENTS:
+    for kind in kinds or _every_kind():
         _listeners[kind].append((listener, False))
         _publish(kind)
 
@@ -72,7 +74,7 @@ def listen_to_fields(listener: Callable[..., None], kind: type[Event]) -> None:
 
 def unlisten(listener: Callable[..., None], *kinds: type[Event]) -> None:
     """Undo `listen` or `listen_to_fields`."""
-    for kind in kinds or EVENTS:
+    for kind in kinds or _every_kind():
         if entry := next((entry for entry in _listeners[kind] if entry[0] == listener), None):
             _listeners[kind].remove(entry)
             _publish(kind)

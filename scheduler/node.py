@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from contextvars import Context
+from functools import partial
 from sys import exception
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
-
-from greenlet import greenlet
 
 from . import hooks
 from .errors import ASYNCIO_ADVICE, Killed
@@ -342,8 +341,7 @@ class Node:
 def _step(thread: Thread, method: Callable[[Root, Any], Any], value: Any) -> Any:
     """Run the top thread until it gives a `Wait` or `ENDED`."""
     if exception() is not None:
-        # Only a new greenlet hides the exception that a thread beneath is handling.
-        return greenlet(_step).switch(thread, method, value)
+        return thread._node.level.screened(partial(_step, thread, method, value))
     try:
         return thread._context.run(method, thread._root, value)  # type: ignore[arg-type]
     except BaseException as error:

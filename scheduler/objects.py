@@ -18,7 +18,7 @@ from .node import Node
 from .processes import kill
 from .thread import Thread
 from .touching import touch
-from .waiting import Address, Reference, Wait, blocking
+from .waiting import CO_COROUTINE, Address, Reference, Wait, blocking
 
 if TYPE_CHECKING:
     from .events import Cause
@@ -127,23 +127,25 @@ class Concurrent(_Object):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         for name, member in list(vars(cls).items()):
-            if _is_async(member) and not hasattr(member, _ROUTED):
+            if isinstance(member, FunctionType) and not hasattr(member, _ROUTED) and _is_async(member):
                 setattr(cls, name, _routed(member, name))
 
 
 def _is_async(member: object) -> bool:
     """Also sees an `async def` through a decorator that uses functools.wraps."""
-    return isinstance(member, FunctionType) and inspect.iscoroutinefunction(
-        inspect.unwrap(member, stop=inspect.iscoroutinefunction)
-    )
+    if not isinstance(member, FunctionType):
+        return False
+    if not vars(member):  # undecorated, which spares each run of a search most of `inspect`
+        return bool(member.__code__.co_flags & CO_COROUTINE)
+    return inspect.iscoroutinefunction(inspect.unwrap(member, stop=inspect.iscoroutinefunction))
 
 
 def _routed(method: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(method)
-    async def call(self: Concurrent, /, *args: Any, **kwargs: Any) -> Any:
-        if self._stackthreads_gate.node is not here.node:
-            return await _call_remotely(self, name, args, kwargs)
-        return await method(self, *args, **kwargs)
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        if args and args[0]._stackthreads_gate.node is not (shortcut.node if has_shortcut() else here.node):
+            return await _call_remotely(args[0], name, args[1:], kwargs)
+        return await (method(*args, **kwargs) if kwargs else method(*args))
 
     setattr(call, _ROUTED, True)
     return call

@@ -7,7 +7,7 @@ from contextvars import copy_context
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, overload
 
-from . import borrowed, codec, ending, events, hooks, settings, transports  # noqa: F401 (borrowed handles messages)
+from . import borrowed, codec, ending, hooks, settings, transports  # noqa: F401 (borrowed handles messages)
 from .errors import Deadlock, Killed, ThreadKilled
 from .futures import check_callable
 from .headroom import raised_recursion_limit

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Generator
-from types import CoroutineType, FunctionType
+from types import CoroutineType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
+from greenlet import getcurrent, greenlet
+
+from .headroom import AMPLE, budget
 from .waiting import CO_COROUTINE, blocking
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ throw_into: Callable[[Root, Any], Any] = CoroutineType.throw  # type: ignore[ass
 class Level:
     """A place on a stack. Pushing and popping a list would cost a tenth of a switch more."""
 
-    __slots__ = ("above", "below", "driver", "height", "thread")
+    __slots__ = ("above", "below", "driver", "height", "screen", "thread")
     thread: Thread
     """None on the floor, and above the top."""
 
@@ -38,6 +41,7 @@ class Level:
         self.above: Level | None = None
         self.height: int = 0 if below is None else below.height + 1
         self.driver: Root | None = None  # there if the last thread to start here did not block
+        self.screen: Any = None  # an idle greenlet, for `screened`
         self.thread = NOBODY
 
     def grow(self) -> Level | None:
@@ -45,6 +49,29 @@ class Level:
         if self.above is None and self.height < MAX_STACKED:
             self.above = Level(self)
         return self.above
+
+    def screened(self, job: Callable[[], Any]) -> Any:
+        """Call `job` in another greenlet, for nothing else hides an exception that is being handled."""
+        screen = self.screen or greenlet(_do_jobs)
+        if budget.frames_left[0] > AMPLE:  # it will always have the recursion budget that it began with
+            self.screen = screen  # a new one takes 12 µs
+        screen.parent = getcurrent()
+        return screen.switch([job]).pop()
+
+    def close(self) -> None:
+        """End the idle greenlets of the levels above, which the garbage collector would do at any moment."""
+        level = self.above
+        while level is not None:
+            if level.screen:
+                level.screen.parent = getcurrent()
+                level.screen.throw()
+            level = level.above
+
+
+def _do_jobs(box: list[Any]) -> None:
+    while True:
+        box.append(box.pop()())  # through a list, so that an idle greenlet keeps nothing alive
+        box = getcurrent().parent.switch(box)
 
 
 NOBODY: Any = None
@@ -77,7 +104,8 @@ def new_root(
     node: Node, level: Level, function: Callable[..., Any], args: tuple[Any, ...]
 ) -> tuple[Root, Call | None]:
     """A thread's root on a level with no driver, and the first thing to send it. Runs no program code."""
-    if type(function) is FunctionType and function.__code__.co_flags & CO_COROUTINE:
+    plain = function.__func__ if type(function) is MethodType else function
+    if type(plain) is FunctionType and plain.__code__.co_flags & CO_COROUTINE:
         try:
             return function(*args), None
         except TypeError:

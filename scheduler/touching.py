@@ -45,9 +45,11 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
         if source._has_value():
             value = source._take()
             return value
-    elif _arrive(node, source := _own(node, source, "touch")):
-        value = source._take()
-        return value
+    else:
+        source = _own(node, source, "touch")
+        if _arrive(node, source):
+            value = source._take()
+            return value
     if timeout is None:
         value = yield source
     else:
@@ -167,8 +169,9 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
     node.operate()
     if not sources:
         raise ValueError("wait_any() needs at least one future or channel")
-    given: dict[Source, S] = {_own(node, source, "wait_any"): source for source in sources}
-    own = list(given)
+    mine: list[Source] = [_own(node, source, "wait_any") for source in sources]
+    given = dict(zip(map(id, mine), sources, strict=True))  # a reference's own hash takes a microsecond
+    own = mine if len(given) == len(mine) else list(dict.fromkeys(mine))
     if timeout is not None:
         check_seconds(timeout, "timeout")
     deadline = None if timeout is None else node.transport.now() + timeout
@@ -186,4 +189,4 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
                 raise Timeout(f"no value came from {wait._describe()} within {timeout} seconds")
             node.timers.set(node.level.thread, deadline)
         found = yield wait
-    return given[found]
+    return given[id(found)]

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
-import traceback
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from traceback import TracebackException
 
 _FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -12,9 +15,11 @@ def in_runtime(filename: str) -> bool:
     return filename.startswith(_FOLDER)
 
 
-def summarise(error: BaseException, hidden: tuple[str, ...] = (_FOLDER,)) -> traceback.TracebackException:
+def summarise(error: BaseException, hidden: tuple[str, ...] = (_FOLDER,)) -> TracebackException:
     """The exception, its causes and its members, less the frames of files that start with `hidden`."""
-    summary = traceback.TracebackException.from_exception(error)
+    from traceback import TracebackException  # it would add a tenth to the import of every program
+
+    summary = TracebackException.from_exception(error)
     pending = [summary]
     while pending:
         part = pending.pop()
