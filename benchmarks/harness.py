@@ -43,7 +43,7 @@ class Row:
             self.work,
             ours,
             ", ".join(others),
-            "" if ratio is None else f"{figure(ratio)}x",
+            "" if ratio is None else "over 100x" if ratio > 100 else f"{figure(ratio)}x",
             ", ".join(goals),
         ]
 

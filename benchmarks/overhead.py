@@ -1,7 +1,8 @@
 """What a program pays for running under stdb, debugpy and pdb, when it never stops.
 
 A breakpoint is "elsewhere", in a function that is never called, or "within" the busy function, on a branch
-that is never taken. The program times itself, so start-up is left out. stdb keeps its history as usual.
+that is never taken. One "on a loop of the script" can have no tripwire, so on 3.11 it keeps the trace
+function on. The program times itself, so start-up is left out. stdb keeps its history as usual.
 """
 
 import json
@@ -60,21 +61,24 @@ def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = N
             added = {name: max(t[kind][position] - base, 0) / size * 1e6 for name, t in times.items()}
             work = f"{size:,} {kind}, breakpoint {marker}"
             if condition is not None:
-                yield Row(f"a false condition, {size:,} times", "µs added", added.pop("stdb"), added, 5)
+                yield Row(f"`{condition}` is false, {size:,} times", "µs added", added.pop("stdb"), added, 5)
             elif sys.version_info < (3, 12):
                 beside = {"a free run takes": base / size * 1e6}
-                yield Row(work, "µs added", added.pop("stdb"), added, 2, beside=beside)
+                target = None if kind == "trips" else 2
+                yield Row(work, "µs added", added.pop("stdb"), added, target, beside=beside)
             else:
                 slowed = {name: t[kind][position] / base for name, t in times.items()}
-                limit = 2 if kind == "futures" else 1.1
+                limit = {"futures": 2, "trips": None}.get(kind, 1.1)
                 yield Row(work, "times a free run", slowed.pop("stdb"), slowed, limit=limit)
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    for marker in ("within",) if quick else ("elsewhere", "within"):
+    for marker in ("within",) if quick else ("elsewhere", "within", "on a loop of the script"):
         yield from compare("calls,loops", [100] if quick else [20_000, 200_000], marker)
         yield from compare("futures", [100] if quick else [3000, 30_000], marker)
-    yield from compare("loops", [100] if quick else [3000, 30_000], "condition", "number < 0")
+    yield from compare("trips", [100] if quick else [3000, 30_000], "elsewhere")
+    for condition in "number < 0", "number < box.limit":
+        yield from compare("loops", [100] if quick else [3000, 30_000], "condition", condition)
 
 
 if __name__ == "__main__":

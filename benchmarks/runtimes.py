@@ -25,7 +25,9 @@ _RUNTIMES = {
     "trio": ("trio", {}),
     "gevent": ("gevent", {}),
     "pykka": ("pykka", {}),
+    "floor": ("floor", {}),
 }
+_NO_PEERS = OURS, "pykka", "floor"
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _ENOUGH_SECONDS = 0.25
 """A run this long is not repeated. Ours and the best peer's may take four times as long."""
@@ -37,7 +39,7 @@ class Cost(NamedTuple):
 
 
 def peers() -> list[str]:
-    names = [name for name in _RUNTIMES if name not in (OURS, "pykka") and installed(name.split()[0])]
+    names = [name for name in _RUNTIMES if name not in _NO_PEERS and installed(name.split()[0])]
     return [name for name in names if "eager" not in name or sys.version_info >= (3, 12)]
 
 

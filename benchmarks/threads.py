@@ -97,6 +97,10 @@ def rows(quick: bool) -> Iterator[Row]:
             costs = contest(ours, others[:1] if size == MILLION else others, size, expected, rounds)
             if beam and work.name in ("fib", "skynet", *BLOCKING):
                 beside["BEAM"] = beam_seconds(work.name, size, expected)
+            if work.name in ("fib", "skynet"):
+                beside["floor"] = min(
+                    measure("floor", work.name, size, expected).seconds for _ in range(rounds)
+                )
             if work.name == "contended" and installed("pykka"):
                 beside["Pykka"] = measure("pykka", work.name, size, expected).seconds
             yield from rows_at(work, size, costs, beside)

@@ -7,7 +7,7 @@ import runpy
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
 from .files import find_module
@@ -58,7 +58,8 @@ def execute(code: CodeType, args: Sequence[str], folder: str) -> None:
 
 def prepare(program: Program) -> Callable[[], None]:
     """Raises ProgramError, or returns what runs the program under its overrides or its recorded schedule."""
-    code = None if program.module else compile_script(program.target)
+    # In a function, the script's code can be exchanged like any other: see `agent/tripwires.py`.
+    script = None if program.module else FunctionType(compile_script(program.target), globals())
     if program.module and find_module(program.target, os.getcwd()) is None:
         raise ProgramError(f"there is no module named {program.target}")
     imposed: AbstractContextManager[None]
@@ -76,8 +77,8 @@ def prepare(program: Program) -> Callable[[], None]:
 
     def run() -> None:
         with imposed:
-            if code is not None:
-                execute(code, program.args, folder_of(code))
+            if script is not None:
+                execute(script.__code__, program.args, folder_of(script.__code__))
             else:
                 sys.argv[:] = [program.target, *program.args]
                 sys.path.insert(0, os.getcwd())

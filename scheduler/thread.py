@@ -50,6 +50,8 @@ class Thread(Source):
     _timer: float | None
     _value: Any
     _wait: Wait | None
+    id: int = vars(Source)["_id"]
+    """The number and serial of its pid in one integer. This names the slot again, so it reads as quickly."""
     note: Any
     """Free for a hook listener's use. The runtime never sets or reads it."""
 

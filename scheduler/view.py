@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from operator import attrgetter
 from types import FrameType
 from typing import Any, Literal, NamedTuple
 
@@ -162,10 +161,8 @@ def find(node: Node, pid: Pid) -> Thread | None:
     return node.find(pid._id)
 
 
-# These two run for every event of a debugged program. Being no Python calls, they cost a tracer nothing.
-node_of: Callable[[Thread], Node] = attrgetter("_node")
-thread_id: Callable[[Thread], int] = attrgetter("_id")
-"""The thread's number and serial in one integer, at less cost than its pid."""
+def node_of(thread: Thread) -> Node:
+    return thread._node
 
 
 def state(thread: Thread) -> State:

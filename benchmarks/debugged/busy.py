@@ -4,11 +4,15 @@ import json
 import sys
 import time
 
-from stackthreads import future, run, touch
+from stackthreads import Channel, future, reply, run, touch
 
 
 def never_called():
     return None  # elsewhere
+
+
+class Box:
+    limit = 0
 
 
 def add(total, number):
@@ -24,7 +28,7 @@ def calls(size):
     return total
 
 
-def loops(size):
+def loops(size, box=Box):
     total = 0
     for number in range(size):
         if number < 0:
@@ -50,6 +54,24 @@ def futures(size):
     return run(parent, size)
 
 
+async def echo(requests, answers):
+    while True:
+        reply(answers, await touch(requests))
+
+
+async def ask(size):
+    requests, answers, total = Channel(), Channel(), 0
+    future(echo, requests, answers)
+    for number in range(size):
+        reply(requests, number)
+        total += await touch(answers)
+    return total
+
+
+def trips(size):
+    return run(ask, size)
+
+
 def seconds(work, size):
     start = time.perf_counter()
     assert work(size) == size * (size - 1) // 2
@@ -66,3 +88,6 @@ def best(work, size):
 
 kinds, *sizes = sys.argv[1:]
 print("times:", json.dumps({k: [best(globals()[k], int(n)) for n in sizes] for k in kinds.split(",")}))
+if not sizes:
+    for _ in range(0):  # on a loop of the script
+        pass

@@ -9,5 +9,5 @@ NEVER = 3600.0
 
 
 def nap(number: int) -> float:
-    """From 1 to 10 ms, in no order."""
-    return (number * 7 % 10 + 1) / 1000
+    """From 1 to 10 ms, in no order, and hardly ever the same twice."""
+    return 0.001 + number * 0.618033988749895 % 1 * 0.009

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from sys import _getframe
 from types import CodeType, FrameType
-from typing import TypeVar
+from typing import Generic, TypeVar
 from weakref import ref
 
 from ..files import Layout
@@ -41,16 +41,17 @@ class Site:
     is_lambda: bool = False
 
 
-class ByCode(dict[int, T]):
-    """A table whose keys are the ids of live code objects, for those of two files can compare equal."""
+class ByCode(Generic[T]):
+    """Values for live code objects. They go by identity, since those of two files can compare equal."""
 
     def __init__(self) -> None:
+        self.by_id: dict[int, T] = {}  # a subclass of dict would be slower to read
         self._reapers: dict[int, ref[CodeType]] = {}
 
     def add(self, code: CodeType, value: T) -> T:
         key = id(code)
-        self._reapers[key] = ref(code, partial(self.pop, key))  # a Python function could fail or be traced
-        self[key] = value
+        self._reapers[key] = ref(code, partial(self.by_id.pop, key))  # in C: it cannot fail or be traced
+        self.by_id[key] = value
         return value
 
 
@@ -69,7 +70,7 @@ class CodeMap:
         """Libraries are shown if asked for, and so is each file in `marked`."""
         if (libraries, marked) != (self._libraries, self.marked):
             self._libraries, self.marked = libraries, marked
-            self.places.clear()
+            self.places.by_id.clear()
             self._hidden.clear()
 
     def file(self, filename: str) -> File | None:
@@ -95,7 +96,7 @@ class CodeMap:
 
     def sites(self, code: CodeType) -> dict[int, Site]:
         """The statements of a code object, by the offsets at which they begin."""
-        sites = self._sites.get(id(code))
+        sites = self._sites.by_id.get(id(code))
         return self._sites.add(code, self._find_sites(code)) if sites is None else sites
 
     def _find_sites(self, code: CodeType) -> dict[int, Site]:
@@ -125,7 +126,7 @@ class CodeMap:
         if code.co_filename in self._hidden:
             return None
         try:
-            return self.places[id(code)][frame.f_lasti]
+            return self.places.by_id[id(code)][frame.f_lasti]
         except KeyError:
             file = self.shown(code.co_filename)
         if file is None:
@@ -133,7 +134,7 @@ class CodeMap:
                 self._hidden.add(code.co_filename)
             return None
         place = function_name(code), file.short, frame.f_lineno or code.co_firstlineno, file.path
-        (self.places.get(id(code)) or self.places.add(code, {}))[frame.f_lasti] = place
+        (self.places.by_id.get(id(code)) or self.places.add(code, {}))[frame.f_lasti] = place
         return place
 
     def caller(self, depth: int) -> Place | None:
@@ -143,7 +144,7 @@ class CodeMap:
             code = frame.f_code
             if code.co_filename not in self._hidden:
                 try:  # the cache is read in line, since every reply asks
-                    return self.places[id(code)][frame.f_lasti]
+                    return self.places.by_id[id(code)][frame.f_lasti]
                 except KeyError:
                     if (place := self.place(frame)) is not None:
                         return place

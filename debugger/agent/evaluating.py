@@ -100,7 +100,8 @@ class Evaluator:
         try:
             if extra is None and not snippet.has_scopes and not snippet.may_change and not snippet.owners:
                 return eval(snippet.code, frame.f_globals, frame.f_locals)
-            return self.within(snippet, frame.f_globals, {**(extra or {}), **frame.f_locals})
+            variables = frame.f_locals if extra is None else {**extra, **frame.f_locals}
+            return self.within(snippet, frame.f_globals, variables)
         finally:
             self.running = False
 

@@ -49,7 +49,7 @@ def label(node: int, thread_id: int) -> str:
 
 
 def label_of(thread: Thread) -> str:
-    return label(view.node_of(thread).index, view.thread_id(thread))
+    return label(view.node_of(thread).index, thread.id)
 
 
 def outward(frame: FrameType | None) -> Iterator[FrameType]:

@@ -28,12 +28,12 @@ class Clock:
         """False from an interrupt, which falls between points, until the next event."""
 
     def begin_epoch(self, quiet: bool) -> bool:
-        """Call this for an event that has reached `alarm`. True if it is due a visit."""
+        """Call this for an event that has reached `alarm`. True if it is the one in `CHORE_EVERY`."""
         if self.counts or self.hops or not self.exact:
             self.counts.clear()
             self.hops, self.last, self.exact = (), None, True
         self.alarm = self.epoch + -self.epoch % CHORE_EVERY + 1 if quiet else 0
-        return not quiet or self.epoch % CHORE_EVERY == 1
+        return self.epoch % CHORE_EVERY == 1
 
     def tick(self, key: str) -> None:
         self.last, self.alarm = key, 0

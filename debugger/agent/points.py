@@ -225,9 +225,15 @@ class Points:
     # From the hooks
 
     def _on_alarm(self, kind: type[events.Event], *fields: Any) -> None:
-        if self._clock.begin_epoch(self._quiet) or kind is events.Fatal or kind is events.Closed:
+        chore = self._clock.begin_epoch(self._quiet)
+        if not self._quiet or kind is events.Fatal or kind is events.Closed or (chore and self._has_chores()):
             event = kind(*fields)
             self._visit(None, lambda: self._look_at_epoch(event), event)
+
+    def _has_chores(self) -> bool:
+        past = self._agent.past
+        overdue = time.monotonic() - self._reported > _PROGRESS_SECONDS
+        return overdue or past.runner is not None or past.checkpoints.due or self._clock.epoch == 1
 
     def _look_at_epoch(self, event: events.Event) -> tuple[Halt | None, Halt]:
         agent, past = self._agent, self._agent.past

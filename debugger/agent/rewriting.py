@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from types import CodeType
 
 from .loading import plain_compile
@@ -42,12 +42,15 @@ def wired_lines(code: CodeType) -> frozenset[int]:
 
 
 class Rewrite:
-    """Twins for the code around `lines`, with wires there, and for that around `former` lines."""
+    """Twins for these code objects of one file, with wires at `lines` and nowhere else."""
 
-    def __init__(self, source: bytes, filename: str, lines: Set[int], former: Set[int]) -> None:
+    def __init__(self, source: bytes, codes: Sequence[CodeType], lines: Set[int]) -> None:
+        filename = codes[0].co_filename
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-            tree.body = [node for node in tree.body if _may_matter(node, lines | former)]
+            if all(code.co_name != "<module>" for code in codes):  # a long file takes long to compile
+                wanted = {code.co_firstlineno for code in codes}
+                tree.body = [node for node in tree.body if _may_matter(node, wanted)]
             self._plain = _compiled(tree, filename)
             _lay_wires(tree, source.splitlines(), lines)
             self._wired = _compiled(tree, filename)

@@ -26,7 +26,7 @@ class Settrace:
     def __init__(self, target: Target, codemap: CodeMap) -> None:
         self._target = target
         self._locals: ByCode[Local | None] = ByCode()
-        locals_, make_local = self._locals, self._make_local
+        locals_, make_local = self._locals.by_id, self._make_local
 
         def on_call(frame: FrameType, event: str, arg: Any) -> Any:
             try:
@@ -55,7 +55,7 @@ class Settrace:
 
     def aim(self, running: Iterable[FrameType]) -> None:
         self.rest()
-        self._locals.clear()
+        self._locals.by_id.clear()
         self._wires.lay(self._target.breakpoint_lines)
         if self._target.wants_anything:
             for frame in running:
@@ -71,7 +71,7 @@ class Settrace:
 
     def _equip(self, frame: FrameType) -> None:
         try:
-            local = self._locals[id(frame.f_code)]
+            local = self._locals.by_id[id(frame.f_code)]
         except KeyError:
             local = self._make_local(frame.f_code)
         frame.f_trace, frame.f_trace_lines = local, local is not None

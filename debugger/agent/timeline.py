@@ -20,7 +20,6 @@ from ...scheduler.errors import Killed
 from ...scheduler.messages import Message
 from ...scheduler.node import Node
 from ...scheduler.thread import Thread
-from ...scheduler.view import thread_id
 from ...scheduler.waiting import Wait
 from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
 from .codemap import CodeMap, Place
@@ -106,7 +105,7 @@ class Timeline:
 
     def __init__(self, codemap: CodeMap, clock: Clock) -> None:
         self._codemap, self._clock = codemap, clock
-        self._places = codemap.places
+        self._places = codemap.places.by_id
         self._entries: deque[Entry] = deque(maxlen=MAX_EVENTS)
         self._told = 0
         self._deferred: set[int] = set()
@@ -132,7 +131,7 @@ class Timeline:
         detail: Any,
         cause: Any = None,
     ) -> None:
-        number = None if thread is None else thread_id(thread)
+        number = None if thread is None else thread.id
         self._time = when = time()
         self._entries.append((self._clock.epoch + 1, when, kind, node.index, number, place, detail, cause))
 
@@ -147,8 +146,8 @@ class Timeline:
             older = by.note[0]
             place = self._codemap.caller(3)
             if older[4] < MAX_ANCESTORS:
-                return node.index, thread_id(by), place, older, older[4] + 1
-            return node.index, thread_id(by), place, None, 1
+                return node.index, by.id, place, older, older[4] + 1
+            return node.index, by.id, place, None, 1
         if by is None:
             return 0, None, self.run_place, None, 1
         return by.note[2] if by.note else (by.source, None, None, None, 1)
@@ -168,9 +167,9 @@ class Timeline:
             return
         older = by.note[0]
         if older[4] < MAX_ANCESTORS:
-            ancestry = node.index, thread_id(by), place, older, older[4] + 1
+            ancestry = node.index, by.id, place, older, older[4] + 1
         else:
-            ancestry = node.index, thread_id(by), place, None, 1
+            ancestry = node.index, by.id, place, None, 1
         thread.note = ancestry, None
         clock = self._clock
         clock.epoch = epoch = clock.epoch + 1
@@ -182,7 +181,7 @@ class Timeline:
                 self._time,
                 "start",
                 node.index,
-                thread_id(thread),
+                thread.id,
                 place,
                 function.__qualname__,
                 ancestry,
@@ -199,7 +198,7 @@ class Timeline:
         clock.epoch = epoch = clock.epoch + 1
         if self.timed or epoch >= clock.alarm:
             self._time = time()
-        self._entries.append((epoch, self._time, "end", node.index, thread_id(thread), None, None, None))
+        self._entries.append((epoch, self._time, "end", node.index, thread.id, None, None, None))
         if epoch >= clock.alarm:
             self.on_alarm(events.Ended, node, thread, error)
 
@@ -242,7 +241,7 @@ class Timeline:
         if type(by) is Message:
             waker = _glimpse(by)
         elif isinstance(by, Thread) and cause not in ("timer", "yield", "asyncio", "end of run"):
-            waker = node.index, thread_id(by)
+            waker = node.index, by.id
         group = thread.note[1]
         self._add("resume", node, thread, group and group[0], cause, waker)
         if cause == "reply" and isinstance(wait, Channel):
@@ -291,7 +290,7 @@ class Timeline:
         self._use(channel, 1, node, thread, self._codemap.caller(_CALLER))
 
     def _use(self, channel: Any, verb: int, node: Node, thread: Thread, place: Place | None) -> None:
-        use = time(), ("taken from", "replied to")[verb], node.index, thread_id(thread), place
+        use = time(), ("taken from", "replied to")[verb], node.index, thread.id, place
         if type(channel) is not Channel:  # a stand-in may be freed while its channel lives on
             _remember(self._remote_uses, (view.describe(channel), use[1]), use)
             return

@@ -7,6 +7,7 @@ exchange, such as a frame that has already begun, costs speed and never a stop.
 
 from __future__ import annotations
 
+import builtins
 import ctypes
 import gc
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -27,7 +28,6 @@ _set_item = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_ssize_t, c
 
 @dataclass(eq=False)
 class _File:
-    name: str
     path: str
     codes: WeakValueDictionary[int, CodeType] = field(default_factory=WeakValueDictionary)
     source: bytes | None = None
@@ -63,9 +63,10 @@ class Tripwires:
         if lines == self._lines:
             return
         self._lines = lines
-        # Every frame has a function too, even a module's. But `gc.freeze` hides objects.
-        functions = [item for item in gc.get_objects() if type(item) is FunctionType]
-        self._blind = gc.get_freeze_count() > 0
+        # Every frame has a function, even a module's, and every function has the built-ins. Listing all
+        # objects would write to each, and so copy every page that a checkpoint shares.
+        functions = [item for item in gc.get_referrers(vars(builtins)) if type(item) is FunctionType]
+        self._blind = gc.get_freeze_count() > 0  # frozen objects are not listed
         for function in functions:
             if (file := self._files.get(function.__code__.co_filename)) is not None:
                 file.add(function.__code__)  # a decorator may have made it from another
@@ -75,7 +76,7 @@ class Tripwires:
 
     def begin(self, code: CodeType) -> None:
         """Hear of code that is about to run. New code is wired only now, for `import` saves it first."""
-        if (file := self._fresh.pop(id(code), None)) is not None:
+        if (file := self._fresh.by_id.pop(id(code), None)) is not None:
             self._wire(file, list(family(code)), ())
             self._on_change()
 
@@ -83,7 +84,7 @@ class Tripwires:
         name = code.co_filename
         if name not in self._files and name[:1] != "<":
             found = self._codemap.file(name)
-            self._files[name] = None if found is None or found.library else _File(name, found.path)
+            self._files[name] = None if found is None or found.library else _File(found.path)
         if (file := self._files.get(name)) is not None:
             new = file.add(code)
             self._mark(file)
@@ -111,7 +112,7 @@ class Tripwires:
                 if file.source is None:
                     with open(file.path, "rb") as source:
                         file.source = source.read()
-                rewrite = Rewrite(file.source, file.name, file.lines, _NONE.union(*map(wired_lines, stale)))
+                rewrite = Rewrite(file.source, stale, file.lines)
                 twins = {id(code): twin for code in stale if (twin := rewrite.twin(code)) is not None}
         for twin in twins.values():
             self._survey(file, file.add(twin))

@@ -117,7 +117,7 @@ class Watches:
         if issubclass(type(value), Concurrent) or view.is_remote(value):
             _, node, _, number = view.address(value)
             return "object", node, number
-        for thread in [None, *sorted(self._threads(), key=view.thread_id)]:
+        for thread in [None, *sorted(self._threads(), key=lambda thread: thread.id)]:
             for depth, shown in enumerate(reversed(self._world.frames(thread)), 1):
                 for name, held in shown.frame.f_locals.items():
                     if held is value:

@@ -21,9 +21,9 @@ def identity(option: Option) -> Identity:
     if isinstance(subject, Message):
         return subject.kind, index, subject.source, subject.number
     if subject is not None:
-        return kind, index, view.thread_id(subject), 0
+        return kind, index, subject.id, 0
     node = node_at(index) if kind == "run" else None
-    return kind, index, view.thread_id(top) if node and (top := view.top(node)) else 0, 0
+    return kind, index, top.id if node and (top := view.top(node)) else 0, 0
 
 
 def node_at(index: int) -> Node | None:

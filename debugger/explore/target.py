@@ -147,4 +147,4 @@ def _near_timers() -> set[tuple[float, int]]:
         return set()
     reach = view.clock(running) + _TIMER_IN_REACH
     soonest = (timer for node in view.nodes(running) for timer in islice(view.timers(node)[1], 16))
-    return {(deadline, view.thread_id(thread)) for deadline, thread in soonest if deadline <= reach}
+    return {(deadline, thread.id) for deadline, thread in soonest if deadline <= reach}

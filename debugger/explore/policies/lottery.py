@@ -11,7 +11,6 @@ from random import Random
 
 from ....scheduler.choices import Option, Policy
 from ....scheduler.messages import Message
-from ....scheduler.view import thread_id
 
 
 def create(random: Random, horizon: int) -> Policy:
@@ -20,7 +19,7 @@ def create(random: Random, horizon: int) -> Policy:
 
 def _key(option: Option) -> object:
     subject = option.subject
-    return option if subject is None or isinstance(subject, Message) else thread_id(subject)
+    return option if subject is None or isinstance(subject, Message) else subject.id
 
 
 class Lottery:

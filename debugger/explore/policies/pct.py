@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from ....scheduler import view
 from ....scheduler.choices import Option, Policy
 from ....scheduler.messages import Message
 
@@ -26,7 +25,7 @@ def _owner(option: Option) -> object:
     kind, node, subject = option
     if subject is None:
         return _WAIT if kind == "wait" else -2 - node
-    return (subject.source, node) if isinstance(subject, Message) else view.thread_id(subject)
+    return (subject.source, node) if isinstance(subject, Message) else subject.id
 
 
 class PCT:
