@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from . import hooks
 from .headroom import AMPLE, has_room
-from .here import has_shortcut, here, shortcut
+from .here import abroad, home, is_home
 from .messages import Message
 from .node import Node
 from .post import handles
@@ -29,7 +29,7 @@ class Channel(Source, Generic[T]):
     """Free for a hook listener's use. The runtime never sets or reads it."""
 
     def __init__(self) -> None:
-        self._node = node = shortcut.node if has_shortcut() else here.node
+        self._node = node = home.node if is_home() else abroad.node
         self._id = node.next_number
         node.next_number += 1
         self._first = self._crowd = None
@@ -81,7 +81,7 @@ class Channel(Source, Generic[T]):
 
 def reply(channel: Channel[T], value: T) -> None:
     """Put a value in a channel. A thread that waits for it runs at once, on top of the caller."""
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import Any
 
 from .headroom import has_room
-from .here import has_shortcut, here, shortcut
+from .here import abroad, here, home, is_home
 from .thread import Thread
 from .waiting import Ready, Wait, blocking, check_seconds
 
@@ -35,7 +35,7 @@ _SLEEP, _YIELD = _Sleep(), _Yield()
 @blocking
 def sleep(seconds: float) -> Generator[Wait, Any, None]:
     """Block for a time. `sleep(0)` goes to the back of the ready queue."""
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
@@ -50,12 +50,12 @@ def sleep(seconds: float) -> Generator[Wait, Any, None]:
 
 def now() -> float:
     """Seconds since the run began. On `sim` the clock is virtual."""
-    return here.node.readable.transport.now()
+    return here().readable.transport.now()
 
 
 def poll() -> None:
     """Let messages, due timers and ready threads run on top of the caller, which stays on the stack."""
-    node = here.node
+    node = here()
     has_room()
     node.take_incoming(node.transport.poll(node))
     if node.ready and node.can_stack():

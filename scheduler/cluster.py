@@ -13,17 +13,17 @@ if TYPE_CHECKING:
 
 def this_node() -> int:
     """The index of the node that runs the caller."""
-    return here.node.readable.index
+    return here().readable.index
 
 
 def node_count() -> int:
     """How many nodes the run has, lost ones included."""
-    return here.node.readable.transport.count
+    return here().readable.transport.count
 
 
 def stop_node(index: int) -> None:
     """Lose a node as in a power cut: its threads run no cleanup."""
-    node = here.node
+    node = here()
     check_stoppable(node, index)
     has_room()
     node.transport.stop(node, index)
@@ -32,7 +32,7 @@ def stop_node(index: int) -> None:
 
 def restart_node(index: int) -> None:
     """Start a node afresh, empty and with a new creation. One that is running is stopped first."""
-    node = here.node
+    node = here()
     check_stoppable(node, index)
     has_room()
     node.transport.restart(node, index)

@@ -138,7 +138,7 @@ def _values(forms: Sequence[Any]) -> list[Any]:
         elif how == "made":
             values.append(_makers[what](*_values(details)))
         else:
-            values.append(here.node.post.references.admit(what, _stand_in, details))
+            values.append(here().post.references.admit(what, _stand_in, details))
     return values
 
 
@@ -206,7 +206,7 @@ def _importable(value: FunctionType | type) -> bool:
 
 
 def _admit(address: tuple[Any, ...], create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
-    return here.node.post.references.admit(address, create, args)
+    return here().post.references.admit(address, create, args)
 
 
 def _bind(function: Callable[..., Any], target: object) -> MethodType:

@@ -12,7 +12,7 @@ from . import codec, contexts, hooks
 from .cluster import check_node
 from .errors import CannotCross
 from .headroom import RESERVE, has_room
-from .here import has_shortcut, here, shortcut
+from .here import abroad, home, is_home
 from .messages import Message
 from .node import Node
 from .pid import Pid
@@ -36,7 +36,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 
     A local thread runs at once, on top of the caller, until it ends or blocks.
     """
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel = fuel = node.fuel - 1
     if fuel < 0:
         node.pause()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from .errors import NoRuntime
 
@@ -17,65 +17,67 @@ class Nowhere:
 
     __slots__ = ("_reason", "readable", "running")
 
-    def __init__(self, reason: str, running: Node | None = None) -> None:
-        self._reason, self.running = reason, running
-        if running is not None:
-            self.readable = running
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+        self.running: Node | None = None
 
     def __getattr__(self, name: str) -> NoReturn:
         raise NoRuntime(self._reason)
 
 
-_OUTSIDE = Nowhere(
+_OUTSIDE: Any = Nowhere(
     "this call works only inside run(): put it in `async def main()` and call `run(main)`. "
     "Another OS thread cannot make it either; hand its result over with from_asyncio"
 )
 
 
-class _Here(threading.local):
-    node = cast("Node", _OUTSIDE)
-
-
-class _Shortcut:
+class _Home:
     __slots__ = ("node",)
     node: Node
 
 
-here = _Here()
-"""`here.node` is the node of this OS thread. `enter` sets it."""
+class _Abroad(threading.local):
+    node: Node = _OUTSIDE
 
-# The hottest operations write `shortcut.node if has_shortcut() else here.node`. To ask a lock for its owner
+
+# The OS thread that imported this module is at home, and holds a lock to say so. To ask a lock for its owner
 # takes half the time of reading a thread-local, which is a tenth of ping-pong.
-shortcut = _Shortcut()
-shortcut.node = here.node
-_importer = threading.RLock()
-_importer.acquire()
-has_shortcut: Callable[[], bool] = _importer._is_owned  # type: ignore[attr-defined]
+home, abroad = _Home(), _Abroad()
+home.node = _OUTSIDE
+_key = threading.RLock()
+_key.acquire()
+is_home: Callable[[], bool] = _key._is_owned  # type: ignore[attr-defined]
+
+
+def here() -> Node:
+    """The node of this OS thread, or a `Nowhere`. The hottest operations have this in line."""
+    return home.node if is_home() else abroad.node
 
 
 def enter(node: Node) -> None:
-    here.node = node
-    if has_shortcut():
-        shortcut.node = node
+    (home if is_home() else abroad).node = node
 
 
 def running_node() -> Node | None:
     """The node whose code is running in this OS thread, if any, also while it is frozen."""
-    node: Node | Nowhere = shortcut.node if has_shortcut() else here.node
-    return node.running if type(node) is Nowhere else node  # type: ignore[return-value]
+    return (home.node if is_home() else abroad.node).running
 
 
-class Frozen:
+class Frozen(Nowhere):
     """Inside this block runtime operations raise `NoRuntime(reason)`; `this_node()` and its like answer."""
 
-    __slots__ = ("_before", "_stand_in")
+    __slots__ = ("_before", "_place")
 
     def __init__(self, reason: str, node: Node | None = None) -> None:
-        self._stand_in: Any = Nowhere(reason, node or running_node())
+        self._reason, self.running = reason, node
 
     def __enter__(self) -> None:
-        self._before = shortcut.node if has_shortcut() else here.node
-        enter(self._stand_in)
+        place: Any = home if is_home() else abroad
+        self._place, self._before, place.node = place, place.node, self
+        if self.running is None:
+            self.running = self._before.running
+        if self.running is not None:
+            self.readable = self.running
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        enter(self._before)
+        self._place.node = self._before

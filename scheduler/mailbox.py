@@ -9,7 +9,7 @@ from typing import Any
 from . import hooks
 from .errors import Timeout
 from .headroom import AMPLE, has_room
-from .here import Frozen, has_shortcut, here, shortcut
+from .here import Frozen, abroad, home, is_home
 from .messages import Message
 from .node import Node
 from .pid import Pid
@@ -97,7 +97,7 @@ def send(pid: Pid, message: object) -> None:
 
     A message to a dead or stale pid is dropped.
     """
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
@@ -168,7 +168,7 @@ def receive(
     match: Callable[[Any], object] | None = None, timeout: float | None = None
 ) -> Generator[Wait, Any, Any]:
     """Take the oldest message that `match` accepts, leaving the rest in order. Blocks until there is one."""
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()

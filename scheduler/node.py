@@ -34,8 +34,8 @@ class Node:
 
     __slots__ = (
         "creation", "doomed", "frames_left", "fuel", "greenlet", "handling", "index", "level", "name",
-        "next_id", "next_number", "objects", "post", "readable", "ready", "spilled", "stride", "timers",
-        "transport", "unheard", "untouched",
+        "next_id", "next_number", "objects", "post", "readable", "ready", "running", "spilled", "stride",
+        "timers", "transport", "unheard", "untouched",
     )  # fmt: skip
 
     def __init__(self, transport: Transport, index: int, first_id: int | None = None) -> None:
@@ -43,7 +43,7 @@ class Node:
         self.index = index
         self.name = transport.names[index]
         self.creation = transport.creations[index]
-        self.readable = self
+        self.readable = self.running = self  # see `Nowhere`
         self.level = Level(None)  # the top of the stack
         self.frames_left = budget.frames_left
         # The live threads that have ever spilled, by id. A woken one stays, which saves a tenth of a switch.

@@ -13,7 +13,7 @@ from . import hooks
 from .errors import Deadlock, Killed, RemoteAccess
 from .futures import check_callable, fork
 from .headroom import AMPLE, insist
-from .here import has_shortcut, here, shortcut
+from .here import abroad, here, home, is_home
 from .node import Node
 from .processes import kill
 from .thread import Thread
@@ -116,7 +116,7 @@ class Concurrent(_Object):
     __slots__ = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        node = here.node
+        node = here()
         self = super().__new__(cls)
         gate = Gate(node, Address("object", node.index, node.creation, node.next_number))
         object.__setattr__(self, "_stackthreads_gate", gate)
@@ -143,7 +143,7 @@ def _is_async(member: object) -> bool:
 def _routed(method: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(method)
     async def call(*args: Any, **kwargs: Any) -> Any:
-        if args and args[0]._stackthreads_gate.node is not (shortcut.node if has_shortcut() else here.node):
+        if args and args[0]._stackthreads_gate.node is not (home.node if is_home() else abroad.node):
             return await _call_remotely(args[0], name, args[1:], kwargs)
         return await (method(*args, **kwargs) if kwargs else method(*args))
 
@@ -163,7 +163,7 @@ def exclusive(method: M) -> M:
     @functools.wraps(method)
     @blocking
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        node = shortcut.node if has_shortcut() else here.node
+        node = home.node if is_home() else abroad.node
         try:
             self = args[0]  # passing on the tuple as it came saves a twentieth of a contended call
             gate: Gate = self._stackthreads_gate
@@ -224,7 +224,7 @@ class RemoteMethod:
 
 
 async def _call_remotely(target: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    node = here.node
+    node = here()
     node.operate()
     target = node.post.references.localise(target)
     method = MethodType(RemoteMethod(target.__class__.__qualname__, name, kwargs), target)
@@ -285,7 +285,7 @@ def _refuse(target: RemoteObject, name: str) -> NoReturn:
 
 async def new(cls: Callable[[*Args], C], /, *args: *Args, on: int | None = None) -> C:
     """Create a concurrent object on node `on`, or here."""
-    node = here.node
+    node = here()
     if not (isinstance(cls, type) and issubclass(cls, Concurrent)):
         if isinstance(cls, type):
             raise TypeError(f"new() makes concurrent objects: write `class {cls.__name__}(Concurrent)`")

@@ -118,7 +118,7 @@ class AsyncioCall(Wait):
 @blocking
 def from_asyncio(fn: Callable[[*Args], Awaitable[T]], /, *args: *Args) -> Generator[Wait, Any, T]:
     """Call an async function on an asyncio loop, and wait for it while other threads run."""
-    node = here.node
+    node = here()
     node.operate()
     check_callable(fn, "from_asyncio")
     has_room()

@@ -34,7 +34,7 @@ class Down:
 
 def self_pid() -> Pid:
     """The pid of the calling thread."""
-    thread = here.node.readable.level.thread
+    thread = here().readable.level.thread
     if thread is NOBODY:
         raise RuntimeError("no thread is running on this node")
     ties = thread._tied()
@@ -57,7 +57,7 @@ def spawn(
     With `link`, a failure of either thread kills the other. With `monitor`, the caller gets a `Down`. With
     neither, its failure ends the run. The timers of a `daemon` do not keep the run going.
     """
-    node = here.node
+    node = here()
     node.operate()
     has_room()
     dest, creation = destination(node, fn, on, "spawn")
@@ -86,7 +86,7 @@ def spawn(
 
 def monitor(pid: Pid) -> None:
     """Get one `Down` message when a thread ends, or at once if it does not exist."""
-    node = here.node
+    node = here()
     node.operate()
     check_pid(pid, "monitor")
     has_room()
@@ -102,7 +102,7 @@ def monitor(pid: Pid) -> None:
 
 def kill(pid: Pid) -> None:
     """Raise `Killed` in a thread: at its wait, or when control returns to it."""
-    node = here.node
+    node = here()
     node.operate()
     check_pid(pid, "kill")
     has_room()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import hooks
 from .channel import Channel
 from .errors import ASYNCIO_ADVICE, Timeout
-from .here import has_shortcut, here, running_node, shortcut
+from .here import abroad, here, home, is_home, running_node
 from .thread import Future, Thread
 from .waiting import NOTHING, Source, Wait, blocking, check_seconds
 
@@ -32,7 +32,7 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
         if hooks.touched is not None:
             _report_ready(source)
         return value
-    node = shortcut.node if has_shortcut() else here.node
+    node = home.node if is_home() else abroad.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
@@ -165,7 +165,7 @@ class AnyOf(Wait):
 @blocking
 def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, S]:
     """Return a future or channel that has a value, and take nothing. The first one named wins a tie."""
-    node = here.node
+    node = here()
     node.operate()
     if not sources:
         raise ValueError("wait_any() needs at least one future or channel")

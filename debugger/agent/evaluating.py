@@ -12,6 +12,7 @@ from types import CodeType, CoroutineType, FrameType
 from typing import Any
 
 from ...scheduler import view
+from ...scheduler.errors import RemoteAccess
 from ...scheduler.node import Node
 from ..records import CommandError
 from .frames import Shown, World
@@ -94,12 +95,20 @@ class Evaluator:
         found = view.object_at(node, number) if node is not None and node.creation == creation else None
         return value if found is None else found
 
-    def test(self, snippet: Snippet, frame: FrameType, extra: Mapping[str, Any] | None = None) -> Any:
+    def test(self, snippet: Snippet, frame: FrameType | None, extra: Mapping[str, Any] | None) -> Any:
         """An expression in a running frame, at the least cost. Raises what it raises."""
+        if frame is None:
+            return self.within(snippet, {}, extra or {})
         self.running = True
         try:
-            if extra is None and not snippet.has_scopes and not snippet.may_change and not snippet.owners:
-                return eval(snippet.code, frame.f_globals, frame.f_locals)
+            if extra is None and not snippet.has_scopes and not snippet.may_change:
+                if not snippet.owners:
+                    return eval(snippet.code, frame.f_globals, frame.f_locals)
+                try:
+                    with view.Frozen(REFUSAL):  # for a property
+                        return eval(snippet.code, frame.f_globals, frame.f_locals)
+                except RemoteAccess:
+                    pass
             variables = frame.f_locals if extra is None else {**extra, **frame.f_locals}
             return self.within(snippet, frame.f_globals, variables)
         finally:

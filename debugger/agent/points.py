@@ -127,6 +127,19 @@ class Points:
 
     # From the tracer
 
+    def slips_past(self, frame: FrameType, site: Site) -> bool:
+        """True if a statement needs no `on_statement`, because its breakpoints' conditions are false."""
+        agent = self._agent
+        if agent.busy or agent.interrupts or not self._quiet:
+            return False
+        agent.busy = True
+        try:
+            if idle := agent.traps.are_false(frame, site):
+                self._clock.tick(site.key)
+            return idle
+        finally:
+            agent.busy = False
+
     def on_statement(self, frame: FrameType, site: Site) -> None:
         agent = self._agent
         if agent.busy or get_ident() != self._os_thread:

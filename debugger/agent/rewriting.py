@@ -34,6 +34,11 @@ def family(code: CodeType) -> Iterator[CodeType]:
         pending += _inner(code)
 
 
+def label(line: int) -> str:
+    """What the wire of a line passes."""
+    return f"{WIRE} {line}"
+
+
 def wired_lines(code: CodeType) -> frozenset[int]:
     if WIRE not in code.co_names:
         return frozenset()
@@ -92,7 +97,7 @@ def _lay_wires(tree: ast.Module, text: list[bytes], lines: Set[int]) -> None:
 
 def _wire(line: int) -> ast.stmt:
     """It stands on line 0, so it belongs to no statement, and the next one has a line event."""
-    wire = ast.parse(f"try: {WIRE}('{WIRE} {line}')\nexcept NameError: pass").body[0]
+    wire = ast.parse(f"try: {WIRE}({label(line)!r})\nexcept NameError: pass").body[0]
     for node in ast.walk(wire):
         vars(node).update(lineno=0, end_lineno=0)
     return wire

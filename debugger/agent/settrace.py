@@ -10,14 +10,15 @@ from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any
 
-from .codemap import ByCode, CodeMap
-from .rewriting import WIRE
+from .codemap import ByCode, CodeMap, Site
+from .rewriting import WIRE, label
 from .tracing import Target, is_machinery
 from .tripwires import Tripwires
 
 Local = Callable[[FrameType, str, Any], Any]
 
 _RETURN_VALUE = dis.opmap["RETURN_VALUE"]
+_NO_SITES: dict[str, Site] = {}
 _NESTED: Any = (((((((int,),),),),),),)
 """isinstance recurses through this, which is the cheapest test for a few levels of headroom."""
 
@@ -26,6 +27,7 @@ class Settrace:
     def __init__(self, target: Target, codemap: CodeMap) -> None:
         self._target = target
         self._locals: ByCode[Local | None] = ByCode()
+        self._labelled: ByCode[dict[str, Site]] = ByCode()
         locals_, make_local = self._locals.by_id, self._make_local
 
         def on_call(frame: FrameType, event: str, arg: Any) -> Any:
@@ -56,6 +58,7 @@ class Settrace:
     def aim(self, running: Iterable[FrameType]) -> None:
         self.rest()
         self._locals.by_id.clear()
+        self._labelled.by_id.clear()
         self._wires.lay(self._target.breakpoint_lines)
         if self._target.wants_anything:
             for frame in running:
@@ -84,13 +87,19 @@ class Settrace:
             tripped = self._tripped is not None and self._tripped.f_trace is not None
             sys.settrace(self._on_call if tripped else self._trace)
 
-    def _on_wire(self, label: str) -> None:
-        if self._aimed and get_ident() == self._os_thread:
-            frame = sys._getframe(1)
-            self._equip(frame)
-            if self._trace is None and frame.f_trace is not None:
-                self._tripped = frame
-                sys.settrace(self._on_call)
+    def _on_wire(self, name: str) -> None:
+        if not self._aimed or get_ident() != self._os_thread:
+            return
+        frame = sys._getframe(1)
+        if self._trace is None:
+            # A false condition is dealt with here: to wake the tracer would add half to its cost.
+            site = self._labelled.by_id.get(id(frame.f_code), _NO_SITES).get(name)
+            if site is not None and self._target.slips_past(frame, site):
+                return
+        self._equip(frame)
+        if self._trace is None and frame.f_trace is not None:
+            self._tripped = frame
+            sys.settrace(self._on_call)
 
     def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         # While a trace function is set, even code that it ignores runs several times slower.
@@ -113,6 +122,8 @@ class Settrace:
             sites, returns = target.wanted_sites(code), target.wants_return(code)
             if sites or returns or target.wants_raises:
                 local = self._local(sites, returns)
+            if WIRE in code.co_names:
+                self._labelled.add(code, {label(site.place[2]): site for site in sites.values()})
         return self._locals.add(code, local)
 
     def _local(self, sites: Any, returns: bool) -> Local:

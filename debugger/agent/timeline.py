@@ -156,13 +156,16 @@ class Timeline:
         thread.note = self._ancestry(node, view.actor(node)), None
         self._deferred.add(id(thread))
 
-    # Every future pays for the next two, so they have their helpers' usual cases in line.
+    # Every future pays for the next two, so they have their usual case in line.
 
     def started(self, node: Node, thread: Thread, function: Any, by: Any) -> None:
-        frame = _getframe(_CALLER)
+        clock, frame = self._clock, _getframe(_CALLER)
+        epoch = clock.epoch + 1
         try:
             place = self._places[id(frame.f_code)][frame.f_lasti]
         except KeyError:  # unless the program itself called `future`, and not for the first time
+            place = None
+        if place is None or epoch >= clock.alarm:
             self._started(node, thread, function, by)
             return
         older = by.note[0]
@@ -170,37 +173,19 @@ class Timeline:
             ancestry = node.index, by.id, place, older, older[4] + 1
         else:
             ancestry = node.index, by.id, place, None, 1
-        thread.note = ancestry, None
-        clock = self._clock
-        clock.epoch = epoch = clock.epoch + 1
-        if self.timed or epoch >= clock.alarm:
-            self._time = time()
-        self._entries.append(
-            (
-                epoch,
-                self._time,
-                "start",
-                node.index,
-                thread.id,
-                place,
-                function.__qualname__,
-                ancestry,
-            )
-        )
-        if epoch >= clock.alarm:
-            self.on_alarm(events.Started, node, thread, function, by)
+        thread.note, clock.epoch = (ancestry, None), epoch
+        when, name = time() if self.timed else self._time, function.__qualname__
+        self._entries.append((epoch, when, "start", node.index, thread.id, place, name, ancestry))
 
     def ended(self, node: Node, thread: Thread, error: BaseException | None) -> None:
-        if error is not None:
-            self._failed(node, thread, error)
-            return
         clock = self._clock
-        clock.epoch = epoch = clock.epoch + 1
-        if self.timed or epoch >= clock.alarm:
-            self._time = time()
-        self._entries.append((epoch, self._time, "end", node.index, thread.id, None, None, None))
-        if epoch >= clock.alarm:
-            self.on_alarm(events.Ended, node, thread, error)
+        epoch = clock.epoch + 1
+        if error is not None or epoch >= clock.alarm:
+            self._ended(node, thread, error)
+            return
+        clock.epoch = epoch
+        when = time() if self.timed else self._time
+        self._entries.append((epoch, when, "end", node.index, thread.id, None, None, None))
 
     def _started(self, node: Node, thread: Thread, function: Any, by: Thread | Message | None) -> None:
         if id(thread) in self._deferred:
@@ -212,9 +197,9 @@ class Timeline:
         self._add("start", node, thread, ancestry[2], name, _glimpse(by) if type(by) is Message else ancestry)
         self._count(events.Started, node, thread, function, by)
 
-    def _failed(self, node: Node, thread: Thread, error: BaseException) -> None:
-        if isinstance(error, Killed):
-            self._add("end", node, thread, None, "was killed")
+    def _ended(self, node: Node, thread: Thread, error: BaseException | None) -> None:
+        if error is None or isinstance(error, Killed):
+            self._add("end", node, thread, None, None if error is None else "was killed")
         else:
             _remember(self.failures, label_of(thread), (error, error.__traceback__, thread.note[0]))
             self._add("fail", node, thread, None, brief(error, 80))

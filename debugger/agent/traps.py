@@ -13,7 +13,7 @@ from ...scheduler.errors import Killed
 from ...scheduler.thread import Thread
 from ..records import Breakpoint, CommandError, Note
 from .codemap import Place, Site
-from .evaluating import Evaluator, Snippet, describe_error, prepare
+from .evaluating import Evaluator, describe_error, prepare
 from .frames import World, label_of
 from .halt import Halt
 from .showing import brief
@@ -59,9 +59,24 @@ class Traps:
     def is_set(self, site: Site) -> bool:
         return site.place in self._places
 
+    def are_false(self, frame: FrameType, site: Site) -> bool:
+        """Whether every breakpoint here has a false condition. One with a call is left untested."""
+        try:
+            for entry in self._places[site.place]:
+                if entry.condition is None or entry.thread is not None or entry.node is not None:
+                    return False
+                snippet = prepare(entry.condition)
+                if snippet.may_change or self._evaluator.test(snippet, frame, None):
+                    return False
+        except BaseException:  # `statement` will meet it too, and report it
+            return False
+        return True
+
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
         entries = self._places.get(site.place)
-        halt = self.spring(entries, None, frame, None) if entries and not site.is_lambda else None
+        if entries is None or site.is_lambda:
+            return None
+        halt = self.spring(entries, None, frame, None)
         if halt is not None:
             halt.site, halt.frame = site, frame
         return halt
@@ -102,14 +117,12 @@ class Traps:
     ) -> Halt | None:
         """Test the filters, conditions and ignore counts of entries whose place or event has come."""
         hit: list[Breakpoint] = []
-        trouble = ""
+        trouble, test = "", self._evaluator.test
         for entry in entries:
             if (entry.thread is not None or entry.node is not None) and not self._applies(entry, thread):
                 continue
             try:
-                if entry.condition is not None and not self._value(
-                    prepare(entry.condition), frame, variables
-                ):
+                if entry.condition is not None and not test(prepare(entry.condition), frame, variables):
                     continue
                 if self.counting:
                     self.hits[entry.number] += 1
@@ -117,9 +130,7 @@ class Traps:
                         continue
                 if entry.template is not None:
                     if self.counting:
-                        self._say(
-                            Note(str(self._value(prepare(entry.template), frame, None)).removesuffix("\n"))
-                        )
+                        self._say(Note(str(test(prepare(entry.template), frame, None)).removesuffix("\n")))
                     continue
             except BaseException as error:
                 why = str(error) if isinstance(error, CommandError) else describe_error(error)
@@ -143,11 +154,6 @@ class Traps:
         if entry.node is not None and entry.node != (0 if node is None else node.index):
             return False
         return entry.thread is None or (thread is not None and label_of(thread) == entry.thread)
-
-    def _value(self, snippet: Snippet, frame: FrameType | None, variables: dict[str, Any] | None) -> Any:
-        if frame is None:
-            return self._evaluator.within(snippet, {}, variables or {})
-        return self._evaluator.test(snippet, frame, variables)
 
 
 def _describe(event: events.Event) -> tuple[str, dict[str, Any]]:

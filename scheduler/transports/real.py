@@ -289,10 +289,10 @@ class Real(Wired):
 
     @contextmanager
     def _here(self) -> Iterator[Node]:
-        before = here.node
+        before = here()
         enter(self.nodes[self.index])
         try:
-            yield here.node
+            yield here()
         finally:
             enter(before)
 

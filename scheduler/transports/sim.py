@@ -267,7 +267,7 @@ class Sim(Transport):
             option = Option("run", node.index)
 
     def settle(self) -> None:
-        before = here.node
+        before = here()
         try:
             while True:
                 for node in self.nodes.values():

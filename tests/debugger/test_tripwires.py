@@ -168,6 +168,11 @@ def test_a_breakpoint_that_is_enabled_again_stops_a_suspended_frame(stdb, write)
     play(stdb(path), path, script)
 
 
+def test_a_breakpoint_of_the_script_itself_needs_no_tracer_if_it_was_set_first(stdb, write):
+    path = write("import sys\nprint(sys.gettrace())\nlast = 1  # @last\n")
+    assert play(stdb(path), path, "break @last\nrun -> breakpoint <module> @last").output == "None\n"
+
+
 def test_a_file_is_heard_of_however_it_is_loaded_again(stdb, write):
     library = write("def target():\n    return 1\n", "library.py")
     path = write(
@@ -239,6 +244,26 @@ def test_a_function_with_a_breakpoint_runs_in_a_process_that_is_not_debugged(std
         """
     )
     assert play(stdb(path), path, "break @target\nrun -> exit 0").output == "ran\n"
+
+
+@pytest.mark.parametrize("condition", ["n == 7", "box.n == 7", "calls.append(n) or n == 7"])
+def test_false_conditions_count_as_passes_for_going_back(stdb, write, condition):
+    path = write(
+        """
+        class box: n = 0
+        calls = []
+        def target(n):
+            box.n = n
+            return n  # @target
+        for n in range(9):
+            target(n)
+        """
+    )
+    d = play(stdb(path), path, f"break @target if {condition}\nrun -> breakpoint target @target")
+    if "calls" in condition:
+        assert d.value("calls").value == str(list(range(8)))
+    else:
+        play(d, path, "reverse-step -> step target 4\nprint n, box.n -> (7, 6)")
 
 
 def test_going_back_over_passes_from_before_and_after_a_breakpoint_was_set(stdb, write):
