@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
-from types import FunctionType
+from functools import cache
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -34,12 +35,16 @@ def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Corou
     `types.coroutine` would lose Python's warning about a forgotten `await`.
     """
     assert isinstance(function, FunctionType)
-    code = function.__code__
-    code = code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | CO_COROUTINE)
+    code = _as_coroutine(function.__code__)
     coroutine = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
     coroutine.__kwdefaults__ = function.__kwdefaults__
     coroutine.__annotations__ = function.__annotations__
     return coroutine
+
+
+@cache  # every exclusive method asks for the same one, and a new copy would start cold
+def _as_coroutine(code: CodeType) -> CodeType:
+    return code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | CO_COROUTINE)
 
 
 def check_seconds(seconds: float, name: str) -> None:
