@@ -21,13 +21,14 @@ from .evaluating import Evaluator, Interrupted, describe_error
 from .failures import Failures
 from .frames import World, label_of, outward
 from .halt import Halt
+from .happenings import describe_message
 from .moments import Clock
 from .past import Past
 from .points import Points
 from .showing import Shower
 from .stepper import Stepper
 from .streams import StreamName, Streams
-from .timeline import Timeline, describe_message
+from .timeline import Timeline
 from .traps import Traps
 from .views import Views
 from .watches import Watches

@@ -17,7 +17,7 @@ from ..records import Reason
 from .codemap import Site
 from .frames import Shown, label_of
 from .halt import Halt
-from .timeline import describe_message, message_id
+from .happenings import describe_message, message_id
 
 if TYPE_CHECKING:
     from .stepper import Stepper

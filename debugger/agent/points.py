@@ -93,6 +93,7 @@ class Points:
         plain = type(plan) is plans.Plan and not agent.past.awaited
         self._quiet = plain and not (self._watching or traps.catches or (runner and not runner.distant))
         self._only_watching = plain and self._watching and runner is None and not self.first
+        self._passed = self._passed if self._watching else None
         self._clock.alarm = 0
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
         wanted.update((events.Touched, events.Replied) if self._watching else ())

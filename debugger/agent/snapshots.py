@@ -13,8 +13,8 @@ from ...scheduler.objects import Concurrent
 from ...scheduler.thread import Thread
 from .. import records as r
 from .frames import World, label_of
+from .happenings import describe_message
 from .showing import brief
-from .timeline import describe_message
 
 _SEARCHED = 2000
 """How many of a node's objects and threads are searched for holders and for mail."""

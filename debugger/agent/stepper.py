@@ -12,7 +12,7 @@ from ..records import CommandError
 from . import plans
 from .frames import World
 from .halt import Halt
-from .timeline import message_id
+from .happenings import message_id
 
 _IN_FRAMES = {"next": plans.Next, "until": plans.Until, "advance": plans.Advance, "finish": plans.Finish}
 

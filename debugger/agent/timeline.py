@@ -8,7 +8,6 @@ from __future__ import annotations
 import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import islice
 from sys import _getframe
 from time import time
@@ -21,9 +20,10 @@ from ...scheduler.messages import Message
 from ...scheduler.node import Node
 from ...scheduler.thread import Thread
 from ...scheduler.waiting import Wait
-from ..records import Frame, Happening, HappeningKind, MessageInfo, Origin
+from ..records import Frame, Happening, HappeningKind, Origin
 from .codemap import CodeMap, Place
 from .frames import label, label_of
+from .happenings import Entry, glimpse, happening, message_text
 from .moments import Clock
 from .showing import brief
 
@@ -34,61 +34,9 @@ _CALLER = 2 if sys.version_info >= (3, 12) else 3
 """How far out from a listener an operation's caller is. On 3.11 the tracer wraps listeners."""
 _STORY_LENGTH = 12
 _STORY_KINDS = ("block", "queue", "resume", "send", "drop", "fail", "lost")
-_WAKERS = {
-    "reply": "by a reply", "result": "by the result", "send": "by a message", "kill": "by a kill",
-    "release": "by its turn at the object", "timer": "by its timer", "yield": "from the ready queue",
-    "asyncio": "by asyncio", "end of run": "to be killed, for the run has ended",
-}  # fmt: skip
 
 Ancestry = tuple[int, int | None, Place | None, Any, int]
 """The creator's node and id, where it stood, its own ancestry, and how long the chain is."""
-Entry = tuple[int, float, HappeningKind, int, int | None, Place | None, Any, Any]
-"""Index, time, kind, node, thread id, place, a detail by kind, and who caused it."""
-
-
-def message_id(message: Message) -> str:
-    return describe_message(message).id
-
-
-def describe_message(message: Message) -> MessageInfo:
-    return _glimpse(message)()
-
-
-def _glimpse(message: Message) -> partial[MessageInfo]:
-    """What makes a message's record on demand, without keeping its body."""
-    source, creation, number = message.source, message.creation, message.number
-    return partial(_info, source, creation, number, message.dest, message.kind, message.note)
-
-
-def _info(source: int, creation: int, number: int, dest: int, kind: str, note: Any) -> MessageInfo:
-    sender, text, _ = note or (None, kind, None)
-    return MessageInfo(f"{source}.{creation}.{number}", kind, source, dest, sender, text)
-
-
-def _call_text(function: Any, args: Iterable[object]) -> str:
-    name = getattr(function, "__qualname__", None) or type(function).__name__
-    keywords = getattr(getattr(function, "__func__", None), "kwargs", {})
-    shown = [
-        *(brief(arg, 40) for arg in islice(args, 8)),
-        *(f"{k}={brief(v, 40)}" for k, v in keywords.items()),
-    ]
-    return f"{name}({', '.join(shown)})"
-
-
-def _message_text(message: Message, value: Any) -> str:
-    match message.kind:
-        case "future" | "spawn":
-            return _call_text(value[0], value[1])
-        case "result" | "value":
-            if not message.target[1]:
-                error = getattr(value, "error", value)
-                return "word of its kill" if isinstance(error, Killed) else f"the failure {brief(error, 60)}"
-            return f"the {'result' if message.kind == 'result' else 'touched value'} {brief(value, 60)}"
-        case "reply":
-            return f"the reply {brief(value, 60)} to channel {message.target[1]}.{message.target[3]}"
-        case "kill":
-            return f"a kill of {label(message.dest, message.target)}"
-    return f"the message {brief(value, 60)} to {label(message.dest, message.target)}"
 
 
 def _remember(table: OrderedDict[Any, Any], key: object, value: object) -> None:
@@ -194,7 +142,7 @@ class Timeline:
             thread.note = self._ancestry(node, by), None
         ancestry = thread.note[0]
         name = getattr(function, "__qualname__", "a thread")
-        self._add("start", node, thread, ancestry[2], name, _glimpse(by) if type(by) is Message else ancestry)
+        self._add("start", node, thread, ancestry[2], name, glimpse(by) if type(by) is Message else ancestry)
         self._count(events.Started, node, thread, function, by)
 
     def _ended(self, node: Node, thread: Thread, error: BaseException | None) -> None:
@@ -224,7 +172,7 @@ class Timeline:
     ) -> None:
         waker: Any = None
         if type(by) is Message:
-            waker = _glimpse(by)
+            waker = glimpse(by)
         elif isinstance(by, Thread) and cause not in ("timer", "yield", "asyncio", "end of run"):
             waker = node.index, by.id
         group = thread.note[1]
@@ -238,13 +186,13 @@ class Timeline:
         thread = sender if isinstance(sender, Thread) else None
         ancestry = thread and self._ancestry(node, thread)
         starts = ancestry if message.kind in ("future", "spawn") else None
-        message.note = thread and label_of(thread), _message_text(message, value), starts
+        message.note = thread and label_of(thread), message_text(message, value), starts
         place = ancestry[2] if ancestry and message.kind != "result" else None
-        self._add("send", node, thread, place, _glimpse(message))
+        self._add("send", node, thread, place, glimpse(message))
         self._count(events.Sent, node, message, value)
 
     def taken(self, node: Node, message: Message) -> None:
-        self._add("take", node, None, None, _glimpse(message))
+        self._add("take", node, None, None, glimpse(message))
         self._count(events.Taken, node, message)
 
     def handled(self, node: Node, message: Message) -> None:
@@ -303,7 +251,7 @@ class Timeline:
         return tuple(found)
 
     def latest(self, limit: int) -> list[Happening]:
-        return [_happening(entry) for entry in islice(reversed(self._entries), limit)][::-1]
+        return [happening(entry) for entry in islice(reversed(self._entries), limit)][::-1]
 
     def story(self, now: int) -> tuple[tuple[Happening, ...], int]:
         """What is worth telling since it was last asked, and how many events came before that."""
@@ -313,54 +261,7 @@ class Timeline:
             if entry[0] <= told:
                 break
             if len(news) == _STORY_LENGTH:
-                return tuple(map(_happening, reversed(news))), entry[0] - told
+                return tuple(map(happening, reversed(news))), entry[0] - told
             if entry[2] in _STORY_KINDS:
                 news.append(entry)
-        return tuple(map(_happening, reversed(news))), 0
-
-
-def _happening(entry: Entry) -> Happening:
-    index, when, kind, node, number, place = entry[:6]
-    detail, cause = (part() if isinstance(part, partial) else part for part in entry[6:])
-    thread = None if number is None else label(node, number)
-    message = detail if isinstance(detail, MessageInfo) else cause if isinstance(cause, MessageInfo) else None
-    other = label(*cause[:2]) if isinstance(cause, tuple) and cause[1] is not None else None
-    if message is not None and kind != "send":
-        other = message.sender
-    peer = None if message is None else message.dest if kind == "send" else message.source
-    who = f"{thread} in {place[0]}" if place and kind != "start" else thread or f"node {node}"
-    match kind:
-        case "start":
-            text = f"{thread} started {detail}" + (f", for {other}" if other else "")
-        case "end":
-            text = f"{who} {detail or 'ended'}"
-        case "fail":
-            text = f"{who} failed with {detail}"
-        case "block":
-            text = f"{who} spilled, to wait for {detail}"
-        case "queue":
-            text = f"{who} queued for {detail}"
-        case "resume":
-            text = f"{who} was woken {_WAKERS[detail]}" + (
-                f" of {other}" if other and detail != "release" else ""
-            )
-        case "send":
-            text = f"{who} sent node {peer} {detail.text}"
-        case "take":
-            text = f"node {node} takes {detail.text} from {other or f'node {peer}'}"
-        case "drop":
-            text = f"node {node} dropped {detail}, which is dead or stale"
-        case _:
-            text, peer = f"node {node} learnt that node {detail} is lost", detail
-    return Happening(
-        index,
-        when,
-        kind,
-        node,
-        thread,
-        text,
-        place and Frame(*place),
-        other,
-        peer,
-        None if message is None else message.id,
-    )
+        return tuple(map(happening, reversed(news))), 0

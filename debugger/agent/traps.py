@@ -16,8 +16,8 @@ from .codemap import Place, Site
 from .evaluating import Evaluator, describe_error, prepare
 from .frames import World, label_of
 from .halt import Halt
+from .happenings import describe_message
 from .showing import brief
-from .timeline import describe_message
 
 CAUGHT: dict[str, type[events.Event]] = {
     "future": events.Forked, "touch": events.Touched, "reply": events.Replied, "message": events.Taken,
