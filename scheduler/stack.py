@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent, greenlet
 
-from .headroom import AMPLE, budget
+from .headroom import RESERVE, budget
 from .waiting import CO_COROUTINE, blocking
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ throw_into: Callable[[Root, Any], Any] = CoroutineType.throw  # type: ignore[ass
 class Level:
     """A place on a stack. Pushing and popping a list would cost a tenth of a switch more."""
 
-    __slots__ = ("above", "below", "driver", "height", "screen", "thread")
+    __slots__ = ("_screen_budget", "above", "below", "driver", "height", "screen", "thread")
     thread: Thread
     """None on the floor, and above the top."""
 
@@ -42,6 +42,7 @@ class Level:
         self.height: int = 0 if below is None else below.height + 1
         self.driver: Root | None = None  # there if the last thread to start here did not block
         self.screen: Any = None  # an idle greenlet, for `screened`
+        self._screen_budget = 0
         self.thread = NOBODY
 
     def grow(self) -> Level | None:
@@ -52,9 +53,11 @@ class Level:
 
     def screened(self, job: Callable[[], Any]) -> Any:
         """Call `job` in another greenlet, for nothing else hides an exception that is being handled."""
-        screen = self.screen or greenlet(_do_jobs)
-        if budget.frames_left[0] > AMPLE:  # it will always have the recursion budget that it began with
-            self.screen = screen  # a new one takes 12 µs
+        # A greenlet keeps the recursion budget that it began with, so one serves only at about that depth.
+        left = budget.frames_left[0]
+        if not (self.screen and 0 <= self._screen_budget - left < RESERVE):
+            self.screen, self._screen_budget = greenlet(_do_jobs), left  # a new one takes 12 µs
+        screen = self.screen
         screen.parent = getcurrent()
         return screen.switch([job]).pop()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
@@ -34,7 +34,7 @@ class Monitoring:
         for event, callback in self._callbacks.items():
             monitoring.register_callback(_TOOL, event, callback)
 
-    def aim(self, running: Iterable[FrameType]) -> None:
+    def aim(self) -> None:
         target = self._target
         monitoring.set_events(_TOOL, _EVENTS.PY_START | (_EVENTS.RAISE if target.wants_raises else 0))
         stale = dict(self._armed)

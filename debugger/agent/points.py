@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from threading import get_ident
 from types import CodeType, FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
@@ -51,6 +51,7 @@ class Points:
         self._passed: tuple[Node | None, Thread | None, Place] | None = None
         """Stands for `_writer` after a point at which nothing had changed."""
         self._only_watching = False
+        self._sprung: Halt | None = None
         self._reported = 0.0
         self.first = True
         """No statement has run. The first one gets a checkpoint, which is the beginning of the history."""
@@ -98,7 +99,10 @@ class Points:
         wanted = {*traps.catches, *([events.Left] if plan.stepping or self._watching else [])}
         wanted.update((events.Touched, events.Replied) if self._watching else ())
         self._hear({kind for kind in _ON_DEMAND if seeking or kind in wanted})
-        self.tracer.aim(agent.world.running_frames())
+        self.tracer.aim()
+
+    def running_frames(self) -> Iterable[FrameType]:
+        return self._agent.world.running_frames()
 
     def wants_file(self, filename: str) -> bool:
         file = self._codemap.shown(filename)
@@ -129,17 +133,24 @@ class Points:
     # From the tracer
 
     def slips_past(self, frame: FrameType, site: Site) -> bool:
-        """True if a statement needs no `on_statement`, because its breakpoints' conditions are false."""
+        """Try a statement's breakpoints ahead. False if `on_statement` must follow, to act on the outcome."""
         agent = self._agent
         if agent.busy or agent.interrupts or not self._quiet:
-            return False
+            return agent.busy
         agent.busy = True
         try:
-            if idle := agent.traps.are_false(frame, site):
+            self._sprung = agent.traps.statement(frame, site)
+            if self._sprung is None:
                 self._clock.tick(site.key)
-            return idle
+            return self._sprung is None
         finally:
             agent.busy = False
+
+    def _trap(self, frame: FrameType, site: Site) -> Halt | None:
+        if self._sprung is not None and self._sprung.frame is frame:
+            halt, self._sprung = self._sprung, None
+            return halt
+        return self._agent.traps.statement(frame, site)
 
     def on_statement(self, frame: FrameType, site: Site) -> None:
         agent = self._agent
@@ -151,7 +162,7 @@ class Points:
             if self._only_watching and not agent.traps.is_set(site) and self._pass_unchanged(site.place):
                 return
             if self._quiet and not agent.interrupts:  # the short way, for a condition that is false
-                halt = agent.traps.statement(frame, site)
+                halt = self._trap(frame, site)
             else:
                 halt = self._look_at_statement(frame, site)
             if halt is not None or not self._quiet or self.first:
@@ -164,7 +175,7 @@ class Points:
 
     def _look_at_statement(self, frame: FrameType, site: Site) -> Halt | None:
         agent = self._agent
-        halt = self._choose(agent.traps.statement(frame, site), self._plan.statement(frame, site))
+        halt = self._choose(self._trap(frame, site), self._plan.statement(frame, site))
         if halt is None and agent.interrupts:
             return Halt("interrupt", "Interrupted.", site=site, frame=frame)
         return halt

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import builtins
+import ctypes
 import dis
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any
 
 from .codemap import ByCode, CodeMap, Site
+from .loading import plain_settrace, steer_settrace
 from .rewriting import WIRE, label
 from .tracing import Target, is_machinery
 from .tripwires import Tripwires
@@ -18,7 +20,7 @@ from .tripwires import Tripwires
 Local = Callable[[FrameType, str, Any], Any]
 
 _RETURN_VALUE = dis.opmap["RETURN_VALUE"]
-_NO_SITES: dict[str, Site] = {}
+_PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 _NESTED: Any = (((((((int,),),),),),),)
 """isinstance recurses through this, which is the cheapest test for a few levels of headroom."""
 
@@ -50,25 +52,28 @@ class Settrace:
         self._on_call = on_call
         self._aimed = False
         self._trace: Local | None = None  # what should be set now
-        self._tripped: FrameType | None = None  # a frame that is between a wire and its statement
+        self._tripped: list[FrameType] = []  # the frames that are between a wire and its statement
         self._os_thread = get_ident()
-        self._wires = Tripwires(codemap, self._settle)
+        self._wires = Tripwires(codemap, target.running_frames, self._settle)
+        self._pending_call = _PendingCall(self._settle_later)
+        steer_settrace(self._steer)
         setattr(builtins, WIRE, self._on_wire)
 
-    def aim(self, running: Iterable[FrameType]) -> None:
+    def aim(self) -> None:
         self.rest()
         self._locals.by_id.clear()
         self._labelled.by_id.clear()
+        self._tripped = [frame for frame in self._tripped if frame.f_lineno == 0]
         self._wires.lay(self._target.breakpoint_lines)
         if self._target.wants_anything:
-            for frame in running:
+            for frame in self._target.running_frames():
                 self._equip(frame)
             self._aimed = True
             self._settle()
 
     def rest(self) -> None:
         self._aimed, self._trace = False, None
-        sys.settrace(None)
+        plain_settrace(None)
 
     remove = rest
 
@@ -81,25 +86,39 @@ class Settrace:
 
     def _settle(self) -> None:
         """Sleep or wake."""
-        if self._aimed and get_ident() == self._os_thread:
-            asleep = self._target.wants_only_breakpoints and self._wires.suffice
-            self._trace = None if asleep else self._on_call
-            tripped = self._tripped is not None and self._tripped.f_trace is not None
-            sys.settrace(self._on_call if tripped else self._trace)
+        if not self._aimed:
+            return
+        if get_ident() != self._os_thread:
+            ctypes.pythonapi.Py_AddPendingCall(self._pending_call, None)  # it runs in the main OS thread
+            return
+        asleep = self._target.wants_only_breakpoints and self._wires.suffice()
+        self._trace = None if asleep else self._on_call
+        plain_settrace(self._on_call if self._tripped else self._trace)
+
+    def _settle_later(self, _: object) -> int:
+        self._settle()
+        return 0
+
+    def _steer(self, function: Local | None) -> Local | None:
+        """A program that restores the trace function, as doctest does, may have saved it before a change."""
+        ours = get_ident() == self._os_thread and (function is None or function is self._on_call)
+        return self._trace if ours else function
 
     def _on_wire(self, name: str) -> None:
         if not self._aimed or get_ident() != self._os_thread:
             return
         frame = sys._getframe(1)
-        if self._trace is None:
-            # A false condition is dealt with here: to wake the tracer would add half to its cost.
-            site = self._labelled.by_id.get(id(frame.f_code), _NO_SITES).get(name)
-            if site is not None and self._target.slips_past(frame, site):
-                return
+        labels = self._labelled.by_id.get(id(frame.f_code))
+        if labels is None:
+            self._equip(frame)
+            labels = self._labelled.by_id.get(id(frame.f_code), {})
+        # A false condition is dealt with here: to wake the tracer would add half to its cost.
+        if name not in labels or (self._trace is None and self._target.slips_past(frame, labels[name])):
+            return
         self._equip(frame)
-        if self._trace is None and frame.f_trace is not None:
-            self._tripped = frame
-            sys.settrace(self._on_call)
+        if self._trace is None:
+            self._tripped.append(frame)
+            plain_settrace(self._on_call)
 
     def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         # While a trace function is set, even code that it ignores runs several times slower.
@@ -107,11 +126,11 @@ class Settrace:
             if self._trace is None:
                 listener(*fields)
                 return
-            sys.settrace(None)
+            plain_settrace(None)
             try:
                 listener(*fields)
             finally:
-                sys.settrace(self._trace)  # a stop in the listener may have changed it
+                plain_settrace(self._trace)  # a stop in the listener may have changed it
 
         return call
 
@@ -131,9 +150,9 @@ class Settrace:
 
         def local(frame: FrameType, event: str, arg: Any) -> None:
             if event == "line":
-                if self._tripped is frame:
-                    self._tripped = None
-                    sys.settrace(self._trace)
+                if self._tripped and self._tripped[-1] is frame:
+                    self._tripped.pop()
+                    plain_settrace(self._on_call if self._tripped else self._trace)
                 if frame.f_lasti in sites:
                     target.on_statement(frame, sites[frame.f_lasti])
             elif event == "return":
@@ -153,4 +172,4 @@ class _Rearm:
         pass
 
     def __del__(self) -> None:
-        sys.settrace(self.on_call)
+        plain_settrace(self.on_call)

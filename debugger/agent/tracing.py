@@ -22,6 +22,7 @@ class Target(Protocol):
     """By path."""
     wants_only_breakpoints: bool
 
+    def running_frames(self) -> Iterable[FrameType]: ...
     def wants_file(self, filename: str) -> bool: ...
     def wanted_sites(self, code: CodeType) -> Mapping[int, Site]: ...
     def wants_return(self, code: CodeType) -> bool: ...
@@ -32,8 +33,8 @@ class Target(Protocol):
 
 
 class Tracer(Protocol):
-    def aim(self, running: Iterable[FrameType]) -> None:
-        """Ask the target afresh what to trace. `running` has the frames of every stack."""
+    def aim(self) -> None:
+        """Ask the target afresh what to trace."""
 
     def rest(self) -> None:
         """Tracing is not needed until the next `aim`."""

@@ -59,19 +59,6 @@ class Traps:
     def is_set(self, site: Site) -> bool:
         return site.place in self._places
 
-    def are_false(self, frame: FrameType, site: Site) -> bool:
-        """Whether every breakpoint here has a false condition. One with a call is left untested."""
-        try:
-            for entry in self._places[site.place]:
-                if entry.condition is None or entry.thread is not None or entry.node is not None:
-                    return False
-                snippet = prepare(entry.condition)
-                if snippet.may_change or self._evaluator.test(snippet, frame, None):
-                    return False
-        except BaseException:  # `statement` will meet it too, and report it
-            return False
-        return True
-
     def statement(self, frame: FrameType, site: Site) -> Halt | None:
         entries = self._places.get(site.place)
         if entries is None or site.is_lambda:

@@ -1,6 +1,7 @@
 """Breakpoints are hit however their code came to run. On Python 3.11 the tracer sleeps between them."""
 
 import importlib.util
+import py_compile
 import sys
 
 import pytest
@@ -67,7 +68,7 @@ PASSES = {
     "continue": 3, "finally": 6, "while": 9, "shared": 9, "with": 3, "match": 3, "comprehension": 3,
     "class": 3, "field": 3, "closure": 3, "return": 3, "generator": 1, "altered": 1, "method": 1,
 }  # fmt: skip
-UNWIRED = ("for", "except", "shared", "altered")
+UNWIRED = ("for", "except", "shared", "altered", "field")
 
 
 def passes(d, path, names):
@@ -291,3 +292,142 @@ def test_going_back_over_passes_from_before_and_after_a_breakpoint_was_set(stdb,
         print n -> 1
     """
     play(stdb(path), path, script)
+
+
+UNCHANGED = {
+    "a decorator's copy of the code": (
+        """
+        import types
+        @types.coroutine
+        def pause():
+            yield  # @here
+        async def main():
+            await pause(); await pause()
+        print(list(main().__await__()))
+        """,
+        "[None, None]",
+    ),
+    "a table keyed by code": (
+        """
+        import sys
+        def job():
+            return NAMES[sys._getframe().f_code]  # @here
+        NAMES = {job.__code__: "job"}
+        breakpoint()
+        print(job(), job())
+        """,
+        "job job",
+    ),
+    "a metaclass's namespace": (
+        """
+        class Numbering(dict):
+            def __missing__(self, key):
+                return self.setdefault(key, len(self))
+        class Meta(type):
+            __prepare__ = lambda *args: Numbering(__name__="x")
+        class Colour(metaclass=Meta):
+            red
+            green  # @here
+        print(Colour.green - Colour.red)
+        """,
+        "1",
+    ),
+    "the built-in functions that are wrapped": (
+        """
+        import marshal, pickle, traceback
+        class Codec:
+            loads = marshal.loads
+        try:
+            compile("(", "<text>", "exec")  # @here
+        except SyntaxError as error:
+            frames = len(traceback.extract_tb(error.__traceback__))
+        print(Codec().loads(marshal.dumps(1)), frames, pickle.loads(pickle.dumps(compile)) is compile)
+        """,
+        "1 1 True",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", UNCHANGED)
+def test_setting_and_deleting_a_breakpoint_does_not_change_the_program(stdb, write, case):
+    source, output = UNCHANGED[case]
+    d = stdb(path := write(source))
+    if "breakpoint()" in source:
+        d.run()
+    d.break_at(marks(path)["here"], temporary=True)
+    assert (d.cont() if "breakpoint()" in source else d.run()).line == marks(path)["here"]
+    assert d.run_to_exit().code == 0 and d.output == output + "\n"
+
+
+def test_a_condition_is_evaluated_once_a_pass(stdb, write):
+    path = write(
+        """
+        class Meter:
+            reads = 0
+            @property
+            def count(self):
+                Meter.reads += 1
+                return Meter.reads
+        def target(meter):
+            return meter  # @target
+        for _ in range(4):
+            target(Meter())
+        print(Meter.reads)
+        """
+    )
+    script = "break @target if meter.count == 2\nrun -> breakpoint target @target\ncontinue -> exit 0"
+    assert play(stdb(path), path, script).output == "4\n"
+
+
+def test_a_program_that_restores_the_trace_function_can_still_be_stepped(stdb, write):
+    path = write(
+        """
+        import sys
+        def target():
+            return 1  # @target
+        saved = sys.gettrace()
+        target()
+        sys.settrace(saved)
+        last = 1  # @last
+        """
+    )
+    script = """
+        break @target
+        run -> breakpoint target @target
+        break @last
+        continue -> breakpoint <module> @last
+    """
+    play(stdb(path), path, script)
+
+
+LIBRARY = """
+import types
+@types.coroutine
+def altered():
+    for _ in range(1):
+        yield
+def target():
+    return 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "use"),
+    [
+        (4, "list(library.altered())"),
+        (7, "t = Thread(target=reload, args=[library]); t.start(); t.join(); library.target()"),
+    ],
+)
+def test_code_that_an_import_leaves_behind_is_found(stdb, write, line, use):
+    write(LIBRARY, "library.py")
+    d = stdb(write(f"from importlib import reload\nfrom threading import Thread\nimport library\n{use}\n"))
+    d.command(f"break library.py:{line}")
+    assert d.run().line == line
+
+
+def test_a_folder_that_was_moved_with_its_bytecode(stdb, write, tmp_path):
+    py_compile.compile(write(LIBRARY, "old/library.py"))
+    write("import importlib, library\nlibrary.target()\nimportlib.reload(library).target()\n", "old/main.py")
+    d = stdb((tmp_path / "old").rename(tmp_path / "new") / "main.py")
+    d.command("break library.py:7")
+    assert [d.run().function, d.cont().function] == ["target", "target"]

@@ -116,6 +116,23 @@ def test_threads_on_top_of_a_handler_never_see_it_and_are_not_kept():
     run(main)
 
 
+def test_a_thread_on_top_of_a_handler_has_the_budget_of_its_own_depth():
+    def down(depth, action):
+        return down(depth - 1, action) if depth else action()
+
+    def start_in_handler(*call):
+        try:
+            raise KeyError
+        except KeyError:
+            return future(*call)
+
+    async def main():
+        down(2400, lambda: start_in_handler(int))
+        return await touch(start_in_handler(down, 3000, int))
+
+    assert run(main) == 0
+
+
 class Plain:
     async def where(self):
         return this_node()

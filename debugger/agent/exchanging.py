@@ -1,0 +1,60 @@
+"""Putting twins in the place of code objects, where the program cannot tell."""
+
+from __future__ import annotations
+
+import builtins
+import ctypes
+import gc
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from sys import getrefcount
+from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
+
+_PREFIXES = {GeneratorType: "gi", CoroutineType: "cr", AsyncGeneratorType: "ag"}
+_SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of the code of these three
+_set_item = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.py_object)(
+    ("PyTuple_SetItem", ctypes.pythonapi)
+)
+
+
+def all_functions() -> list[FunctionType]:
+    """Every frame has one too, even a module's. Those that `gc.freeze` hides are missing."""
+    # Listing all objects would write to each, and so copy every page that a checkpoint shares.
+    return [item for item in gc.get_referrers(vars(builtins)) if type(item) is FunctionType]
+
+
+def other_holders(
+    codes: list[CodeType], functions: Iterable[FunctionType], running: Iterable[FrameType]
+) -> Counter[int]:
+    """By id, the references that are not from this list, functions, running frames or each other."""
+    left = Counter(dict(zip(map(id, codes), (count - 2 for count in map(getrefcount, codes)), strict=True)))
+    left.subtract(id(function.__code__) for function in functions)
+    left.subtract(id(frame.f_code) for frame in running if not frame.f_code.co_flags & _SUSPENDS)
+    for constants in {id(code.co_consts): code.co_consts for code in codes}.values():
+        left.subtract(map(id, constants))
+    return left
+
+
+def unkept(codes: Sequence[CodeType], others: Counter[int]) -> list[CodeType]:
+    """Those that the program does not keep, as it might in a table that it looks up `f.__code__` in."""
+    suspending = [code for code in codes if others[id(code)] > 0 and code.co_flags & _SUSPENDS]
+    for holder in gc.get_referrers(*suspending) if suspending else ():
+        if (prefix := _PREFIXES.get(type(holder))) is not None:
+            others[id(getattr(holder, f"{prefix}_code"))] -= 1 + bool(getattr(holder, f"{prefix}_frame"))
+    return [code for code in codes if others[id(code)] <= 0]
+
+
+def exchange(
+    twins: Mapping[int, CodeType], functions: Iterable[FunctionType], parents: Iterable[CodeType]
+) -> None:
+    """Put the twins in the functions that exist, and in the code that will make more."""
+    for function in functions:
+        if id(function.__code__) in twins:
+            function.__code__ = twins[id(function.__code__)]
+    for parent in parents:
+        for index, key in list(enumerate(map(id, parent.co_consts))):
+            if key in twins:
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(twins[key]))  # for the tuple to keep
+                with suppress(SystemError):  # Python refuses if the tuple is shared
+                    _set_item(id(parent.co_consts), index, twins[key])
