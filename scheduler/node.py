@@ -46,7 +46,7 @@ class Node:
         self.readable = self.running = self  # see `Nowhere`
         self.level = Level(None)  # the top of the stack
         self.frames_left = budget.frames_left
-        # The live threads that have ever spilled, by id. A woken one stays, which saves a tenth of a switch.
+        # The spilled threads, by id. One that `resume` wakes unheard stays, which saves a tenth of a switch.
         self.spilled: dict[int, Thread] = {}
         self.ready: deque[Thread] = deque()
         self.timers = Timers()
@@ -199,6 +199,7 @@ class Node:
         level = self.level.above or self.level.grow()
         assert level is not None and thread._wait is not None
         level.thread, self.level = thread, level
+        del self.spilled[thread._id]
         if hooks.resumed is not None:
             hooks.resumed(self, thread, thread._wait, cause, by)
         thread._wait = None

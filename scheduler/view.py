@@ -110,10 +110,13 @@ class heap(Collection[Thread]):
         return thread._id not in self._stacked and self._spilled.get(thread._id) is thread
 
     def __iter__(self) -> Iterator[Thread]:
-        return (thread for number, thread in self._spilled.items() if number not in self._stacked)
+        return self._unstacked(iter(self._spilled.values()))
 
     def __reversed__(self) -> Iterator[Thread]:
-        return (thread for number, thread in reversed(self._spilled.items()) if number not in self._stacked)
+        return self._unstacked(reversed(self._spilled.values()))
+
+    def _unstacked(self, threads: Iterator[Thread]) -> Iterator[Thread]:
+        return (thread for thread in threads if thread._id not in self._stacked) if self._stacked else threads
 
 
 def ready(node: Node) -> Collection[Thread]:

@@ -64,7 +64,7 @@ class Settrace:
         self._locals.by_id.clear()
         self._labelled.by_id.clear()
         self._tripped = [frame for frame in self._tripped if frame.f_lineno == 0]
-        self._wires.lay(self._target.breakpoint_lines)
+        self._wires.lay(self._target.breakpoint_lines, tidy=self._target.wants_only_breakpoints)
         if self._target.wants_anything:
             for frame in self._target.running_frames():
                 self._equip(frame)

@@ -56,6 +56,7 @@ class Timeline:
         self._places = codemap.places.by_id
         self._entries: deque[Entry] = deque(maxlen=MAX_EVENTS)
         self._told = 0
+        self._groups: dict[Any, Any] = {}  # shared, so that listing a crowd reads less memory
         self._deferred: set[int] = set()
         self._remote_uses: OrderedDict[tuple[str, str], Any] = OrderedDict()
         self.failures: OrderedDict[str, tuple[BaseException, Any, Ancestry | None]] = OrderedDict()
@@ -158,7 +159,8 @@ class Timeline:
         place = None if frame is None else self._codemap.place(frame)
         if place is None:
             place = next(filter(None, map(self._codemap.place, view.frames(thread))), None)
-        thread.note = thread.note[0], (place, type(wait))
+        group = place, type(wait)
+        thread.note = thread.note[0], self._groups.setdefault(group, group)
         self._add("block", node, thread, place, view.describe(wait))
         self._count(events.Blocked, node, thread, wait)
 

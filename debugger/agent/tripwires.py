@@ -57,9 +57,10 @@ class Tripwires:
                 self._search()
         return not (self._hopeless or self._working or self._fresh or self._unwired or self._unsure)
 
-    def lay(self, lines: Mapping[str, Set[int]]) -> None:
-        """Have wires at just these lines of these paths."""
-        if lines != self._lines:
+    def lay(self, lines: Mapping[str, Set[int]], tidy: bool) -> None:
+        """Have wires at these lines of these paths, and if `tidy` at no others."""
+        added = any(not wanted <= self._lines.get(path, set()) for path, wanted in lines.items())
+        if added or (tidy and lines != self._lines):
             self._lines = lines
             self._search()
 
