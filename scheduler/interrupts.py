@@ -18,8 +18,8 @@ else:
     # `signal` tries to turn every handler into an enum member, which took a fifth of an empty run.
     import _signal as signal
 
-_READERS = frozenset({"now", "real_clock", "this_node", "node_count", "self_pid", "pid"})
-"""Runtime functions that change nothing. A loop of them would never reach an operation."""
+_READERS = frozenset({"now", "this_node", "node_count", "self_pid"})
+"""What a program may call that changes nothing, nor do its helpers. A loop of them reaches no operation."""
 
 
 class catching_interrupts:
@@ -56,10 +56,11 @@ class catching_interrupts:
 
 
 def _in_program(frame: FrameType | None) -> bool:
+    called = None  # by the nearest frame that is not the runtime's
     while frame is not None and in_runtime(frame.f_code.co_filename):
-        if frame.f_code.co_name not in _READERS:
-            return False
-        frame = frame.f_back
+        called, frame = frame.f_code.co_name, frame.f_back
+    if called is not None and called not in _READERS:
+        return False
     while frame is not None and not in_runtime(frame.f_code.co_filename):
         frame = frame.f_back
     # What `from_asyncio` has asyncio do for it is bookkeeping too.

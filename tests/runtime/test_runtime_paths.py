@@ -17,10 +17,12 @@ from stackthreads import (
     Timeout,
     future,
     kill,
+    node_count,
     now,
     receive,
     reply,
     run,
+    self_pid,
     sleep,
     spawn,
     this_node,
@@ -29,6 +31,7 @@ from stackthreads import (
 )
 from stackthreads.scheduler import events, hooks, settings, view
 from stackthreads.scheduler.errors import NoRuntime
+from stackthreads.scheduler.interrupts import _in_program
 
 
 class Token:
@@ -278,6 +281,22 @@ def raised_once():
         yield
     finally:
         sys.setrecursionlimit(before)
+
+
+@pytest.mark.parametrize("reader", [now, this_node, node_count, self_pid])
+def test_ctrl_c_is_raised_anywhere_inside_a_call_that_only_reads(reader):
+    def probe(frame, event, arg):
+        if event == "call":
+            raised.append(_in_program(frame))
+
+    async def main():
+        sys.setprofile(probe)
+        reader()
+        sys.setprofile(None)
+
+    raised = []
+    run(main)
+    assert len(raised) > 1 and all(raised)
 
 
 def test_another_os_thread_cannot_operate_on_a_run():
