@@ -30,7 +30,7 @@ throw_into: Callable[[Root, Any], Any] = CoroutineType.throw  # type: ignore[ass
 
 
 class Level:
-    """A place on a stack. Pushing and popping a list would cost a tenth of a switch more."""
+    """A place on a stack. Pushing and popping a list would add up to a tenth to a switch."""
 
     __slots__ = ("_screen_budget", "above", "below", "driver", "height", "screen", "thread")
     thread: Thread
@@ -96,7 +96,8 @@ def new_driver(node: Node) -> Root:
     """A root that calls one thread's function after another, as each is sent to it.
 
     It ends a thread with a yield, which saves the StopIteration of a bare coroutine, a sixth of a future's
-    cost. But a thread that blocks takes it to the heap, where it adds 200 bytes and slows each switch.
+    cost on 3.11. But a thread that blocks takes it to the heap, where it adds 200 bytes and slows
+    each switch.
     """
     driver = _drive(node)
     driver.send(None)

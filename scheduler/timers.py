@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Timers:
     """Threads by deadline, and a heap of the deadlines. Those of one deadline keep the order of setting.
 
-    A heap of plain floats is three times as quick as one of tuples, and has nothing for Python to collect.
+    A heap of plain floats is twice as quick as one of tuples, and has nothing for Python to collect.
     """
 
     __slots__ = ("_heap", "_threads", "daemons", "live")

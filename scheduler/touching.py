@@ -170,7 +170,7 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
     if not sources:
         raise ValueError("wait_any() needs at least one future or channel")
     mine: list[Source] = [_own(node, source, "wait_any") for source in sources]
-    given = dict(zip(map(id, mine), sources, strict=True))  # a reference's own hash takes a microsecond
+    given = dict(zip(map(id, mine), sources, strict=True))  # a reference's own hash takes 0.5 µs
     own = mine if len(given) == len(mine) else list(dict.fromkeys(mine))
     if timeout is not None:
         check_seconds(timeout, "timeout")
