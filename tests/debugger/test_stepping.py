@@ -1,7 +1,7 @@
 """Every row of the two tables in docs/stepping.md, and the rules around them."""
 
 import pytest
-from debugger_kit import PROGRAMS, play
+from debugger_kit import PROGRAMS, marks, play
 
 from stackthreads.debugger import records as r
 
@@ -325,9 +325,12 @@ def test_stepping_goes_on_when_the_selected_node_is_lost(stdb, transport, comman
         break @leave
         run  -> breakpoint echo @leave on 1
         set on-message step
-        {command}
-        next -> resumed main @wait"""
-    play(stdb(path, transport=transport), path, script)
+        {command}"""
+    d = play(stdb(path, transport=transport), path, script)
+    stop = d.next()
+    if transport == "process" and stop.reason == "step":  # node 1 had stopped before main came to its touch
+        stop = d.step()
+    assert (stop.reason, stop.function, stop.line) == ("resumed", "main", marks(path)["wait"])
 
 
 def test_start_in_a_script_without_threads(stdb):
