@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 Position = tuple[int, int]
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_SCOPES = (*_FUNCTIONS, ast.ClassDef)
+SCOPES = (*_FUNCTIONS, ast.ClassDef)
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
@@ -71,7 +71,7 @@ class Statements:
             statement.runs = not _is_inert(node, owner, scope)
             scope.statements.append(statement)
             self._all.append(statement)
-            if isinstance(node, _SCOPES):
+            if isinstance(node, SCOPES):
                 prefix = (
                     "" if scope is self.module else scope.name + (".<locals>." if scope.is_function else ".")
                 )
@@ -118,7 +118,7 @@ def _describe(node: ast.AST, scope: Scope, parent: Statement | None) -> Statemen
     assert isinstance(first, (ast.stmt, ast.pattern, ast.ExceptHandler))
     assert isinstance(last, (ast.stmt, ast.ExceptHandler))
     start = first.lineno, first.col_offset
-    if isinstance(node, _SCOPES) and node.decorator_list:
+    if isinstance(node, SCOPES) and node.decorator_list:
         start = node.decorator_list[0].lineno, 0
     end = last.end_lineno or start[0], last.end_col_offset or 0
     header_end = end[0]
@@ -139,6 +139,6 @@ def _is_inert(node: ast.AST, owner: ast.AST, scope: Scope) -> bool:
         and isinstance(node.value, ast.Constant)
         and isinstance(node.value.value, str)
     ):
-        return isinstance(owner, (ast.Module, *_SCOPES)) and owner.body[0] is node
+        return isinstance(owner, (ast.Module, *SCOPES)) and owner.body[0] is node
     bare_annotation = isinstance(node, ast.AnnAssign) and node.value is None
     return bare_annotation or isinstance(node, (ast.Global, ast.Nonlocal))

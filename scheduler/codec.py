@@ -73,11 +73,10 @@ def encode_call(call: tuple[Any, tuple[Any, ...], list[Any]]) -> tuple[Any, list
     """`encode`, for a function, its arguments and its context."""
     function, args, context = call
     references: list[Reference] = []
-    if type(function) is FunctionType and not context and PLAIN.issuperset(map(type, args)):
+    plain = type(function) is FunctionType and not context and PLAIN.issuperset(map(type, args))
+    if plain and _importable(function):
         # The plainest call needs no walk over its arguments, which saves a twentieth of a round trip.
-        module, name = function.__module__, function.__qualname__
-        if getattr(sys.modules.get(module), name, None) is function:
-            return [module, name, args], references
+        return [function.__module__, function.__qualname__, args], references
     forms = None if context or len(args) > _SHORT else _forms((function, *args), references, _DEEPEST)
     return _pickled(call) if forms is None else (("made", "call", forms), references)
 
@@ -87,7 +86,7 @@ def decode(body: Any) -> Any:
     try:
         if kind is list:
             module, name, args = body
-            return getattr(sys.modules.get(module) or importlib.import_module(module), name), args, []
+            return _find(module, name), args, []
         if kind is tuple:
             return _values((body,))[0]
         return pickle.loads(body) if kind is bytes else body

@@ -27,7 +27,7 @@ def kill_all(node: Node, daemons: float, others: float) -> int:
     """Mark every thread as killed, without running any, and return how many there are."""
     node.transport.ending = True
     set_patience(node, daemons, others)
-    if not (node.level.height or node.spilled):
+    if not node.has_threads():
         return 0
     known = node.spilled | {thread._id: thread for thread in node.stack()}
     threads = [thread for _, thread in sorted(known.items()) if not thread._has_value()]
@@ -64,7 +64,7 @@ def report_unheard_futures(node: Node, seen: set[int]) -> None:
 def dispose(node: Node) -> None:
     """Let go of a node's stack when the run is over."""
     node.level.close()
-    if node.level.height or node.spilled:
+    if node.has_threads():
         abandon(node, node.greenlet)
     elif node.greenlet:
         node.greenlet.throw()
@@ -73,5 +73,5 @@ def dispose(node: Node) -> None:
 
 def abandon(node: Node, stack: object) -> None:
     """Keep a node's threads for ever: Python would run their `finally` blocks if it freed them."""
-    if node.level.height or node.spilled:
+    if node.has_threads():
         ctypes.pythonapi.Py_IncRef(ctypes.py_object((stack, node.stack(), list(node.spilled.values()))))

@@ -93,8 +93,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 def _is_local_method(node: Node, function: Any) -> bool:
     if type(function) is not MethodType or type(function.__func__) is not FunctionType:
         return False
-    owner: Any = function.__self__
-    return not issubclass(type(owner), Reference) or owner.__reference__()[0] is node
+    return destination(node, function, None, "future") == (node.index, node.creation)
 
 
 def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: int | None) -> Future[Any]:

@@ -92,16 +92,18 @@ class Node:
             level = level.below
         return thread
 
+    def has_threads(self) -> bool:
+        return bool(self.level.height or self.spilled)
+
     def can_stack(self) -> bool:
         """Whether another thread may run now, and need not wait in the ready queue."""
-        level = self.level
-        return (level.above or level.grow()) is not None and (level.below is None or is_shallow())
+        return self.level.grow() is not None and (self.level.below is None or is_shallow())
 
     # Starting, waking and leaving
 
     def start(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Run a new thread on top of the stack until it ends or blocks."""
-        if (self.level.above or self.level.grow()) is None:
+        if self.level.grow() is None:
             self.defer(thread, function, args, context)
             return
         thread._context = context
@@ -122,7 +124,7 @@ class Node:
     def _begin(
         self, thread: Thread, function: Callable[..., Any], args: Any, by: Thread | Message | None
     ) -> None:
-        level = self.level.above or self.level.grow()
+        level = self.level.grow()
         assert level is not None
         thread._root = None
         level.thread, self.level = thread, level
@@ -131,22 +133,17 @@ class Node:
         if thread._ties is not None and thread._ties.kill is not None:
             self.doomed += 1
             function, args = self.deliver_kill, ()
-        if level.driver is None:
-            thread._root, first = new_root(self, level, function, args)
-        else:
-            thread._root, first = level.driver, (function, args)
+        thread._root, first = new_root(self, level, function, args)
         self.leave(thread, _step(thread, send_into, first), True)
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if error is None and self.frames_left[0] > AMPLE:
+        if error is None and (self.frames_left[0] > AMPLE or self.can_stack()):
             self.resume(thread, value, cause)
-        elif not self.can_stack():
-            self.make_ready(thread, value, cause).error = error
-        elif error is None:
-            self.resume(thread, value, cause)
-        else:
+        elif error is not None and self.can_stack():
             self._bring_back(thread, throw_into, error, cause, self.actor())
+        else:
+            self.make_ready(thread, value, cause).error = error
 
     def make_ready(self, thread: Thread, value: Any, cause: Cause) -> Ready:
         if thread._timer is not None:
@@ -160,7 +157,7 @@ class Node:
         below = self.level
         level = below.above
         if level is None or hooks.switches_watched or exception() is not None:
-            if (level or below.grow()) is None:
+            if below.grow() is None:
                 self.make_ready(thread, value, cause)
             else:
                 self._bring_back(thread, send_into, value, cause, self.actor())
@@ -196,7 +193,7 @@ class Node:
     ) -> None:
         if thread._timer is not None:
             self.timers.cancel(thread)
-        level = self.level.above or self.level.grow()
+        level = self.level.grow()
         assert level is not None and thread._wait is not None
         level.thread, self.level = thread, level
         del self.spilled[thread._id]

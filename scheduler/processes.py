@@ -63,10 +63,9 @@ def spawn(
     dest, creation = destination(node, fn, on, "spawn")
     pid = Pid.of(node.transport.names[dest], node.draw_id(), creation)
     parent = node.level.thread
-    if dest == node.index and creation == node.creation:
+    if is_local(node, pid):
         thread = Thread._blank(node, pid._id)
-        if link or monitor or daemon:
-            _equip(thread, self_pid() if link or monitor else pid, link, monitor, daemon)
+        _equip(thread, parent.pid if link or monitor else pid, link, monitor, daemon)
         if link:
             _link(parent, pid)
         start_here(node, thread, fn, args)

@@ -107,12 +107,13 @@ def new_driver(node: Node) -> Root:
 def new_root(
     node: Node, level: Level, function: Callable[..., Any], args: tuple[Any, ...]
 ) -> tuple[Root, Call | None]:
-    """A thread's root on a level with no driver, and the first thing to send it. Runs no program code."""
-    plain = function.__func__ if type(function) is MethodType else function
-    if type(plain) is FunctionType and plain.__code__.co_flags & CO_COROUTINE:
-        try:
-            return function(*args), None
-        except TypeError:
-            pass  # wrong arguments are the thread's failure, so a driver repeats the call
-    level.driver = new_driver(node)
+    """The root of a thread that starts on `level`, and the first thing to send it. Runs no program code."""
+    if level.driver is None:
+        plain = function.__func__ if type(function) is MethodType else function
+        if type(plain) is FunctionType and plain.__code__.co_flags & CO_COROUTINE:
+            try:
+                return function(*args), None
+            except TypeError:
+                pass  # wrong arguments are the thread's failure, so a driver repeats the call
+        level.driver = new_driver(node)
     return level.driver, (function, args)

@@ -115,7 +115,7 @@ class Evaluator:
             self.running = False
 
     def within(self, snippet: Snippet, globals_: dict[str, Any], variables: Mapping[str, Any]) -> Any:
-        with view.Frozen(REFUSAL):
+        with self.frozen():
             return eval(snippet.code, self._namespace(snippet, globals_, variables))
 
     def _namespace(

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from types import CodeType
 
+from ..statements import SCOPES
 from .loading import plain_compile
 
 WIRE = "__stdb_wire__"
 """The built-in function that a wire calls. A twin that is sent to a process without it runs all the same."""
 
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "orelse", "finalbody")
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
@@ -96,7 +96,7 @@ class Source:
 
 
 def _may_matter(node: ast.stmt, lines: Set[int]) -> bool:
-    if not isinstance(node, _SCOPES):
+    if not isinstance(node, SCOPES):
         return True
     first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
     return any(first <= line <= (node.end_lineno or first) for line in lines)
@@ -116,7 +116,7 @@ def _lay_wires(tree: ast.Module, text: list[bytes], lines: Set[int]) -> None:
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
         node, in_class = pending.pop()
-        in_class = isinstance(node, ast.ClassDef) if isinstance(node, _SCOPES) else in_class
+        in_class = isinstance(node, ast.ClassDef) if isinstance(node, SCOPES) else in_class
         children = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
         pending += [(child, in_class) for child in children]
         for block in () if in_class else (getattr(node, name, []) for name in _BLOCKS):

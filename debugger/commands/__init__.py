@@ -3,6 +3,6 @@
 from . import breaking, general, habits, inspecting, moving  # noqa: F401 (importing registers their commands)
 from .completion import complete
 from .manual import reference
-from .table import COMMANDS, Command, parse
+from .table import COMMANDS, Command, find, parse
 
-__all__ = ["COMMANDS", "Command", "complete", "parse", "reference"]
+__all__ = ["COMMANDS", "Command", "complete", "find", "parse", "reference"]

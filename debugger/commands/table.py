@@ -142,3 +142,11 @@ def need(text: str, usage: str) -> str:
 def no_argument(text: str, name: str) -> None:
     if text:
         raise CommandError(f"`{name}` takes no argument")
+
+
+def find(line: str) -> Command | None:
+    """The command that a line would run, if any."""
+    try:
+        return parse(line)[0]
+    except CommandError:
+        return None

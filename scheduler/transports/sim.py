@@ -42,7 +42,7 @@ def create(count: int, options: Overrides) -> Sim:
 
 def _is_free(node: Node) -> bool:
     """Whether the node's greenlet is alive, and no thread is left that it must be kept for."""
-    return bool(node.greenlet) and not (node.level.height or node.spilled)
+    return bool(node.greenlet) and not node.has_threads()
 
 
 class Sim(Transport):

@@ -49,15 +49,8 @@ class _Job:
     typed: bool
 
 
-def _command(line: str) -> commands.Command | None:
-    try:
-        return commands.parse(line.strip())[0]
-    except CommandError:
-        return None
-
-
 def moves_program(line: str) -> bool:
-    command = _command(line)
+    command = commands.find(line.strip())
     return not line.strip() or (command is not None and command.group in ("Running", "Going back"))
 
 
@@ -180,7 +173,7 @@ class Worker:
         session.execute(line)
         if session.collecting and not collecting:
             session.say("Type a command a line, and then `end`.")
-        if self._moves != self._last_move.moves and (command := _command(line)):
+        if self._moves != self._last_move.moves and (command := commands.find(line.strip())):
             self._went_back = command.group == "Going back"
             if command.name in ("run", "start"):
                 self._last_move = replace(self._last_move, nodes=())

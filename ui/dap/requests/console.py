@@ -58,7 +58,7 @@ def _run(adapter: Adapter, request: Request, text: str) -> None:
 
 
 def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
-    command = commands.COMMANDS["commands"] if adapter.session.collecting else _command(text)
+    command = commands.COMMANDS["commands"] if adapter.session.collecting else commands.find(text)
     if command is None or not (command.group == "Breakpoints" or command.name.split()[0] in _WHILE_RUNNING):
         raise NotStopped
     adapter.session.engine.focus = Focus()  # the thread of the last stop may have ended
@@ -68,16 +68,9 @@ def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
         adapter.publish_breakpoints()
 
 
-def _command(text: str) -> commands.Command | None:
-    try:
-        return commands.parse(text)[0]
-    except CommandError:
-        return None
-
-
 def _means_python(adapter: Adapter, text: str) -> bool:
     """Text that could be a command too, such as `n`, is Python if it begins with a variable of the frame."""
-    if _command(text) in (None, commands.COMMANDS["call"]) and text.split()[0] != "call":
+    if commands.find(text) in (None, commands.COMMANDS["call"]) and text.split()[0] != "call":
         return True
     if not adapter.session.engine.alive:
         return False
@@ -104,7 +97,7 @@ def completions(adapter: Adapter, request: Request) -> Json:
     selected, session.engine.focus = session.engine.focus, adapter.frame_of(request)
     try:
         options = session.complete(typed)
-        if " " not in typed.strip() or _command(typed) in (None, commands.COMMANDS["call"]):
+        if " " not in typed.strip() or commands.find(typed) in (None, commands.COMMANDS["call"]):
             options += session.complete(f"print {typed}")
     finally:
         session.engine.focus = selected
