@@ -44,7 +44,7 @@ class Motion(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A point of a run that a second execution can find again: see `agent/moments.py`."""
+    """A point of a run that a second execution can find again: see `agent/reverse/moments.py`."""
 
     epoch: int
     hops: tuple[tuple[Any, int], ...] = ()
@@ -80,8 +80,11 @@ class Errand(NamedTuple):
     """The epoch at which to begin looking for the goal."""
 
 
+Role = Literal["node", "checkpoint", "revived"]
+
+
 class Hello(NamedTuple):
-    role: Literal["node", "checkpoint", "revived"]
+    role: Role
     os_pid: int
     node: int = 0
     moment: Moment | None = None

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
-from .files import find_module
+from .source.files import find_module
 
 if TYPE_CHECKING:
     from .program import Program

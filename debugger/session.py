@@ -13,10 +13,10 @@ from dataclasses import replace
 from typing import Self
 
 from . import commands
-from .engine import Engine
-from .history import History
-from .inferior import Unresponsive
-from .looking import Looker
+from .engine.engine import Engine
+from .engine.inferior import Unresponsive
+from .engine.queries import Looker
+from .engine.reverse import History
 from .pids import MAIN
 from .protocol import Program
 from .records import CommandError, Display, Error, Exit, Note, Record, Stop

@@ -1,18 +1,18 @@
 """The runtime and its hooks. `node.py` is the kernel; each other file is one primitive or one service."""
 
-from .channel import Channel, reply
-from .clock import now, poll, sleep
-from .cluster import node_count, restart_node, stop_node, this_node
 from .errors import CannotCross, Deadlock, Killed, NodeDown, ThreadKilled, Timeout
-from .futures import future
-from .mailbox import receive, send
-from .objects import Concurrent, exclusive, new
-from .outside import from_asyncio
+from .kernel.thread import Future
 from .pid import Pid
-from .processes import Down, kill, monitor, self_pid, spawn
+from .primitives.asyncio_bridge import from_asyncio
+from .primitives.channel import Channel, reply
+from .primitives.cluster import node_count, restart_node, stop_node, this_node
+from .primitives.future import future
+from .primitives.mailbox import receive, send
+from .primitives.objects import Concurrent, exclusive, new
+from .primitives.sleep import now, poll, sleep
+from .primitives.spawn import Down, kill, monitor, self_pid, spawn
+from .primitives.touch import touch, wait_any
 from .running import run
-from .thread import Future
-from .touching import touch, wait_any
 
 __all__ = [
     "CannotCross",

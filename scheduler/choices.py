@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from .messages import Message
-from .thread import Thread
+from .kernel.thread import Thread
+from .remote.message import Message
 
 if TYPE_CHECKING:
     from random import Random

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import sys
 
-from .cluster import check_stoppable
-from .node import Node
+from .kernel.node import Node
+from .primitives.cluster import check_stoppable
 
 
 def stop_node(node: Node, index: int) -> None:

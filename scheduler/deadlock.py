@@ -10,7 +10,7 @@ from . import view
 from .pid import Pid
 
 if TYPE_CHECKING:
-    from .node import Node
+    from .kernel.node import Node
     from .transports.base import Transport
 
 _SHOWN = 30

@@ -7,10 +7,10 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from .errors import Killed
-from .post import portable
+from .remote.messenger import portable
 
 if TYPE_CHECKING:
-    from .node import Node
+    from .kernel.node import Node
     from .pid import Pid
 
 RUN_ENDED = "the run has ended"

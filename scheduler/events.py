@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, dataclass_transform
 
 if TYPE_CHECKING:
-    from .messages import Message
-    from .node import Node
+    from .kernel.node import Node
+    from .kernel.thread import Thread
+    from .kernel.wait import Wait
     from .pid import Pid
-    from .thread import Thread
-    from .waiting import Wait
+    from .remote.message import Message
 
 Cause = Literal["reply", "result", "send", "release", "timer", "yield", "asyncio", "kill", "end of run"]
 

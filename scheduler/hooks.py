@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from .events import Cause, Event
-    from .messages import Message
-    from .node import Node
+    from .kernel.node import Node
+    from .kernel.thread import Thread
+    from .kernel.wait import Wait
     from .pid import Pid
-    from .thread import Thread
-    from .waiting import Wait
+    from .remote.message import Message
 
 E = TypeVar("E", bound="Event")
 

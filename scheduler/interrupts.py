@@ -6,8 +6,8 @@ import threading
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from . import outside
-from .here import running_node
+from .kernel.current import running_node
+from .primitives import asyncio_bridge
 from .tracebacks import in_runtime
 
 if TYPE_CHECKING:
@@ -64,4 +64,4 @@ def _in_program(frame: FrameType | None) -> bool:
     while frame is not None and not in_runtime(frame.f_code.co_filename):
         frame = frame.f_back
     # What `from_asyncio` has asyncio do for it is bookkeeping too.
-    return frame is None or frame.f_code.co_filename != outside.__file__
+    return frame is None or frame.f_code.co_filename != asyncio_bridge.__file__

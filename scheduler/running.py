@@ -7,15 +7,16 @@ from contextvars import copy_context
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, overload
 
-from . import borrowed, codec, ending, hooks, settings, transports  # noqa: F401 (borrowed handles messages)
+from . import ending, hooks, settings, transports  # noqa: F401 (borrowed handles messages)
 from .errors import Deadlock, Killed, ThreadKilled
-from .futures import check_callable
-from .headroom import raised_recursion_limit
-from .here import running_node
 from .interrupts import catching_interrupts
-from .node import Node
-from .thread import Future
-from .waiting import Source
+from .kernel.current import running_node
+from .kernel.node import Node
+from .kernel.recursion import raised_recursion_limit
+from .kernel.thread import Future
+from .kernel.wait import Source
+from .primitives.future import check_callable
+from .remote import codec
 
 if TYPE_CHECKING:
     from .events import Cause

@@ -10,19 +10,23 @@ from typing import Any, Literal, NamedTuple
 
 from greenlet import getcurrent
 
-from .channel import Channel
-from .here import Frozen as Frozen
-from .here import running_node as running_node
-from .messages import Message
-from .node import Node
-from .objects import Concurrent, QueuedCall, RemoteObject
-from .objects import object_name as object_name
-from .pid import Pid
-from .post import ORIGIN
-from .thread import Future, Thread
-from .touching import AnyOf
+from .ending import RUN_ENDED as RUN_ENDED
+from .kernel.current import Frozen as Frozen
+from .kernel.current import running_node as running_node
+from .kernel.node import Node as Node
+from .kernel.thread import Future as Future
+from .kernel.thread import Thread as Thread
+from .kernel.wait import NOTHING, Address, Ready, Reference, Source
+from .kernel.wait import Wait as Wait
+from .pid import Pid as Pid
+from .primitives.channel import Channel as Channel
+from .primitives.objects import Concurrent as Concurrent
+from .primitives.objects import QueuedCall, RemoteObject
+from .primitives.objects import object_name as object_name
+from .primitives.touch import AnyOf
+from .remote.message import Message as Message
+from .remote.messenger import ORIGIN
 from .tracebacks import in_runtime
-from .waiting import NOTHING, Address, Ready, Reference, Source, Wait
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
 

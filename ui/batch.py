@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..debugger.launch import Launch
+from ..debugger.engine.launch import Launch
 from ..debugger.program import CommandError, Program
 
 

@@ -6,20 +6,20 @@ import sys
 from multiprocessing.connection import Client
 
 from ..program import SECRET_VARIABLE
-from . import keeper
+from . import reaper
 
 if sys.argv[1] == "keep":
     lobby = socket.socket(fileno=int(sys.argv[2]))
     lobby.set_inheritable(False)
-    with keeper.kept(lobby, int(sys.argv[3]), sys.argv[4:]):
+    with reaper.kept(lobby, int(sys.argv[3]), sys.argv[4:]):
+        from .connection import Wire
         from .main import serve_program
-        from .wire import Wire
     serve_program(Wire.through(lobby), node=0)
 else:
     from mpi4py import MPI
 
+    from .connection import Wire
     from .main import serve_program
-    from .wire import Wire
 
     address = (sys.argv[2], int(sys.argv[3])) if len(sys.argv) > 3 else sys.argv[2]
     secret = bytes.fromhex(os.environ.pop(SECRET_VARIABLE))

@@ -12,27 +12,28 @@ from types import FrameType
 from typing import Any
 
 from ...scheduler import control, events, hooks, view
-from ..files import Layout
 from ..pids import MAIN, node_of
-from ..protocol import Answer, Config, Hello, Joined, Motion, Refusal, Stopped, Written
+from ..protocol import Answer, Config, Joined, Moment, Motion, Refusal, Role, Stopped, Written
 from ..records import CommandError, Output, Stop
-from .codemap import CodeMap
-from .evaluating import Evaluator, Interrupted, describe_error
-from .failures import Failures
-from .frames import World, label_of, outward
-from .halt import Halt
-from .happenings import describe_message
-from .moments import Clock
-from .past import Past
-from .points import Points
-from .showing import Shower
-from .stepper import Stepper
+from ..source.files import Layout
+from .connection import Wire
+from .inspection.evaluation import Evaluator, Interrupted, describe_error
+from .inspection.frames import World, label_of, outward
+from .inspection.requests import Views
+from .inspection.values import Shower
+from .reverse.moments import Clock
+from .reverse.rewinder import Past
+from .stepping.breakpoints import Traps
+from .stepping.dispatch import Points
+from .stepping.failures import Failures
+from .stepping.pending_stop import Halt
+from .stepping.stepper import Stepper
+from .stepping.watchpoints import Watches
 from .streams import StreamName, Streams
 from .timeline import Timeline
-from .traps import Traps
-from .views import Views
-from .watches import Watches
-from .wire import Wire
+from .timeline_text import describe_message
+from .tracing.codemap import CodeMap
+from .tracing.source_requests import SourceRequests
 
 _FOLDER = os.path.dirname(__file__) + os.sep
 _OUTSIDE_PROGRAM = (f"{_FOLDER}main.py", f"{_FOLDER}__main__.py")
@@ -63,6 +64,7 @@ class Agent:
         self.past = Past(self)
         self.points = Points(self)
         self.views = Views(self)
+        self._sources = SourceRequests(self.codemap)
 
     def install(self) -> None:
         signal.signal(signal.SIGIO, self._on_signal)
@@ -99,10 +101,10 @@ class Agent:
             self.wire.close()
             self.points.listen(False)
 
-    def reconnect(self, wire: Wire, hello: Hello) -> None:
+    def reconnect(self, wire: Wire, role: Role, node: int = 0, moment: Moment | None = None) -> None:
         self.wire.close()
         self.wire = wire
-        self.wire.send(hello)
+        self.wire.introduce(role, node, moment)
 
     def _on_opened(self, event: events.Opened) -> None:
         node, name = event.node, view.transport_name(event.node)
@@ -115,7 +117,7 @@ class Agent:
             self.home, self.points.first = node.index, False
             self.timeline.clear()
             self.traps.hits.clear()
-            self.reconnect(self.wire.branch(), Hello("node", os.getpid(), node.index))
+            self.reconnect(self.wire.branch(), "node", node.index)
             self.points.listen(True)
             self.serve()  # "begin", which it has inherited
             self.go_on(self.serve()[1])
@@ -242,7 +244,7 @@ class Agent:
         if name == "evaluate":
             self.wire.ring_on_arrival(True)
         try:
-            return Answer(getattr(self.views, name)(*args))
+            return Answer(getattr(self.views if hasattr(self.views, name) else self._sources, name)(*args))
         except CommandError as error:
             return Refusal(str(error))
         except (Exception, Interrupted) as error:  # an odd object of the program must not end the session

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import atexit
-import os
 import sys
 
 from .. import script
-from ..files import Layout
-from ..protocol import Hello, Motion, Program, Progress
-from ..statements import Statements
-from . import plans
+from ..protocol import Motion, Program, Progress
+from ..source.files import Layout
+from ..source.statements import Statements
 from .agent import Agent
-from .wire import Wire
+from .connection import Wire
+from .stepping import plans
 
 
 def serve_program(wire: Wire, node: int) -> None:
-    wire.send(Hello("node", os.getpid(), node))
+    wire.introduce("node", node)
     program: Program
     layout: Layout
     _, program, layout = wire.receive()

@@ -14,18 +14,18 @@ from time import time
 from typing import Any
 
 from ...scheduler import events, view
-from ...scheduler.channel import Channel
 from ...scheduler.errors import Killed
-from ...scheduler.messages import Message
-from ...scheduler.node import Node
-from ...scheduler.thread import Thread
-from ...scheduler.waiting import Wait
+from ...scheduler.kernel.node import Node
+from ...scheduler.kernel.thread import Thread
+from ...scheduler.kernel.wait import Wait
+from ...scheduler.primitives.channel import Channel
+from ...scheduler.remote.message import Message
 from ..records import Frame, Happening, HappeningKind, Origin
-from .codemap import CodeMap, Place
-from .frames import label, label_of
-from .happenings import Entry, glimpse, happening, message_text
-from .moments import Clock
-from .showing import brief
+from .inspection.frames import label, label_of
+from .inspection.values import brief
+from .reverse.moments import Clock
+from .timeline_text import Entry, glimpse, happening, message_text
+from .tracing.codemap import CodeMap, Place
 
 MAX_EVENTS = 2000
 MAX_ANCESTORS = 16

@@ -9,10 +9,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..breakpoints import CATCHABLE, check_expression
+from ..engine.breakpoints import CATCHABLE, check_expression
 from ..pids import printed_pid
 from ..records import Breakpoint, Breakpoints, CommandError
-from ..sources import split_location
+from ..source.locations import split_location
 from .table import command, need, number, split_word
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..breakpoints import check_expression
+from ..engine.breakpoints import check_expression
 from ..pids import is_pid
 from ..records import CommandError, Error, Focus, Listing, NodeInfo, Variables
-from ..sources import split_location
+from ..source.locations import split_location
 from .table import command, need, no_argument, number, parse, split_word
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...scheduler.errors import StepLimit
 from ...scheduler.tracebacks import summarise
-from ..files import is_installed
 from ..script import OWN_FOLDERS, PACKAGE
+from ..source.files import is_installed
 
 
 class Stuck(KeyboardInterrupt):

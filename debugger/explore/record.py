@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from ...scheduler import settings, view
 from ...scheduler.choices import Chooser, Option
-from ...scheduler.messages import Message
-from ...scheduler.node import Node
+from ...scheduler.kernel.node import Node
+from ...scheduler.remote.message import Message
 from .schedule import CHECK_DIGITS, stride
 
 Identity = tuple[str, int, int, int]

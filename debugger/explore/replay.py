@@ -10,7 +10,7 @@ from traceback import walk_stack
 
 from ...scheduler import events, hooks, view
 from ...scheduler.choices import Chooser, Option
-from ...scheduler.node import Node
+from ...scheduler.kernel.node import Node
 from .failure import Failure, place
 from .policies.replay import Replay
 from .record import checksum, digits, imposing

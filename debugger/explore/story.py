@@ -13,10 +13,10 @@ from ...scheduler import events, hooks, view
 from ...scheduler.choices import Option
 from ...scheduler.deadlock import explain
 from ...scheduler.errors import StepLimit
-from ...scheduler.messages import Message
-from ...scheduler.node import Node
+from ...scheduler.kernel.node import Node
+from ...scheduler.kernel.thread import Thread
 from ...scheduler.pid import NUMBER_BITS
-from ...scheduler.thread import Thread
+from ...scheduler.remote.message import Message
 from .failure import Failure, format_error, place, short
 from .forks import send_output_to
 from .policies.replay import Replay

@@ -14,10 +14,10 @@ from ..ending import set_patience
 from ..pid import Pid, node_indexes
 
 if TYPE_CHECKING:
-    from ..messages import Message
-    from ..node import Node
-    from ..outside import Outside
-    from ..thread import Thread
+    from ..kernel.node import Node
+    from ..kernel.thread import Thread
+    from ..primitives.asyncio_bridge import Outside
+    from ..remote.message import Message
 
 T = TypeVar("T")
 

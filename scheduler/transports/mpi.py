@@ -8,10 +8,10 @@ import traceback
 from contextlib import ExitStack
 from typing import NoReturn
 
-from .. import codec
-from ..headroom import raised_recursion_limit
 from ..interrupts import catching_interrupts
-from ..node import Node
+from ..kernel.node import Node
+from ..kernel.recursion import raised_recursion_limit
+from ..remote import codec
 from ..settings import Overrides
 from .link import Link, Packet
 from .real import Real, whole_lines

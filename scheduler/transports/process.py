@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from ..node import Node
+from ..kernel.node import Node
 from ..settings import Overrides
 from . import keeper
 from .keeper import Birth, Keeper, Pipes, Record

@@ -14,14 +14,15 @@ from typing import Any, NoReturn, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import codec, hooks
+from .. import hooks
 from ..ending import dispose, kill_all
-from ..here import enter, here
-from ..messages import Message
-from ..node import Node
+from ..kernel.current import enter, here
+from ..kernel.node import Node
+from ..kernel.thread import Thread
 from ..pid import Pid
-from ..post import portable
-from ..thread import Thread
+from ..remote import codec
+from ..remote.message import Message
+from ..remote.messenger import portable
 from .base import TURN
 from .census import Census, Counts, count
 from .link import Link

@@ -15,12 +15,12 @@ from .. import hooks
 from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
 from ..ending import abandon, dispose, kill_all
 from ..errors import StepLimit
-from ..here import enter, here, running_node
-from ..messages import Message
-from ..node import Node
+from ..kernel.current import enter, here, running_node
+from ..kernel.node import Node
+from ..kernel.thread import Thread
 from ..pid import Pid
+from ..remote.message import Message
 from ..settings import Overrides
-from ..thread import Thread
 from .base import TURN, Transport
 from .spares import Dismissed, Spare
 from .turns import TICK, Turns

@@ -7,8 +7,8 @@ from itertools import islice
 from math import inf
 
 from ..choices import MAX_OPTIONS, Option
-from ..messages import Message
-from ..node import Node
+from ..kernel.node import Node
+from ..remote.message import Message
 from .inbox import Inbox
 
 TICK = 1e-5

@@ -14,12 +14,12 @@ from collections import deque
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from ..messages import Message, fields_of
+from ..remote.message import Message, fields_of
 from .base import Transport
 from .link import Link, Packet
 
 if TYPE_CHECKING:
-    from ..node import Node
+    from ..kernel.node import Node
 
 _MESSAGE_FIELDS = len(fields_of(Message.lost(0, 0, 0)))
 _STALL = 0.025

@@ -9,7 +9,7 @@ import pytest
 from debugger_kit import PROGRAMS, SAMPLES
 
 from stackthreads.debugger import Debugger
-from stackthreads.debugger.doorway import Doorway
+from stackthreads.debugger.engine.mpi_listener import Doorway
 
 
 def test_the_short_form():

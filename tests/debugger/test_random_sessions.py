@@ -12,7 +12,7 @@ from stackthreads.debugger import CommandError, ProgramExited
 from stackthreads.debugger.commands import COMMANDS, parse
 from stackthreads.debugger.pids import parse_pid
 from stackthreads.debugger.protocol import Program
-from stackthreads.debugger.sources import Sources
+from stackthreads.debugger.source.locations import Sources
 
 HEAD = """\
 from stackthreads import *

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...debugger.breakpoints import check_expression
+from ...debugger.engine.breakpoints import check_expression
 from ...debugger.records import CommandError
 from .values import parse_python
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ...debugger.breakpoints import BreakpointTable
+from ...debugger.engine.breakpoints import BreakpointTable
 from ...debugger.records import Breakpoint, CommandError
 from .editor import Editor
 from .framing import Json

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
-from ...debugger.sources import Source
+from ...debugger.source.locations import Source
 
 Mark = Literal["pushed", "spilled", "woke", "new"]
 

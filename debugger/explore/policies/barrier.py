@@ -11,7 +11,7 @@ from random import Random
 
 from ....scheduler import view
 from ....scheduler.choices import Option, Policy
-from ....scheduler.messages import Message
+from ....scheduler.remote.message import Message
 from .lottery import Lottery
 
 

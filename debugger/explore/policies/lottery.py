@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from random import Random
 
 from ....scheduler.choices import Option, Policy
-from ....scheduler.messages import Message
+from ....scheduler.remote.message import Message
 
 
 def create(random: Random, horizon: int) -> Policy:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from random import Random
 
 from ....scheduler.choices import Option, Policy
-from ....scheduler.messages import Message
+from ....scheduler.remote.message import Message
 
 _CHANGES = (0, 1, 1, 2, 2, 3, 5)
 _WAIT = -1

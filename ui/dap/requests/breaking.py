@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ....debugger.breakpoints import CATCHABLE
+from ....debugger.engine.breakpoints import CATCHABLE
 from ....debugger.records import Breakpoint, CommandError
 from ..adapter import Adapter
 from ..framing import Json

@@ -6,7 +6,7 @@ import ast
 import re
 
 from ....debugger import commands
-from ....debugger.breakpoints import check_expression
+from ....debugger.engine.breakpoints import check_expression
 from ....debugger.records import CommandError, Focus
 from ....debugger.session import MAX_COMMAND_LENGTH
 from ..adapter import Adapter, Typed

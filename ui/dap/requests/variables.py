@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ....debugger.breakpoints import check_expression
+from ....debugger.engine.breakpoints import check_expression
 from ....debugger.records import CommandError, Focus
 from ..adapter import Adapter
 from ..framing import Json

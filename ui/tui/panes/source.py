@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....debugger.records import Breakpoint, CommandError, Listing, ThreadInfo
 from ....debugger.session import Session
-from ....debugger.sources import Source
+from ....debugger.source.locations import Source
 from ..highlight import Highlighter
 from ..list_pane import ListPane, Row
 from ..pane import Host, key

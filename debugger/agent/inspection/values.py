@@ -1,0 +1,206 @@
+"""Values as text and as trees, within a budget, without running a property or a runtime operation."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from types import MemberDescriptorType, ModuleType
+from typing import Any
+
+from ....scheduler import view
+from ....scheduler.kernel.thread import Future, Thread
+from ....scheduler.pid import Pid
+from ....scheduler.primitives.channel import Channel
+from ....scheduler.primitives.objects import Concurrent
+
+REPR_SECONDS = 0.25
+_SCALARS = frozenset({type(None), bool, float, complex, range, type(...)})
+_BRACKETS: dict[type, tuple[str, str]] = {
+    list: ("[", "]"),
+    tuple: ("(", ")"),
+    dict: ("{", "}"),
+    set: ("{", "}"),
+    frozenset: ("frozenset({", "})"),
+    deque: ("deque([", "])"),
+}
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
+"""Left out, for it would differ after going back."""
+_MAX_DEPTH = 8
+_SMALL = 100
+
+
+class _TooSlow(BaseException):
+    pass
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def expire(*_: object) -> None:
+        raise _TooSlow
+
+    handler = signal.signal(signal.SIGALRM, expire)
+    timer = signal.setitimer(signal.ITIMER_REAL, REPR_SECONDS, REPR_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+
+
+class Shower:
+    """With `own_reprs` it calls the program's `__repr__` methods, and remembers which were too slow."""
+
+    def __init__(self, own_reprs: bool) -> None:
+        self._own_reprs = own_reprs
+        self._slow: set[type] = set()
+
+    def __call__(self, value: object, budget: int = 200) -> str:
+        try:
+            text = self._show(value, budget, ())
+        except Exception as error:  # another OS thread changed a container, say
+            text = f"<{type(value).__name__}: showing it raised {type(error).__name__}>"
+        return text if len(text) <= budget + 60 else f"{text[:budget]}..."
+
+    def _show(self, value: Any, budget: int, outer: tuple[int, ...]) -> str:
+        kind = type(value)
+        if kind is int:
+            return repr(value) if value.bit_length() < 10_000 else f"<int of {value.bit_length():,} bits>"
+        if kind in (str, bytes, bytearray):
+            shown = max(budget, 20)
+            return repr(value) if len(value) <= shown else f"{value[:shown]!r}... ({len(value):,} in all)"
+        if kind is Pid:
+            return f"{value} (stale)" if self._own_reprs and _is_stale(value) else repr(value)
+        if kind in _SCALARS:
+            return repr(value)
+        if id(value) in outer or len(outer) > _MAX_DEPTH:
+            return "...".join(_BRACKETS.get(kind, ("", "")))
+        outer = (*outer, id(value))
+        base = container_base(kind)
+        if base is not None and (kind is base or not self._own_reprs or base.__len__(value) > _SMALL):
+            text = self._container(value, base, budget, outer)
+            return text if kind is base else f"{kind.__name__}({text})"
+        if issubclass(kind, (Thread, Channel)) or view.is_remote(value):
+            return repr(value)
+        if _shows_fields(kind):
+            name = view.object_name(value) if issubclass(kind, Concurrent) else kind.__qualname__
+            hidden = {f.name for f in dataclasses.fields(kind) if not f.repr} if _is_generated(kind) else ()
+            pairs = [pair for pair in fields(value) if pair[0] not in hidden]
+            text = self._join(((f"{key}=", item) for key, item in pairs), len(pairs), budget, outer)
+            return f"{name}({text})" if _is_generated(kind) else f"<{f'{name} {text}'.strip()}>"
+        return self._own_repr(value, kind)
+
+    def _container(self, value: Any, base: Any, budget: int, outer: tuple[int, ...]) -> str:
+        size = base.__len__(value)
+        if base is dict:
+            parts = ((f"{self._show(key, 60, outer)}: ", item) for key, item in dict.items(value))
+        else:
+            parts = (("", item) for item in base.__iter__(value))
+        if not size and base in (set, frozenset):
+            return f"{base.__name__}()"
+        text = self._join(parts, size, budget, outer) + ("," if base is tuple and size == 1 else "")
+        return text.join(_BRACKETS[base])
+
+    def _join(self, parts: Iterable[tuple[str, Any]], size: int, budget: int, outer: tuple[int, ...]) -> str:
+        shown: list[str] = []
+        for label, item in parts:
+            if budget <= 0:
+                return ", ".join([*shown, f"... ({size:,} in all)"])
+            shown.append(label + self._show(item, budget - len(label), outer))
+            budget -= len(shown[-1]) + 2
+        return ", ".join(shown)
+
+    def _own_repr(self, value: object, kind: type) -> str:
+        if not self._own_reprs:
+            if isinstance(value, BaseException) and kind.__module__ == "builtins":
+                return f"{kind.__name__}({self._join((('', a) for a in value.args), 1, 80, ())})"
+            return f"<{kind.__name__}>"
+        try:
+            if kind not in self._slow:
+                with _time_limit():
+                    return _ADDRESS.sub(">", repr(value))
+        except _TooSlow:
+            self._slow.add(kind)
+        except BaseException as error:
+            return f"<{kind.__name__}: its repr raised {type(error).__name__}>"
+        return f"<{kind.__name__}: its repr is too slow>"
+
+
+brief = Shower(own_reprs=False)
+"""Runs none of the program's code, so it is safe while the program runs."""
+
+
+def _is_stale(pid: Pid) -> bool:
+    """Whether its node has been lost or restarted since."""
+    node = view.running_node()
+    creations = [] if node is None else view.creations(node)
+    return pid.node is not None and pid.node < len(creations) and creations[pid.node] != pid.creation
+
+
+def container_base(kind: type) -> Any:
+    return next((base for base in type.__dict__["__mro__"].__get__(kind) if base in _BRACKETS), None)
+
+
+def _is_generated(kind: type) -> bool:
+    """Whether `dataclass` wrote the class's repr. Ours gives the same text, but can stop early."""
+    wrapped = getattr(kind.__repr__, "__wrapped__", None)
+    return dataclasses.is_dataclass(kind) and wrapped is not None and wrapped.__code__.co_filename[0] == "<"
+
+
+def _shows_fields(kind: type) -> bool:
+    return kind.__repr__ in (object.__repr__, Concurrent.__repr__) or _is_generated(kind)  # type: ignore[comparison-overlap]
+
+
+def fields(value: object) -> list[tuple[str, Any]]:
+    """What an object stores in its `__dict__` and slots."""
+    found: dict[str, Any] = {}
+    for base in reversed(type(value).__mro__):
+        if not base.__module__.startswith(view.__package__):
+            for name, member in vars(base).items():
+                if type(member) is MemberDescriptorType and "__slots__" in vars(base):
+                    try:
+                        found[name] = member.__get__(value)
+                    except AttributeError:
+                        continue
+                elif (
+                    name == "__dict__"
+                    and type(member).__module__ == "builtins"
+                    and not isinstance(member, property)
+                ):
+                    found.update(member.__get__(value))
+    return [(name, item) for name, item in found.items() if type(name) is str]
+
+
+def children(value: Any, first: int, count: int) -> tuple[int, list[tuple[str, str | None, Any]]]:
+    """How many children a value has, and a page of them: a name, what selects it, and the child."""
+    kind = type(value)
+    base = container_base(kind)
+    if base is dict:
+        page = islice(dict.items(value), first, first + count)
+        named = (
+            (brief(key, 80), type(key) in (int, str, bool) and len(repr(key)) < 80, item)
+            for key, item in page
+        )
+        return dict.__len__(value), [
+            (name, f"[{name}]" if exact else None, item) for name, exact, item in named
+        ]
+    if base is not None:
+        items = enumerate(islice(base.__iter__(value), first, first + count), first)
+        return base.__len__(value), [
+            (str(i), None if base in (set, frozenset) else f"[{i}]", x) for i, x in items
+        ]
+    if issubclass(kind, Channel):
+        held = view.contents(value)
+        return len(held), [(str(i), None, x) for i, x in enumerate(islice(held, first, first + count), first)]
+    parts: list[tuple[str, str | None, Any]] = []
+    if issubclass(kind, Future):
+        ended, result, error = view.outcome(value)
+        parts = [("result", None, result) if error is None else ("error", None, error)] if ended else []
+    elif not issubclass(kind, (type, ModuleType)) and not callable(value) or issubclass(kind, Concurrent):
+        parts = [(name, f".{name}", item) for name, item in fields(value)]
+    return len(parts), parts[first : first + count]

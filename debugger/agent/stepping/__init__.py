@@ -1,0 +1,1 @@
+"""Deciding where the program stops."""

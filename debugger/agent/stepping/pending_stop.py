@@ -1,0 +1,35 @@
+"""A reason to stop, before it has been made into a `Stop` record."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+from ....scheduler.kernel.thread import Thread
+from ....scheduler.remote.message import Message
+from ...protocol import Motion
+from ...records import Reason
+from ..inspection.frames import Shown
+from ..tracing.codemap import Site
+
+
+@dataclass(slots=True)
+class Halt:
+    reason: Reason
+    text: str
+    thread: Thread | None = None
+    """None means the thread that is running, if any."""
+    site: Site | None = None
+    """The statement that is about to run in `frame`."""
+    frame: FrameType | None = None
+    frames: list[Shown] | None = None
+    """What to show in place of the thread's own frames."""
+    pid: str | None = None
+    """Of a thread that has no record any more."""
+    message: Message | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    """More fields of the `Stop`."""
+    raised_in: str | None = None
+    handoff: Motion | None = None
+    """This is no stop: the agents of other nodes are to take up this motion."""

@@ -1,0 +1,1 @@
+"""Hearing of the statements that the program is about to run."""

@@ -1,0 +1,295 @@
+"""The engine: it starts the program, moves it, and knows where it stands."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..pids import node_of
+from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
+from ..records import CommandError, Exit, Focus, Happening, Note, Record, Running, Stop, Untold
+from ..script import ProgramError, compile_script
+from ..source.locations import Sources
+from .breakpoints import BreakpointTable
+from .inferior import Inferior, Link
+from .launch import Launch
+
+_PROGRESS_SECONDS = 0.25
+_INTERRUPT_SECONDS = 0.04
+_STORY_LENGTH = 12
+_KEPT_REASONS = ("breakpoint", "watch", "catch", "exception", "deadlock")
+"""When two nodes stop at once, the second stop is reported later if it has one of these reasons."""
+
+
+class Engine:
+    def __init__(self, program: Program, emit: Callable[[Record], None]) -> None:
+        self.program = program
+        self.emit = emit
+        self.settings = Settings()
+        self.breakpoints = BreakpointTable()
+        self.sources = Sources(program, self._ask_about_sources, emit)
+        self.runs = 0
+        """How often the program has been started."""
+        self.focus = Focus()
+        self.stop: Stop | None = None
+        self.edits: list[Edit] = []
+        self.on_spare: Callable[[Link], None] = lambda link: None
+        self.prepared: Launch | None = None
+        """Processes that a front end has started ahead. The next run takes them, if its program is theirs."""
+        self._inferior: Inferior | None = None
+        self._motion: Motion | None = None  # while the program runs
+        self._stopper: Link | None = None
+        self._story: list[Happening] = []
+        self._untold = 0
+
+    @property
+    def alive(self) -> bool:
+        return self._inferior is not None
+
+    @property
+    def inferior(self) -> Inferior:
+        if self._inferior is None:
+            raise CommandError("the program is not running: use `run` or `start`")
+        return self._inferior
+
+    def _ask_about_sources(self, name: str, *args: Any) -> Any:
+        return self.ask(0, name, *args) if self.alive else None
+
+    def check_program(self) -> None:
+        """Raise if the program's file is missing or does not compile."""
+        try:
+            path = self.sources.layout.main
+            compile_script(os.path.relpath(path) if path.startswith(os.getcwd() + os.sep) else path)
+        except ProgramError as error:
+            raise CommandError(str(error)) from None
+
+    def launch(self, motion: Motion) -> Stop | Exit:
+        """Start the program afresh, from its files as they are now."""
+        self.check_program()
+        self.kill()
+        self.sources.forget()
+        self._place_breakpoints()
+        self._motion, self.runs = motion, self.runs + 1
+        self._inferior = Inferior(self._take_prepared() or Launch(self.program), self.emit, self._greet)
+        return self._await_stop()
+
+    def _take_prepared(self) -> Launch | None:
+        if self.prepared is None or self.prepared.program != self.program:
+            return None
+        launch, self.prepared = self.prepared, None
+        return launch
+
+    def kill(self) -> None:
+        inferior, self._inferior = self._inferior, None
+        self.stop = self._stopper = self._motion = None
+        self.focus, self.edits, self._story, self._untold = Focus(), [], [], 0
+        if inferior is not None:
+            inferior.close()
+
+    def interrupt(self, insist: bool) -> None:
+        """Stop whatever is going on. Safe from another OS thread and from a signal handler."""
+        if (inferior := self._inferior) is not None:
+            inferior.interrupt(insist)
+
+    def _place_breakpoints(self) -> None:
+        for entry in self.breakpoints:
+            self.breakpoints.change(entry.number, hits=0)
+            if entry.needs_frame:
+                self.breakpoints.remove(entry.number)
+                self.emit(
+                    Note(f"Watchpoint {entry.number} is deleted, for its frame belonged to the last run.")
+                )
+            elif entry.kind in ("break", "dprintf"):
+                try:
+                    places, _ = self.sources.locate(entry.what)
+                except CommandError as error:
+                    places = ()
+                    self.emit(Note(f"Breakpoint {entry.number} has no place now: {error}."))
+                self.breakpoints.change(entry.number, places=places)
+
+    def set_non_stop(self, on: bool) -> None:
+        self.settings.non_stop = on
+        links = list(self.inferior.agents.values()) if self.alive else []
+        if not on and links:
+            self.inferior.hold(links)
+        for link in links if on else ():
+            if link is not self._stopper and link.held is not None and not self._has_news(link):
+                self._resume(link, Motion("continue"))
+
+    def keep_edit(self, edit: Edit) -> None:
+        if edit.abandons is not None:
+            for old in [old for old in self.edits if old.number in edit.abandons]:
+                self.edits.remove(old)
+                self.emit(Note(f"This begins a new future, without the later `{old.text}`."))
+            self.inferior.shown = self.ask(0, "written")  # it may print something new
+        self.edits.append(edit)
+
+    def lose_node(self, index: int, restart: bool) -> None:
+        link = self.inferior.agents.get(index)
+        self.ask(0, "control", index, restart)
+        if link is not None and self.inferior.transport == "process":
+            self.inferior.drop(link)
+        if self.focus.node == index:
+            self.focus = Focus()
+
+    # Agents
+
+    def link(self, node: int) -> Link:
+        agents = self.inferior.agents
+        link = agents.get(node) or agents.get(0)
+        if link is None:
+            raise CommandError("the program's process has died")
+        return link
+
+    def ask(self, node: int, name: str, *args: Any) -> Any:
+        """Put a request to the agent of a node. One that is running is held for that long."""
+        return self.ask_link(self.link(node), name, *args)
+
+    def ask_all(self, name: str, *args: Any) -> list[Any]:
+        return [self.ask_link(link, name, *args) for _, link in sorted(self.inferior.agents.items())]
+
+    def ask_link(self, link: Link, name: str, *args: Any) -> Any:
+        running = link.held is None
+        if running:
+            self.inferior.hold([link])
+        try:
+            self.configure(link)
+            return self.inferior.ask(link, name, *args)
+        finally:
+            if running and link.held is not None and link.held.stop is None and link.held.handoff is None:
+                self._resume(link, None)
+
+    def configure(self, link: Link) -> None:
+        config = Config(replace(self.settings), tuple(self.breakpoints))
+        if config != link.config:
+            link.config = config
+            link.send("configure", config)
+
+    def _greet(self, link: Link) -> None:
+        if link.hello.role != "node":
+            self.on_spare(link)
+            return
+        link.send("begin", self.program, self.sources.layout)
+        if self._motion is not None or self.settings.non_stop:
+            motion = self._motion or Motion("continue")
+            self._resume(
+                link, motion if link.hello.node == 0 or motion.kind != "start" else Motion("continue")
+            )
+
+    def _resume(self, link: Link, motion: Motion | None) -> None:
+        self._take_news(link)
+        self.configure(link)
+        link.held = None
+        link.send("resume", motion)
+
+    # Moving
+
+    def move(self, motion: Motion) -> Stop | Exit:
+        inferior = self.inferior
+        inferior.pump(0)
+        if (
+            motion.focus
+            and inferior.transport not in (None, "sim")
+            and motion.focus.node not in inferior.agents
+        ):
+            motion = Motion("step")  # its node has died
+        if motion.focus is not None:
+            self.ask(motion.focus.node, "check_motion", motion)
+        if self._stopper is not None and self._stopper.held is not None:
+            self._stopper.held = Stopped()
+        for link in inferior.agents.values():
+            if self._has_news(link):
+                return self.arrive(link)
+        self._set_going(motion)
+        return self._await_stop()
+
+    def _set_going(self, motion: Motion) -> None:
+        links = list(self.inferior.agents.values())
+        self.inferior.hold(links)
+        self._motion, self.stop = motion, None
+        for link in links:
+            if not self._has_news(link):
+                self._resume(link, motion)
+
+    def _has_news(self, link: Link) -> bool:
+        stop = link.held and link.held.stop
+        if not stop or stop.reason not in _KEPT_REASONS:
+            return False
+        return not stop.breakpoints or any(number in self.breakpoints for number in stop.breakpoints)
+
+    def _await_stop(self) -> Stop | Exit:
+        inferior = self.inferior
+        began = reported = time.monotonic()
+        nagged = 0.0
+
+        def stopper() -> Link | None:
+            nonlocal reported, nagged
+            now = time.monotonic()
+            links = list(inferior.agents.values())
+            if inferior.interrupted and now - nagged > _INTERRUPT_SECONDS:
+                nagged = now
+                for link in links:
+                    link.nag("interrupt")
+            if now - reported > _PROGRESS_SECONDS:
+                reported = now
+                self.emit(Running(now - began, sum(link.events for link in links)))
+            return next((link for link in links if link.held and (link.held.stop or link.held.handoff)), None)
+
+        while True:
+            inferior.wait(stopper)
+            link = stopper()
+            if link is None or link.held is None:
+                return self.finish()
+            if link.held.handoff is None:
+                return self.arrive(link)
+            self._set_going(link.held.handoff)
+
+    def arrive(self, link: Link) -> Stop:
+        """Make a held agent's stop the present one, and tell what happened on the way."""
+        inferior, stopped = self.inferior, link.held
+        assert stopped is not None and stopped.stop is not None
+        self._motion, self._stopper, inferior.interrupted = None, link, False
+        if not self.settings.non_stop:
+            inferior.hold(list(inferior.agents.values()))
+        self._tell_story()
+        stop = stopped.stop
+        if stopped.raised_in is not None:
+            stop = self.ask(node_of(stopped.raised_in), "raised", stopped.raised_in, stop)
+        self.stop = replace(stop, source=self.sources.line(stop.path, stop.line))
+        self.focus = Focus(stop.node, stop.thread)
+        return self.stop
+
+    def _take_news(self, link: Link) -> None:
+        if link.held is not None:
+            self._story += link.held.story
+            self._untold += link.held.untold
+            self.breakpoints.count_hits(link.held.hits)
+            link.held = link.held._replace(story=(), untold=0, hits=())
+
+    def _tell_story(self) -> None:
+        for link in self.inferior.agents.values():
+            self._take_news(link)
+        story = sorted(self._story, key=lambda happening: happening.time)
+        if untold := self._untold + max(len(story) - _STORY_LENGTH, 0):
+            self.emit(Untold(untold))
+        for happening in story[-_STORY_LENGTH:]:
+            self.emit(happening)
+        self._story, self._untold = [], 0
+
+    def finish(self) -> Exit:
+        """The program has ended: take its last words, and clear up."""
+        inferior = self.inferior
+        code = inferior.exit_code or 0
+        while any(link.connection.poll() for link in inferior.agents.values()):
+            inferior.pump(0)
+        inferior.drain_output()
+        self.breakpoints.count_hits(inferior.last_hits)
+        self.kill()
+        if code >= 0:
+            return Exit(code, f"The program exited with code {code}.")
+        name = signal.Signals(-code).name if -code in list(signal.Signals) else f"signal {-code}"
+        return Exit(code, f"The program was killed by {name}.")

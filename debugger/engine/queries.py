@@ -1,0 +1,183 @@
+"""Questions about a stopped program. Each raises `CommandError` if it cannot be answered."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from ..pids import MAIN, is_pid, node_of, printed_pid
+from ..protocol import HANDLE_NODES
+from ..records import (
+    Backtrace,
+    CommandError,
+    Focus,
+    Frame,
+    Happening,
+    Heap,
+    NodeInfo,
+    Nodes,
+    Objects,
+    PidInfo,
+    Queues,
+    Selected,
+    Stack,
+    ThreadGroup,
+    ThreadInfo,
+    Threads,
+    Value,
+    Wait,
+    Why,
+)
+from .engine import Engine
+
+MAX_WAITS = 200
+"""How many threads `why` follows."""
+
+
+class Looker:
+    """Methods that take a `focus` use the selected frame without one."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def select(self, focus: Focus) -> Selected:
+        trace = self.backtrace(focus, first=focus.frame, count=1)
+        if focus.frame and not trace.frames:
+            raise CommandError(f"there is no frame {focus.frame}: the outermost is {max(trace.total - 1, 0)}")
+        self._engine.focus = focus
+        place = next(iter(trace.frames), None)
+        return Selected(focus, place, self._engine.sources.line(place.path, place.line) if place else None)
+
+    def place(self) -> Frame | None:
+        """Where the selected frame stands."""
+        if not self._engine.alive:
+            return None
+        return next(iter(self.backtrace(first=self._engine.focus.frame, count=1).frames), None)
+
+    def backtrace(self, focus: Focus | None = None, first: int = 0, count: int = 200) -> Backtrace:
+        focus = focus or self._engine.focus
+        trace: Backtrace = self._engine.ask(focus.node, "backtrace", focus, first, count)
+        return trace
+
+    def variables(
+        self, focus: Focus | None = None, scope: Literal["locals", "args", "globals"] = "locals"
+    ) -> tuple[Value, ...]:
+        focus = focus or self._engine.focus
+        return tuple(self._engine.ask(focus.node, "variables", focus, scope))
+
+    def children(self, handle: int, first: int = 0, count: int = 100) -> tuple[Value, ...]:
+        """A page of the items or fields of a `Value`."""
+        return tuple(self._engine.ask(handle % HANDLE_NODES, "children", handle, first, count))
+
+    def evaluate(self, text: str, focus: Focus | None = None, remember: bool = True) -> Value:
+        """Run an expression or a statement. One that may change something becomes part of the history.
+
+        A client that shows the same expression at every stop passes `remember=False`.
+        """
+        engine = self._engine
+        focus = focus or engine.focus
+        value, failure, edit = engine.ask(focus.node, "evaluate", focus, text, remember)
+        if edit is not None:
+            engine.keep_edit(edit)
+        if failure is not None:
+            raise CommandError(failure)
+        assert isinstance(value, Value)
+        return value
+
+    def nodes(self, limit: int = 20, only: int | None = None) -> Nodes:
+        """Every node's stack, heap and queues, with at most `limit` entries in each list."""
+        engine = self._engine
+        current = engine.focus
+        parts = engine.ask_all("nodes", limit, only, current.thread)
+        found: dict[int, NodeInfo] = {node.index: node for part, _ in parts for node in part}
+        for index, name in enumerate(parts[0][1] if parts else ()):
+            if index not in found and only in (None, index):
+                found[index] = NodeInfo(index, name, None, Stack(index, ()), Heap(index, ()), Queues(index))
+        running = {index for index, link in engine.inferior.agents.items() if link.held is None}
+        nodes = (replace(node, running=True) if i in running else node for i, node in sorted(found.items()))
+        return Nodes(tuple(nodes), current.node)
+
+    def node(self, index: int | None = None, limit: int = 40) -> NodeInfo:
+        index = self._engine.focus.node if index is None else index
+        nodes = self.nodes(limit, only=index).nodes
+        if not nodes and index:
+            raise CommandError(f"there is no node {index}")
+        return nodes[0] if nodes else NodeInfo(0, "", 0, Stack(0, ()), Heap(0, ()), Queues(0))
+
+    def thread(self, pid: str) -> ThreadInfo:
+        pid = printed_pid(pid)
+        info: ThreadInfo = self._engine.ask(node_of(pid), "thread", pid)
+        return info
+
+    def threads(self, groups: int = 30, each: int = 3) -> Threads:
+        """Threads by place and wait: the first `each` of the first `groups`, and always the selected one."""
+        current = self._engine.focus.thread
+        found: list[ThreadGroup] = []
+        total = 0
+        for part, count in self._engine.ask_all("threads", groups, each, current):
+            found += part
+            total += count
+        kept = [g for i, g in enumerate(found) if i < groups or any(t.pid == current for t in g.threads)]
+        return Threads(tuple(kept), total, total - sum(len(group.threads) for group in kept), current)
+
+    def objects(self, limit: int = 50) -> Objects:
+        parts: list[Objects] = self._engine.ask_all("objects", limit)
+        return Objects(tuple(o for part in parts for o in part.objects), sum(part.hidden for part in parts))
+
+    def timeline(self, limit: int = 300) -> tuple[Happening, ...]:
+        """The latest events, oldest first."""
+        parts = self._engine.ask_all("timeline", limit)
+        merged = parts[0] if len(parts) == 1 else sorted((h for p in parts for h in p), key=lambda h: h.time)
+        return tuple(merged[-limit:])
+
+    def pid(self, text: str) -> PidInfo:
+        """The fields of a pid, typed as one or as an expression."""
+        engine = self._engine
+        focus = Focus(node_of(text)) if is_pid(text) else engine.focus
+        info: PidInfo = engine.ask(focus.node, "pid", focus, text)
+        if info.state == "":
+            owner = node_of(info.pid)
+            info = replace(info, state=engine.ask(owner, "pid", Focus(owner), info.pid).state)
+        return info
+
+    def why(self, pid: str | None = None) -> Why:
+        """Follow a thread's wait from thread to thread, across nodes."""
+        engine = self._engine
+        root = printed_pid(pid or engine.focus.thread or MAIN)
+        self.thread(root)
+        waits: list[Wait] = []
+        seen: dict[str, int] = {}
+        path: list[str] = []
+        pending = [(root, 0)]
+        while pending and len(waits) < MAX_WAITS:
+            current, depth = pending.pop()
+            del path[depth:]
+            if current in seen:
+                cycle = path[path.index(current) :] if current in path else []
+                for member in cycle:
+                    waits[seen[member]] = replace(waits[seen[member]], in_cycle=True)
+                waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
+                continue
+            info, following, channels = engine.ask(node_of(current), "explain", current)
+            details = []
+            for channel in channels:
+                text, awaited = self._channel_story(current, channel)
+                details.append(text)
+                following += awaited
+            seen[current] = len(waits)
+            path.append(current)
+            waits.append(Wait(depth, info, tuple(details)))
+            pending += [(other, depth + 1) for other in reversed(dict.fromkeys(following))]
+        return Why(tuple(waits), cut_short=bool(pending))
+
+    def _channel_story(self, waiter: str, channel: str) -> tuple[str, list[str]]:
+        """Who last used a channel, and which of them is likely to reply next."""
+        uses = sorted(use for part in self._engine.ask_all("channel_uses", waiter, channel) for use in part)
+        last = {verb: (pid, place) for _, verb, pid, place in uses}
+        phrases = [
+            f"last {verb} by {last[verb][0]}{last[verb][1]}" if verb in last else f"never {verb}"
+            for verb in ("taken from", "replied to")
+        ]
+        # The last taker of a channel that serves as a lock holds its token. Else try the last replier.
+        others = [last[verb][0] for verb in ("taken from", "replied to") if verb in last]
+        return f"{channel}: {'; '.join(phrases)}", [pid for pid in others if pid != waiter][:1]

@@ -1,0 +1,1 @@
+"""What the debugger knows of each runtime, behind the protocol of `base.py`."""

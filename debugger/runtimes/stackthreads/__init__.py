@@ -1,0 +1,1 @@
+"""Our own runtime. No other part of the debugger imports the scheduler."""

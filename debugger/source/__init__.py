@@ -1,0 +1,1 @@
+"""Source files, their statements, and the locations that users type."""

@@ -1,0 +1,215 @@
+"""What a thread can wait for, and how waiters line up.
+
+A blocking operation yields a `Wait` to the kernel, which enlists the thread there and spills it. Whoever
+has the value calls `Node.wake`. A timeout or a kill withdraws the thread first.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Generator
+from functools import cache
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, TypeVar
+
+if TYPE_CHECKING:
+    from ..events import Cause
+    from ..pid import Pid
+    from ..remote.message import Message
+    from .node import Node
+    from .thread import Thread
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+NOTHING: Any = object()
+"""No value: a future's until it ends, and what a waiter is woken with when it must look for itself."""
+
+_CO_GENERATOR, CO_COROUTINE = 0x20, 0x80
+
+
+def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Make a generator function a true coroutine function, which can yield a `Wait` to the kernel.
+
+    An `async def` would need a second object to yield through, at 200 bytes for each blocked thread, and
+    `types.coroutine` would lose Python's warning about a forgotten `await`.
+    """
+    assert isinstance(function, FunctionType)
+    code = _as_coroutine(function.__code__)
+    coroutine = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+    coroutine.__kwdefaults__ = function.__kwdefaults__
+    coroutine.__annotations__ = function.__annotations__
+    return coroutine
+
+
+@cache  # every exclusive method asks for the same one, and a new copy would start cold
+def _as_coroutine(code: CodeType) -> CodeType:
+    return code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | CO_COROUTINE)
+
+
+def check_seconds(seconds: float, name: str) -> None:
+    if not isinstance(seconds, (int, float)):
+        raise TypeError(f"{name} must be a number of seconds, not {seconds!r}")
+    if seconds != seconds:
+        raise ValueError(f"{name} must be a number of seconds, not NaN")
+
+
+class Wait:
+    """Something that a thread blocks on."""
+
+    __slots__ = ()
+    _timer_cause: Cause = "timer"
+    # Where a subclass has None in both of these, the kernel may store a thread in `_first` to enlist it.
+    _first: Any = NOTHING
+    _crowd: Any = NOTHING
+
+    def _enlist(self, thread: Thread) -> None:
+        """Remember that `thread` is to be woken."""
+
+    def _withdraw(self, thread: Thread) -> None:
+        """Forget `thread`, whose time ran out or who was killed."""
+
+    def _refund(self, thread: Thread, value: Any) -> None:
+        """Take back what `thread` was woken with: it was killed in the ready queue."""
+
+    def _describe(self) -> str:
+        """What is waited for, in words that follow "waits for"."""
+        raise NotImplementedError
+
+    def _depends_on(self) -> tuple[Pid, ...]:
+        """The threads that must move before this wait can end, where that is known."""
+        return ()
+
+
+class Ready(Wait):
+    """The wait of a thread in the ready queue. `wait` is None if it has not started."""
+
+    __slots__ = ("by", "cause", "error", "value", "wait")
+
+    def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: Thread | Message | None) -> None:
+        self.wait = wait
+        self.value = value
+        self.cause = cause
+        self.by = by
+        self.error: BaseException | None = None
+
+    def actor(self, thread: Thread) -> Thread | Message | None:
+        """What put `thread` here."""
+        return self.by
+
+    def _describe(self) -> str:
+        return "its turn in the ready queue"
+
+
+class Address(NamedTuple):
+    """Names a future, channel or object in the whole cluster."""
+
+    kind: str
+    node: int
+    creation: int
+    number: int
+
+
+class Reference:
+    """A value that crosses nodes as a name for itself. It hashes by number, so that set order repeats."""
+
+    __slots__ = ()
+
+    # Programs subclass Concurrent, so these two have names that no field of theirs will take.
+
+    def __reference__(self) -> tuple[Node, Address]:
+        """The node that holds this Python object, be it the original or a stand-in, and its address."""
+        raise NotImplementedError
+
+    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
+        """How another node makes its stand-in: a callable, and its arguments after node and address."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Reference):
+            return NotImplemented
+        return self is other or self.__reference__()[1] == other.__reference__()[1]
+
+    def __hash__(self) -> int:
+        return hash(self.__reference__()[1][1:])
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Waiter(Protocol):
+    """A thread, or something that waits in a thread's name."""
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        """Be handed a value. Return False to pass it on to the next waiter."""
+
+
+class Crowd:
+    """The waiters of a source after the first, which most sources never have."""
+
+    __slots__ = ("takers", "watchers")
+
+    def __init__(self) -> None:
+        self.takers: OrderedDict[int, Waiter] = OrderedDict()
+        self.watchers: OrderedDict[int, Waiter] = OrderedDict()
+
+
+class Source(Wait, Reference):
+    """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
+
+    __slots__ = ("__weakref__", "_crowd", "_first", "_id", "_node")
+    _crowd: Crowd | None
+    _first: Waiter | None
+    _id: int
+    _node: Node
+    _is_borrowed = False
+    """Whether it stands in for another node's, so that even a look that does not wait takes a round trip."""
+
+    def _has_value(self) -> bool:
+        raise NotImplementedError
+
+    def _take(self) -> Any:
+        """The value, which must be there. A failed future raises."""
+        raise NotImplementedError
+
+    def _address(self) -> Address:
+        raise NotImplementedError
+
+    def __reference__(self) -> tuple[Node, Address]:
+        return self._node, self._address()
+
+    def _enlist(self, thread: Waiter) -> None:
+        if self._first is None:
+            self._first = thread
+        else:
+            self._crowded().takers[id(thread)] = thread
+
+    def _withdraw(self, thread: Waiter) -> None:
+        if self._first is thread:
+            self._next_taker()
+        elif self._crowd is not None:
+            self._crowd.takers.pop(id(thread), None)
+
+    def _next_taker(self) -> Waiter | None:
+        taker, crowd = self._first, self._crowd
+        self._first = crowd.takers.popitem(last=False)[1] if crowd is not None and crowd.takers else None
+        return taker
+
+    def _watch(self, watcher: Waiter) -> None:
+        self._crowded().watchers[id(watcher)] = watcher
+
+    def _unwatch(self, watcher: Waiter) -> None:
+        self._crowded().watchers.pop(id(watcher), None)
+
+    def _tell_watchers(self, cause: Cause) -> None:
+        crowd = self._crowd
+        while crowd is not None and crowd.watchers and self._has_value():
+            crowd.watchers.popitem(last=False)[1]._accept(self, NOTHING, cause)
+
+    def _crowded(self) -> Crowd:
+        if self._crowd is None:
+            self._crowd = Crowd()
+        return self._crowd

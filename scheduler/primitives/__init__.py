@@ -1,0 +1,1 @@
+"""What programs call, one primitive a file."""

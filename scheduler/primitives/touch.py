@@ -1,0 +1,192 @@
+"""`touch` and `wait_any`."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Generator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import hooks
+from ..errors import ASYNCIO_ADVICE, Timeout
+from ..kernel.current import abroad, here, home, is_home, running_node
+from ..kernel.thread import Future, Thread
+from ..kernel.wait import NOTHING, Source, Wait, blocking, check_seconds
+from .channel import Channel
+
+if TYPE_CHECKING:
+    from ..events import Cause
+    from ..kernel.node import Node
+    from ..pid import Pid
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Future[Any] | Channel[Any]")
+
+
+@blocking
+def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Generator[Wait, Any, T]:
+    """The value of a future, or the next value of a channel. Blocks until there is one.
+
+    After `timeout` seconds it raises `Timeout`, and nothing is taken. Zero means "only if it is there".
+    """
+    value: T
+    if type(source) is Future and (value := source._value) is not NOTHING:
+        if hooks.touched is not None:
+            _report_ready(source)
+        return value
+    node = home.node if is_home() else abroad.node
+    node.fuel -= 1
+    if node.fuel < 0:
+        node.pause()
+    if type(source) is Channel and source._node is node and hooks.touched is None:
+        if source._values:
+            if hooks.consumed is not None:
+                hooks.consumed(node, node.level.thread, source)
+            return source._values.popleft()
+    elif type(source) is Future and source._node is node and hooks.touched is None:
+        if source._has_value():
+            value = source._take()
+            return value
+    else:
+        source = _own(node, source, "touch")
+        if _arrive(node, source):
+            value = source._take()
+            return value
+    if timeout is None:
+        value = yield source
+    else:
+        value = yield _limited(node, source, timeout)
+    while value is NOTHING:
+        if source._has_value():
+            value = source._take()
+        elif timeout is None:
+            value = yield source
+        else:
+            raise Timeout(f"no value came from {source._describe()} within {timeout} seconds")
+    return value
+
+
+def _report_ready(source: Source) -> None:
+    node = running_node()
+    if node is not None and node.level.height:
+        _arrive(node, source)
+
+
+def _arrive(node: Node, source: Source) -> bool:
+    ready = source._has_value()
+    if hooks.touched is not None:
+        hooks.touched(node, node.level.thread, source, ready)
+    if ready and hooks.consumed is not None and isinstance(source, Channel):
+        hooks.consumed(node, node.level.thread, source)
+    return ready
+
+
+def _limited(node: Node, source: Source, timeout: float) -> Wait:
+    check_seconds(timeout, "timeout")
+    if timeout > 0:
+        node.timers.set(node.level.thread, node.transport.now() + timeout)
+        return source
+    if source._is_borrowed:
+        return _Glance(source)
+    raise Timeout(f"{source._describe()} has no value now")
+
+
+def _own(node: Node, source: S, operation: str) -> S:
+    if isinstance(source, (Future, Channel)):
+        return source if source._node is node else node.post.references.localise(source)
+    advice = ""
+    if isinstance(source, Coroutine):
+        source.close()
+        advice = ": write `await f()` to call it, or `future(f)` to start a thread"
+    elif type(source).__module__.lstrip("_").startswith("asyncio"):
+        advice = f": {ASYNCIO_ADVICE}"
+    elif isinstance(source, (list, tuple, set)):
+        advice = ": write `wait_any(*sources)`, or touch each in turn"
+    raise TypeError(f"{operation}() takes a Future or a Channel, not {type(source).__name__}{advice}")
+
+
+class _Glance(Wait):
+    """A touch with a zero timeout of another node's source: it waits only for that node's answer."""
+
+    glancing = True
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def _enlist(self, thread: Thread) -> None:
+        self._thread = thread
+        self._source._enlist(self)
+
+    def _withdraw(self, thread: Thread) -> None:
+        self._source._withdraw(self)
+
+    def _refund(self, thread: Thread, value: Any) -> None:
+        self._source._refund(thread, value)
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        # One answer serves several glances in turn, and this one may have ended while an earlier one ran.
+        return self._thread._wait is self and self._thread._accept(source, value, cause)
+
+    def _describe(self) -> str:
+        return f"word from {self._source._describe()}"
+
+
+class AnyOf(Wait):
+    """The wait of `wait_any`. While `glancing`, it ends when every remote source has answered."""
+
+    def __init__(self, sources: list[Source], glancing: bool) -> None:
+        self.sources = sources
+        self.glancing = glancing
+        self._unanswered = len(sources)
+
+    def _enlist(self, thread: Thread) -> None:
+        self._thread = thread
+        for source in self.sources:
+            source._watch(self)
+
+    def _withdraw(self, thread: Thread) -> None:
+        for source in self.sources:
+            source._unwatch(self)
+
+    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+        self._unanswered -= 1
+        found = value is not NOTHING or source._has_value()
+        if (found or not self._unanswered) and self._thread._wait is self:
+            self._withdraw(self._thread)
+            self._thread._node.wake(self._thread, value if found else NOTHING, cause)
+        return True
+
+    def _describe(self) -> str:
+        more = f" and {len(self.sources) - 4} more" if len(self.sources) > 4 else ""
+        return "any of " + ", ".join(source._describe() for source in self.sources[:4]) + more
+
+    def _depends_on(self) -> tuple[Pid, ...]:
+        return tuple(pid for source in self.sources for pid in source._depends_on())
+
+
+@blocking
+def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, S]:
+    """Return a future or channel that has a value, and take nothing. The first one named wins a tie."""
+    node = here()
+    node.operate()
+    if not sources:
+        raise ValueError("wait_any() needs at least one future or channel")
+    mine: list[Source] = [_own(node, source, "wait_any") for source in sources]
+    given = dict(zip(map(id, mine), sources, strict=True))  # a reference's own hash takes 0.5 µs
+    own = mine if len(given) == len(mine) else list(dict.fromkeys(mine))
+    if timeout is not None:
+        check_seconds(timeout, "timeout")
+    deadline = None if timeout is None else node.transport.now() + timeout
+    may_glance = timeout is not None and timeout <= 0
+    found = NOTHING
+    # A thread that was woken through the ready queue may find the value gone, and waits again.
+    while found is NOTHING and (found := next((s for s in own if s._has_value()), NOTHING)) is NOTHING:
+        if may_glance and (remote := [source for source in own if source._is_borrowed]):
+            may_glance = False
+            found = yield AnyOf(remote, glancing=True)
+            continue
+        wait = AnyOf(own, glancing=False)
+        if deadline is not None:
+            if node.transport.now() >= deadline:
+                raise Timeout(f"no value came from {wait._describe()} within {timeout} seconds")
+            node.timers.set(node.level.thread, deadline)
+        found = yield wait
+    return given[id(found)]

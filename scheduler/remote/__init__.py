@@ -1,0 +1,1 @@
+"""What crosses nodes: messages, copies, and proxies for what stays behind."""
