@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import sys
 
+from .deadlock import explain
 from .kernel.node import Node
+from .pid import Pid
 from .primitives.cluster import check_stoppable
 
 
@@ -22,6 +24,16 @@ def restart_node(node: Node, index: int) -> None:
     """Start node `index` afresh. Raises as `stop_node` does, and RuntimeError on `mpi`, which cannot."""
     check_stoppable(node, index)
     node.transport.restart(node, index)
+
+
+def abort(node: Node, error: BaseException) -> None:
+    """End the run at once: `Fatal` is reported, every thread is killed, and `run` raises `error`."""
+    node.transport.abort(node, error, None)
+
+
+def explain_waits(node: Node, pid: Pid) -> list[str]:
+    """Lines that follow the waits from a thread, and then name the other blocked threads. For `sim` only."""
+    return explain(node.transport, pid).splitlines()[1:]
 
 
 def go_on(node: Node) -> None:

@@ -17,6 +17,7 @@ from .kernel.thread import Future
 from .kernel.wait import Source
 from .primitives.future import check_callable
 from .remote import codec
+from .settings import MAX_NODES
 
 if TYPE_CHECKING:
     from .events import Cause
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-MAX_NODES = 4096
 _DAEMON_GRACE = 2.0
 """Seconds that a killed daemon may spend on cleanup that sleeps."""
 _KILL_ROUNDS = 3

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from .choices import Chooser
 
+MAX_NODES = 4096
+TRANSPORTS = ("sim", "process", "mpi")
+
 
 class Overrides(NamedTuple):
     """None leaves the program's own argument alone."""

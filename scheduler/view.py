@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from types import FrameType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from greenlet import getcurrent
 
@@ -18,6 +18,7 @@ from .kernel.thread import Future as Future
 from .kernel.thread import Thread as Thread
 from .kernel.wait import NOTHING, Address, Ready, Reference, Source
 from .kernel.wait import Wait as Wait
+from .kernel.wait import WaitKind as WaitKind
 from .pid import Pid as Pid
 from .primitives.channel import Channel as Channel
 from .primitives.objects import Concurrent as Concurrent
@@ -26,7 +27,8 @@ from .primitives.objects import object_name as object_name
 from .primitives.touch import AnyOf
 from .remote.message import Message as Message
 from .remote.messenger import ORIGIN
-from .tracebacks import in_runtime
+from .tracebacks import in_runtime as in_runtime
+from .tracebacks import summarise as summarise
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
 
@@ -44,6 +46,11 @@ def nodes(node: Node) -> list[Node]:
     return [other for _, other in sorted(node.transport.nodes.items())]
 
 
+def node_at(node: Node, index: int) -> Node | None:
+    """Node `index`, if it is alive and shares a process with `node`."""
+    return node.transport.nodes.get(index)
+
+
 def creations(node: Node) -> list[int | None]:
     """The creation of every node of the cluster; None for a lost one."""
     transport = node.transport
@@ -55,13 +62,23 @@ def pid_at(node: Node, index: int, thread_id: int) -> Pid:
     return Pid.of(node.transport.names[index], thread_id, node.transport.creations[index])
 
 
+def id_of(pid: Pid) -> int:
+    """The `Thread.id` of the thread that a pid names."""
+    return pid._id
+
+
 def names(node: Node) -> list[str]:
     """The name of every node of the cluster."""
     return node.transport.names
 
 
 def transport_name(node: Node) -> str:
-    return type(node.transport).__module__.rpartition(".")[2]
+    return node.transport.name
+
+
+def is_simulated(node: Node) -> bool:
+    """Whether all the nodes share this process, take turns, and follow a virtual clock."""
+    return node.transport.name == "sim"
 
 
 def is_ending(node: Node) -> bool:
@@ -157,6 +174,34 @@ def address(reference: Reference) -> Address:
     return reference.__reference__()[1]
 
 
+def channel_number(channel: Channel[Any]) -> tuple[int, int]:
+    """The node that a channel lives on, and its number there."""
+    home = address(channel)
+    return home.node, home.number
+
+
+def target_thread(message: Message) -> int | None:
+    """The id of the thread that a message starts, is addressed to, or (for "result") brings the result of."""
+    if message.kind in ("future", "spawn", "result"):
+        return int(message.target[0])
+    return message.target if message.kind in ("send", "down", "kill") else None
+
+
+def target_channel(message: Message) -> tuple[int, int] | None:
+    """The `channel_number` of the channel that a "reply" is for."""
+    return (message.target[1], message.target[3]) if message.kind == "reply" else None
+
+
+def is_failure(message: Message) -> bool:
+    """Whether a "result" or "value" carries an exception."""
+    return message.kind in ("result", "value") and not message.target[1]
+
+
+def sent_error(value: object) -> BaseException:
+    """The exception in the `Sent.value` of a message for which `is_failure` is true."""
+    return value if isinstance(value, BaseException) else cast(Any, value).error  # type: ignore[no-any-return]
+
+
 def holding(target: Concurrent) -> Holding:
     gate = target._stackthreads_gate
     return Holding(gate.holder, gate.method, gate.queue.values() if gate.queue else ())
@@ -204,6 +249,15 @@ def contents(channel: Channel[Any]) -> Collection[Any]:
 
 def wait_of(thread: Thread) -> Wait | None:
     return thread._wait
+
+
+def has_timeout(thread: Thread) -> bool:
+    """Whether a timer will end the thread's wait: it sleeps, or gave a `timeout`."""
+    return thread._timer is not None
+
+
+def wait_kind(wait: Wait) -> WaitKind:
+    return wait._kind
 
 
 def describe(wait: Wait) -> str:

@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _node_count(text: str) -> int:
-    from ..scheduler.running import MAX_NODES  # the runtime is imported only for the flags that need it
+    from ..scheduler.settings import MAX_NODES  # the runtime is imported only for the flags that need it
 
     if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_NODES):
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {MAX_NODES}")
@@ -47,10 +47,10 @@ def _node_count(text: str) -> int:
 
 
 def _transport(text: str) -> str:
-    from ..scheduler.transports import NAMES
+    from ..scheduler.settings import TRANSPORTS
 
-    if text not in NAMES:
-        raise argparse.ArgumentTypeError(f"must be one of {', '.join(NAMES)}")
+    if text not in TRANSPORTS:
+        raise argparse.ArgumentTypeError(f"must be one of {', '.join(TRANSPORTS)}")
     return text
 
 

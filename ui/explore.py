@@ -21,7 +21,7 @@ from ..debugger.explore.target import STEP_LIMIT, Target, script
 from ..debugger.script import HASH_SEED, ProgramError
 from ..debugger.text import printable
 from ..scheduler.choices import MAX_DELAY
-from ..scheduler.running import MAX_NODES
+from ..scheduler.settings import MAX_NODES
 
 SECONDS = 10.0
 

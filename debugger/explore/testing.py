@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 
+from ...scheduler import run
 from ...scheduler.choices import MAX_DELAY
-from ...scheduler.running import MAX_NODES, run
+from ...scheduler.settings import MAX_NODES
 from ...scheduler.view import running_node
 from ..script import HASH_SEED
 from . import policies, replay

@@ -121,6 +121,7 @@ class Future(Thread, Generic[T_co]):
     """The result of a thread, kept for any number of touches. `future()` makes one."""
 
     __slots__ = ()
+    _kind = "future"
 
     def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
         from ..remote.proxies import BorrowedFuture

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
 from functools import cache
 from types import CodeType, FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     from ..events import Cause
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+WaitKind = Literal["future", "channel", "any", "mailbox", "object", "sleep", "asyncio", "ready"]
 
 NOTHING: Any = object()
 """No value: a future's until it ends, and what a waiter is woken with when it must look for itself."""
@@ -58,6 +60,7 @@ class Wait:
     """Something that a thread blocks on."""
 
     __slots__ = ()
+    _kind: WaitKind
     _timer_cause: Cause = "timer"
     # Where a subclass has None in both of these, the kernel may store a thread in `_first` to enlist it.
     _first: Any = NOTHING
@@ -85,6 +88,7 @@ class Ready(Wait):
     """The wait of a thread in the ready queue. `wait` is None if it has not started."""
 
     __slots__ = ("by", "cause", "error", "value", "wait")
+    _kind = "ready"
 
     def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: Thread | Message | None) -> None:
         self.wait = wait

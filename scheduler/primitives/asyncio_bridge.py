@@ -91,6 +91,7 @@ class Outside:
 
 
 class AsyncioCall(Wait):
+    _kind = "asyncio"
     _timer_cause = "asyncio"
 
     def __init__(

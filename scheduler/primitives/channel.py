@@ -25,6 +25,7 @@ class Channel(Source, Generic[T]):
     """A queue that lives on the node that made it. Each reply is taken by one touch, oldest first."""
 
     __slots__ = ("_values", "note")
+    _kind = "channel"
     note: Any
     """Free for a hook listener's use. The runtime never sets or reads it."""
 

@@ -22,6 +22,7 @@ class Mailbox(Wait):
     """A thread's messages, and the wait of its `receive`."""
 
     __slots__ = ("_crowd", "_first", "match", "messages", "place")
+    _kind = "mailbox"
 
     def __init__(self) -> None:
         self._first = self._crowd = None

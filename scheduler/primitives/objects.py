@@ -55,6 +55,7 @@ class Gate:
 
 class QueuedCall(Wait):
     __slots__ = ("body", "method", "target", "thread")
+    _kind = "object"
 
     def __init__(
         self, target: Concurrent, method: str, body: Coroutine[Any, Any, Any], thread: Thread

@@ -12,6 +12,8 @@ from ..kernel.wait import Ready, Wait, blocking, check_seconds
 
 
 class _Sleep(Wait):
+    _kind = "sleep"
+
     def _describe(self) -> str:
         return "a timer"
 

@@ -109,7 +109,7 @@ class _Glance(Wait):
     glancing = True
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self._source, self._kind = source, source._kind
 
     def _enlist(self, thread: Thread) -> None:
         self._thread = thread
@@ -131,6 +131,8 @@ class _Glance(Wait):
 
 class AnyOf(Wait):
     """The wait of `wait_any`. While `glancing`, it ends when every remote source has answered."""
+
+    _kind = "any"
 
     def __init__(self, sources: list[Source], glancing: bool) -> None:
         self.sources = sources

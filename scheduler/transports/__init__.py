@@ -6,18 +6,18 @@ import importlib
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ..settings import TRANSPORTS
+
 if TYPE_CHECKING:
     from types import ModuleType
 
     from ..settings import Overrides
     from .base import Transport
 
-NAMES = ("sim", "process", "mpi")
-
 
 def create(name: str, count: int, options: Overrides) -> Transport:
-    if name not in NAMES:
-        raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, NAMES))}")
+    if name not in TRANSPORTS:
+        raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, TRANSPORTS))}")
     transport: Transport = _module(name).create(count, options)
     return transport
 

@@ -33,6 +33,8 @@ def _names(hosts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Transport(ABC):
+    name: str
+
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
         self.count = count
         self.names = list(_names(tuple(hosts or [os.uname().nodename.partition(".")[0]] * count)))

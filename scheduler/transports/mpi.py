@@ -50,6 +50,7 @@ def _serve(ranks: World) -> NoReturn:
 
 
 class Mpi(Real):
+    name = "mpi"
     spin = 0.001
 
     def __init__(self, ranks: World, count: int) -> None:

@@ -49,6 +49,8 @@ def _write(descriptor: int, data: bytes) -> int:
 
 
 class Process(Real):
+    name = "process"
+
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self.spin = 0.0001 if count <= (os.cpu_count() or 1) else 0.0

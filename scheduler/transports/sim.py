@@ -46,6 +46,8 @@ def _is_free(node: Node) -> bool:
 
 
 class Sim(Transport):
+    name = "sim"
+
     def __init__(self, count: int, chooser: Chooser | None, options: Overrides) -> None:
         super().__init__(count)
         self.turns = Turns(self.nodes, count)

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from ....debugger.protocol import Program
 from ....debugger.records import CommandError
-from ....scheduler.running import MAX_NODES
-from ....scheduler.transports import NAMES
+from ....scheduler.settings import MAX_NODES, TRANSPORTS
 from ...cli import program_from
 from ..adapter import Adapter, Options
 from ..framing import Json
@@ -61,8 +60,8 @@ def _program(request: Request) -> Program:
     nodes, transport = request.optional("nodes", int), request.optional("transport", str)
     if nodes is not None and not 1 <= nodes <= MAX_NODES:
         raise CommandError(f"`nodes` must be from 1 to {MAX_NODES}")
-    if transport is not None and transport not in NAMES:
-        raise CommandError(f"`transport` must be one of: {', '.join(NAMES)}")
+    if transport is not None and transport not in TRANSPORTS:
+        raise CommandError(f"`transport` must be one of: {', '.join(TRANSPORTS)}")
     flags = argparse.Namespace(
         program=["--", script, *_args(request)] if script else _args(request),
         module=[module] if module else None,
