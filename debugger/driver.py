@@ -74,9 +74,7 @@ class Debugger:
     @property
     def transcript(self) -> str:
         """The session so far, as the line prompt would show it."""
-        return "".join(
-            f"(stdb) {said}\n" if isinstance(said, str) else f"{render(said)}\n" for said in self._said
-        )
+        return "".join(f"{said if isinstance(said, str) else render(said)}\n" for said in self._said)
 
     @property
     def output(self) -> str:
@@ -84,10 +82,13 @@ class Debugger:
         return "".join(record.text for record in self.records if isinstance(record, r.Output))
 
     def command(self, line: str) -> list[r.Record]:
-        """Run any command, and return the records that it gave."""
+        """Run any command, or several lines such as a block, and return the records that it gave."""
+        return self._run(line, self._session.execute)
+
+    def _run(self, line: str, execute: Callable[[str], bool]) -> list[r.Record]:
         first = len(self.records)
-        self._said.append(line)
-        if not self._limited(line, lambda: self._session.execute(line)):
+        self._said.append(f"{self._session.prompt} {line}")
+        if not self._limited(line, lambda: execute(line)):
             raise CommandError(next(x.message for x in self.records[first:] if isinstance(x, r.Error)))
         return self.records[first:]
 
@@ -110,7 +111,7 @@ class Debugger:
                 raise DebuggerTimeout(f"`{what}` took over {self.timeout:g} seconds{where}")
 
     def _last(self, kind: type[R], line: str) -> R:
-        records = self.command(line.strip())
+        records = self._run(line.strip(), self._session.execute_command)
         for record in reversed(records):
             if isinstance(record, kind):
                 return record

@@ -7,7 +7,7 @@ import re
 from .records import CommandError
 
 MAIN = "<0.1.0>"
-_FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})"
+_FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})(?:\.([0-9]{1,10}))?"
 _FORMS = re.compile(rf"(?:#PID)?<{_FIELDS}>|{_FIELDS}")
 
 
@@ -16,11 +16,11 @@ def is_pid(text: str) -> bool:
 
 
 def parse_pid(text: str) -> tuple[int, int, int]:
-    """The node, number and serial of `<1.2.0>`, `#PID<1.2.0>` or `1.2.0`."""
+    """The node, number and serial of `<1.2.0>`, `#PID<1.2.0>` or `1.2.0`. In `1.2` the serial is 0."""
     match = _FORMS.fullmatch(text.strip())
     if match is None:
-        raise CommandError(f"{text!r} is not a pid: write <0.1.0>, #PID<0.1.0> or 0.1.0")
-    node, number, serial = (int(part) for part in match.groups() if part is not None)
+        raise CommandError(f"{text!r} is not a pid: write <0.1.0>, #PID<0.1.0>, 0.1.0 or 0.1")
+    node, number, serial = [*(int(part) for part in match.groups() if part is not None), 0][:3]
     if number >= 1 << 15 or serial >= 1 << 32:
         raise CommandError(f"{text} is out of range: a number is below 32768, and a serial below 2**32")
     return node, number, serial

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from stackthreads.debugger.protocol import Program
-from stackthreads.ui.tui.app import Debugger
-from stackthreads.ui.tui.themed import DARK
+from stackthreads.ui.tui.app import DebuggerApp
+from stackthreads.ui.tui.drawing.themes import DARK
 from stackthreads.ui.tui.worker import Worker
 
 DOCS = Path(__file__).resolve().parent
@@ -25,7 +25,7 @@ FONTS = '"Fira Code", Menlo, "DejaVu Sans Mono", Consolas, monospace; font-featu
 
 async def draw() -> str:
     with Worker(Program(str(DOCS.parent / "samples" / "bank.py"))) as worker:
-        app = Debugger(worker)
+        app = DebuggerApp(worker)
         app.theme = DARK.name
         async with app.run_test(size=SIZE) as pilot:
             for command in ["", *COMMANDS]:

@@ -25,7 +25,7 @@ def main(program: Program, commands: Sequence[str], json: bool) -> int:
 def _execute(program: Program, commands: Sequence[str], json: bool, prepared: Launch | None) -> int:
     from ..debugger.records import Error
     from ..debugger.session import Session
-    from .console import Printer, interruptible, print_json
+    from .terminal import Printer, interruptible, print_json
 
     try:
         session = Session(program, print_json if json else Printer())
@@ -38,6 +38,7 @@ def _execute(program: Program, commands: Sequence[str], json: bool, prepared: La
         for command in commands:
             if not session.finished:
                 session.execute(command)
+        session.end_block()
         if session.collecting is not None:
             session.emit(Error("the commands end inside `commands`: add one that says `end`"))
             return 1

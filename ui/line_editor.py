@@ -12,7 +12,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..debugger.session import Session
+from ..debugger.session import INDENT, Session
 
 
 class _Commands(Completer):
@@ -21,6 +21,9 @@ class _Commands(Completer):
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
         line = document.text_before_cursor
+        if self._session.reader.pending and not line.strip():
+            yield Completion(INDENT)
+            return
         for word in self._session.complete(line):
             yield Completion(word, -len(line.rpartition(" ")[2]))
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..debugger.protocol import Program
 from ..debugger.session import Session
-from .console import Printer, interruptible
+from .terminal import Printer, interruptible
 
 
 def main(program: Program, commands: Sequence[str]) -> int:
@@ -25,22 +25,26 @@ def main(program: Program, commands: Sequence[str]) -> int:
         with interruptible(session):
             for command in commands:
                 session.execute(command)
+            session.end_block()
             if not session.engine.runs and not session.finished:
                 session.execute("start")
         while not session.finished:
             printer.end_line()
             try:
-                line = read("> " if session.collecting else "(stdb) ")
+                line = read(f"{session.prompt} ")
             except KeyboardInterrupt:
+                session.reader.discard()
                 continue
             except EOFError:
                 print()
-                break
+                if not session.reader.pending:
+                    break
+                with interruptible(session):
+                    session.end_block()
+                continue
             except UnicodeDecodeError as error:
                 print(f"stdb: a command is not {error.encoding} text", file=sys.stderr)
                 return 2
             with interruptible(session):
-                session.execute(
-                    line.removeprefix("\ufeff").strip() or ("" if session.collecting else session.repeat)
-                )
+                session.execute(session.or_repeated(line.removeprefix("\ufeff")))
     return 0

@@ -8,7 +8,7 @@ import sys
 
 from ..debugger import script
 from ..debugger.program import CommandError
-from .cli import add_program_arguments, program_from
+from .program_arguments import add_program_arguments, program_from
 
 
 def main(argv: list[str]) -> int:

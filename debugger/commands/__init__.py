@@ -1,8 +1,9 @@
 """The command table. To add a command, write a function under `@command` in one of these modules."""
 
-from . import breaking, gdb_aliases, general, inspecting, moving  # noqa: F401 (importing registers their commands)
+# Importing a module registers its commands, and the help lists them in this order.
+from . import execution, breakpoints, data, stack, listing, info, settings, support, gdb_aliases  # noqa: F401, I001
 from .completion import complete
-from .manual import reference
+from .help import reference
 from .table import COMMANDS, Command, find, parse
 
 __all__ = ["COMMANDS", "Command", "complete", "find", "parse", "reference"]

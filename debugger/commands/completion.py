@@ -5,16 +5,13 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ..records import CommandError
+from .context import Context
 from .table import Completes, first_words, parse, second_words
 
-if TYPE_CHECKING:
-    from ..session import Session
 
-
-def complete(session: Session, line: str) -> list[str]:
+def complete(session: Context, line: str) -> list[str]:
     before, _, word = line.lstrip().rpartition(" ")
     options: list[str] = []
     if not before:
@@ -28,7 +25,7 @@ def complete(session: Session, line: str) -> list[str]:
     return sorted({option for option in options if option.startswith(word)})
 
 
-def _options(session: Session, completes: Completes, word: str) -> Iterable[str]:
+def _options(session: Context, completes: Completes, word: str) -> Iterable[str]:
     sources = session.engine.sources
     match completes:
         case "command":

@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..records import CommandError
-from .inspecting import display, frame, info_args
+from .context import Context
+from .data import display
+from .info import info_args
+from .stack import frame
 from .table import command, need
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 
 @command("whatis EXPR", "Looking", "ptype", completes="expression")
-def whatis(session: Session, text: str) -> None:
+def whatis(session: Context, text: str) -> None:
     """Show the type of an expression's value."""
     session.say(session.look.evaluate(need(text, "whatis")).type)
 
 
 @command("info display", "Looking")
-def info_display(session: Session, text: str) -> None:
+def info_display(session: Context, text: str) -> None:
     """Show the expressions that are shown at every stop."""
     display(session, "")
 
 
 @command("info frame", "Looking")
-def info_frame(session: Session, text: str) -> None:
+def info_frame(session: Context, text: str) -> None:
     """Show the selected frame and its arguments."""
     frame(session, "")
     info_args(session, "")
 
 
 @command("info source", "Looking")
-def info_source(session: Session, text: str) -> None:
+def info_source(session: Context, text: str) -> None:
     """Name the selected frame's file."""
     sources, place = session.engine.sources, session.look.place()
     source = sources.read(place.path if place else sources.layout.main)
@@ -40,11 +38,11 @@ def info_source(session: Session, text: str) -> None:
 
 
 @command("set confirm on|off", "Session", "set pagination", "set height", "set width")
-def set_confirm(session: Session, text: str) -> None:
+def set_confirm(session: Context, text: str) -> None:
     """Accepted so that gdb's command files run: stdb never asks for confirmation, and never pages."""
 
 
 @command("jump", "Running", "return")
-def jump(session: Session, text: str) -> None:
+def jump(session: Context, text: str) -> None:
     """Refused: statements cannot be skipped. Assign to a variable, or go back."""
     raise CommandError("stdb cannot skip statements: assign to a variable, or go back with `reverse-next`")

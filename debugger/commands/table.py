@@ -9,14 +9,12 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ..records import CommandError
+from .context import Context
 
-if TYPE_CHECKING:
-    from ..session import Session
-
-Handler = Callable[["Session", str], None]
+Handler = Callable[[Context, str], None]
 Group = Literal["Running", "Going back", "Breakpoints", "Looking", "Session"]
 Completes = Literal["", "location", "expression", "pid", "command", "path"] | tuple[str, ...]
 
@@ -72,7 +70,7 @@ def parse(line: str) -> tuple[Command, str]:
     """The command of a line, and its argument. Any unambiguous beginning of a name will do."""
     if line.startswith("!"):
         return COMMANDS["call"], line[1:].strip()
-    if is_assignment(line):
+    if is_compound(line) or is_assignment(line):
         return COMMANDS["call"], line
     word, rest = split_word(re.sub(r"^(p|print)(?=[/(])", r"\1 ", line))
     first = _ALIASES.get(word) or ("info" if word == "i" else _expand(word, first_words(), ""))
@@ -112,6 +110,11 @@ def _expand(word: str, choices: list[str], before: str) -> str | None:
 def split_word(text: str) -> tuple[str, str]:
     first, *rest = text.split(None, 1) or [""]
     return first, "".join(rest).strip()
+
+
+def is_compound(line: str) -> bool:
+    """Whether a line begins a compound statement. No command's name begins like one."""
+    return re.match(r"(async|class|def|for|if|match|try|while|with)\b|@", line) is not None
 
 
 def is_assignment(line: str) -> bool:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...debugger.pids import MAIN
 from ...debugger.protocol import Program
 from ...debugger.records import CommandError, Focus, Record
 from ...debugger.session import Session
-from .editor import Editor
-from .marks import Marks
+from .breakpoint_sync import BreakpointSync
+from .client import Client
 from .references import Container, Numbering
 from .request import Request
 
@@ -27,7 +26,7 @@ class Options:
 
 
 @dataclass
-class Typed:
+class ConsoleCommand:
     """A command from the debug console that has not been answered, and what it has said so far."""
 
     request: Request
@@ -35,10 +34,10 @@ class Typed:
 
 
 class Adapter:
-    def __init__(self, editor: Editor, listener: Callable[[Record], None]) -> None:
-        self.editor = editor
+    def __init__(self, client: Client, listener: Callable[[Record], None]) -> None:
+        self.client = client
         self.options = Options()
-        self.marks = Marks(editor)
+        self.breakpoints = BreakpointSync(client)
         self.threads: Numbering[Focus] = Numbering("thread")
         """Each is its thread's innermost frame. What a node runs outside every thread counts as one."""
         self.frames: Numbering[Focus] = Numbering("frame")
@@ -49,7 +48,7 @@ class Adapter:
         """The frame that the editor had selected at the last command of this stop."""
         self.chosen_thread = 1
         """The thread that the editor has selected, as far as is known."""
-        self.typed: Typed | None = None
+        self.typed: ConsoleCommand | None = None
         self.finished = False
         self._listener = listener
         self._session: Session | None = None
@@ -85,15 +84,9 @@ class Adapter:
         number = request.optional("frameId", int)
         return self.session.engine.focus if number is None else self.frames[number]
 
-    def publish_breakpoints(self) -> None:
-        """Have agents that are running take up the table now. Any question tells them of it."""
-        engine = self.session.engine
-        if engine.alive:
-            with suppress(CommandError):  # the program has just ended
-                engine.ask_all("loaded_files")
-
     def move(self, request: Request, command: str) -> None:
         """Answer a request, and then run a command that moves the program, until it stops."""
-        self.editor.respond(request, {"allThreadsContinued": True} if request.command == "continue" else None)
+        self.client.respond(request, {"allThreadsContinued": True} if request.command == "continue" else None)
         self.running = True
+        self.session.reader.discard()
         self.session.execute(command)

@@ -30,7 +30,7 @@ class Reporter:
     """A command may pass through several stops, so the editor hears of one only when the command is over."""
 
     def __init__(self, adapter: Adapter) -> None:
-        self._adapter, self._editor = adapter, adapter.editor
+        self._adapter, self._client = adapter, adapter.client
         self._stop: Stop | None = None
         self._exit: Exit | None = None
         self._terminated = False
@@ -38,16 +38,16 @@ class Reporter:
     def tell(self, record: Record) -> None:
         typed = self._adapter.typed
         if isinstance(record, Output):
-            self._editor.event("output", category=record.stream, output=record.text)
+            self._client.event("output", category=record.stream, output=record.text)
         elif isinstance(record, Exit):
             self._exit = record
-            self._editor.say(record.text)
+            self._client.say(record.text)
         elif isinstance(record, Stop):
-            self._editor.say("" if record.reason == "step" else explain(record))
+            self._client.say("" if record.reason == "step" else explain(record))
         elif typed is not None:
             typed.records.append(record)
         else:
-            self._editor.say(render(record), "important" if isinstance(record, Error) else "console")
+            self._client.say(render(record), "important" if isinstance(record, Error) else "console")
 
     def answer_typed(self) -> None:
         """Answer a command of the debug console with what it has said. The rest will come as output."""
@@ -56,26 +56,26 @@ class Reporter:
         if typed is None:
             return
         if len(typed.records) == 1 and isinstance(value := typed.records[0], Value):
-            self._editor.respond(typed.request, describe_result(adapter, value, adapter.session.engine.focus))
+            self._client.respond(typed.request, describe_result(adapter, value, adapter.session.engine.focus))
             return
         text = "\n".join(r.message if isinstance(r, Error) else render(r) for r in typed.records)
         if any(isinstance(record, Error) for record in typed.records):
-            self._editor.refuse(typed.request, CommandError(text))
+            self._client.refuse(typed.request, CommandError(text))
         else:
-            self._editor.respond(typed.request, {"result": text, "variablesReference": 0})
+            self._client.respond(typed.request, {"result": text, "variablesReference": 0})
 
     def tell_running(self) -> None:
         """The program has been running for a while, perhaps at the word of the debug console."""
         self.answer_typed()
         if not self._adapter.running:
             self._adapter.running = True
-            self._editor.event("continued", threadId=self._adapter.chosen_thread, allThreadsContinued=True)
+            self._client.event("continued", threadId=self._adapter.chosen_thread, allThreadsContinued=True)
 
     def settle(self) -> None:
         """Tell the editor where the program stands, if that is news."""
         adapter, session = self._adapter, self._adapter.session
         engine = session.engine
-        adapter.marks.report_changes(engine.breakpoints)
+        adapter.breakpoints.report_changes(engine.breakpoints)
         was_running, adapter.running = adapter.running, False
         if engine.stop is None:
             if was_running or session.finished or self._exit is not None:
@@ -91,13 +91,13 @@ class Reporter:
     def _tell_stop(self, stop: Stop) -> None:
         adapter = self._adapter
         reason = "exception" if is_failure(stop) else _REASONS.get(stop.reason, "step")
-        if any(map(adapter.marks.is_function, stop.breakpoints)):
+        if any(map(adapter.breakpoints.is_function, stop.breakpoints)):
             reason = "function breakpoint"
         elif reason == "step" and self._stop is None:
             reason = "entry"
         self._stop, self._exit = stop, None
         adapter.chosen_thread, adapter.chosen_frame = adapter.thread_id(adapter.session.engine.focus), None
-        self._editor.event(
+        self._client.event(
             "stopped",
             reason=reason,
             threadId=adapter.chosen_thread,
@@ -110,10 +110,10 @@ class Reporter:
     def _tell_end(self) -> None:
         if self._exit is not None:
             code, self._exit = self._exit.code, None
-            self._editor.event("exited", exitCode=code if code >= 0 else 128 - code)
+            self._client.event("exited", exitCode=code if code >= 0 else 128 - code)
         self.tell_terminated()
 
     def tell_terminated(self) -> None:
         if not self._terminated:
             self._terminated = True
-            self._editor.event("terminated")
+            self._client.event("terminated")

@@ -6,10 +6,10 @@ from typing import IO
 
 from ...debugger.records import CommandError, Record, Running
 from .adapter import Adapter
-from .editor import Editor
-from .inbox import Inbox
+from .client import Client
 from .reporter import Reporter
 from .request import NotStopped, Request
+from .request_queue import RequestQueue
 from .requests import HANDLERS
 
 _IDLE_SECONDS = 0.1
@@ -17,20 +17,20 @@ _IDLE_SECONDS = 0.1
 
 class Server:
     def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
-        self._editor = Editor(sink)
-        self._adapter = Adapter(self._editor, self._hear)
+        self._client = Client(sink)
+        self._adapter = Adapter(self._client, self._hear)
         self._reporter = Reporter(self._adapter)
-        self._inbox = Inbox(source, self._adapter.interrupt)
+        self._requests = RequestQueue(source, self._adapter.interrupt)
 
     def serve(self) -> None:
         """Return when the editor has left and the program is gone. Raises `FramingError`."""
         try:
-            while not self._adapter.finished and not self._inbox.exhausted:
-                self._turn(self._inbox.take(_IDLE_SECONDS))
+            while not self._adapter.finished and not self._requests.exhausted:
+                self._turn(self._requests.take(_IDLE_SECONDS))
         finally:
             self._adapter.close()
-        if self._inbox.fault is not None:
-            raise self._inbox.fault
+        if self._requests.fault is not None:
+            raise self._requests.fault
 
     def _turn(self, request: Request | None) -> None:
         adapter = self._adapter
@@ -44,9 +44,9 @@ class Server:
                 self._dispatch(request)
             self._pass_unwanted_stops()
         stop = adapter.session.engine.stop
-        if adapter.running and stop and stop.reason == "interrupt" and (pause := self._inbox.take_pause()):
-            self._editor.respond(pause)  # the response must come before the stop
-        if not (adapter.running and self._inbox.leaving):
+        if adapter.running and stop and stop.reason == "interrupt" and (pause := self._requests.take_pause()):
+            self._client.respond(pause)  # the response must come before the stop
+        if not (adapter.running and self._requests.leaving):
             self._reporter.settle()
 
     def _dispatch(self, request: Request) -> None:
@@ -61,13 +61,13 @@ class Server:
             self._reporter.answer_typed()
             if self._adapter.finished:
                 self._reporter.tell_terminated()
-            self._editor.respond(request, body)
+            self._client.respond(request, body)
         except CommandError as error:
-            self._editor.refuse(request, error, show=handler is not None and handler.shows_errors)
+            self._client.refuse(request, error, show=handler is not None and handler.shows_errors)
         finally:
             self._adapter.typed = None
             if not request.answered:
-                self._editor.refuse(request, CommandError("the session ended before it could answer"))
+                self._client.refuse(request, CommandError("the session ended before it could answer"))
 
     def _pass_unwanted_stops(self) -> None:
         session, options = self._adapter.session, self._adapter.options
@@ -82,6 +82,6 @@ class Server:
             return
         # The engine is waiting for a stop, and lets us use it meanwhile.
         self._reporter.tell_running()
-        while (request := self._inbox.take_if_calm()) is not None:
+        while (request := self._requests.take_if_calm()) is not None:
             self._dispatch(request)
-            self._adapter.marks.report_changes(self._adapter.session.engine.breakpoints)
+            self._adapter.breakpoints.report_changes(self._adapter.session.engine.breakpoints)

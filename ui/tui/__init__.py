@@ -14,15 +14,15 @@ def main(program: Program | None, commands: Sequence[str]) -> int:
     from .worker import Worker
 
     if program is None:
-        from .chooser import choose_sample
+        from .sample_picker import choose_sample
 
         if (path := choose_sample()) is None:
             return 0
         program = Program(path)
     with Worker(replace(program, stdin="pipe"), commands) as worker:
-        from .app import Debugger  # slow to import, and the program starts meanwhile
+        from .app import DebuggerApp  # slow to import, and the program starts meanwhile
 
         gc.freeze()  # or the collector walks all that was imported, and now and then a key is slow
-        app = Debugger(worker)
+        app = DebuggerApp(worker)
         app.run()
     return app.return_code or 0

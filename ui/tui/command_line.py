@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -12,9 +13,10 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from ...debugger.records import Stop
-from .canvas import Canvas
-from .pane import key
-from .spans import Line, Span, fit, spread, width_of, words
+from ...debugger.session import BLOCK_PROMPT, INDENT, PROMPT
+from .drawing.canvas import Canvas
+from .drawing.spans import Line, Span, fit, spread, width_of, words
+from .panes.base import key
 from .worker import Completions
 
 _MAX_HISTORY = 1000
@@ -29,6 +31,8 @@ class Prompt:
     """Asks for completions, which come to `CommandLine.offer`."""
     end: Callable[[], object] | None = None
     """Called for Ctrl-D."""
+    closed: Callable[[], object] | None = None
+    """Called when it closes."""
     stays: bool = False
     """It is still open after Enter."""
 
@@ -43,7 +47,7 @@ class Notice(Canvas):
         self.app.call_next(self.app.run_action, str(target), self.screen)
 
 
-class Entry(Input):
+class LineInput(Input):
     # With priority, the editing keys keep their place among letters that come in a burst.
     BINDINGS = [replace(binding, priority=True) for binding in Input.BINDINGS if isinstance(binding, Binding)]
 
@@ -61,8 +65,10 @@ class CommandLine(Widget):
         """`attempt` calls an action and shows its refusal. `leave` gives the keys back to the panes."""
         super().__init__()
         self.prompt: Prompt | None = None
+        self.session_prompt = PROMPT
+        """Takes the place of the label `PROMPT`, since it changes inside a block."""
         self.notice = Notice()
-        self.entry = Entry(select_on_focus=False, compact=True)
+        self.entry = LineInput(select_on_focus=False, compact=True)
         self.entry.cursor_blink = self.entry.display = False
         self._attempt, self._leave = attempt, leave
         self._histories: dict[str, list[str]] = {}
@@ -83,8 +89,10 @@ class CommandLine(Widget):
         self.redraw()
 
     def close(self) -> None:
-        if self.prompt is not None:
+        if (prompt := self.prompt) is not None:
             self.prompt = None
+            if prompt.closed is not None:
+                prompt.closed()
             self._leave()
             self.entry.display = False
             self.redraw()
@@ -101,7 +109,8 @@ class CommandLine(Widget):
 
     def redraw(self) -> None:
         if self.prompt is not None:
-            self.notice.line = [Span(f" {self.prompt.label[:40]} ", "accent bold")]
+            label = self.session_prompt if self.prompt.label == PROMPT else self.prompt.label
+            self.notice.line = [Span(f" {label[:40]} ", "accent bold")]
         elif self._said:
             self.notice.line = self._said
         elif self._question is not None:
@@ -109,7 +118,7 @@ class CommandLine(Widget):
         elif self._rest:
             self.notice.line = words(f" … {self._rest}")
         else:
-            hint = [Span(" (stdb) ", "muted"), Span("press : to type a command", "muted")]
+            hint = [Span(f" {PROMPT} ", "muted"), Span("press : to type a command", "muted")]
             self.notice.line = fit(hint, self.size.width, target="command('')")
         self.notice.styles.width = width_of(self.notice.line) if self.prompt else "1fr"
         self.notice.redraw()
@@ -153,8 +162,22 @@ class CommandLine(Widget):
             self._attempt(prompt.end or (lambda: None))
 
     def action_complete(self) -> None:
-        if self.prompt is not None and self.prompt.complete is not None:
-            self.prompt.complete(self.entry.value[: self.entry.cursor_position])
+        typed = self.entry.value[: self.entry.cursor_position]
+        if self.session_prompt == BLOCK_PROMPT and not typed.strip():
+            self.entry.insert_text_at_cursor(INDENT)
+        elif self.prompt is not None and self.prompt.complete is not None:
+            self.prompt.complete(typed)
+
+    def paste_lines(self, text: str) -> bool:
+        """The entry holds one line, so a prompt that stays is given several at once. False if it was not."""
+        prompt, lines = self.prompt, re.split(r"\r\n?|\n", text.rstrip("\r\n"))
+        if prompt is None or not prompt.stays or len(lines) == 1:
+            return False
+        start, end = sorted(self.entry.selection)
+        whole = self.entry.value[:start] + "\n".join(lines) + self.entry.value[end:]
+        self._set("")
+        self._attempt(lambda: prompt.submit(whole))
+        return True
 
     def offer(self, completions: Completions) -> Sequence[str]:
         """Fill in what the options have in common. Returns them, if there is still a choice."""

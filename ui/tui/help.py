@@ -8,11 +8,11 @@ from itertools import zip_longest
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
+from .drawing.spans import Line, Span, fit, wrap
 from .keys import KEYS, spelled
-from .list_pane import Row, TextPane
-from .pane import Host, hint_chips, key
 from .panes import PANES
-from .spans import Line, Span, fit, wrap
+from .panes.base import Host, hint_chips, key
+from .panes.list_pane import Row, TextPane
 
 _COLUMN = 36
 _IDEA = (

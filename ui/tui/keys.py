@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from textual.binding import BindingType
 
-from .canvas import Canvas
-from .pane import key
-from .spans import Line, Span, fit, spread, width_of
+from .drawing.canvas import Canvas
+from .drawing.spans import Line, Span, fit, spread, width_of
+from .panes.base import key
 
 
 class Key(NamedTuple):

@@ -15,8 +15,8 @@ from textual.fuzzy import FuzzySearch
 from ...debugger.commands import COMMANDS
 from ...debugger.commands.table import Group
 from ...debugger.session import Session
+from .drawing.spans import clean
 from .keys import KEYS, spelled
-from .spans import clean
 from .worker import Worker
 
 Choice = tuple[str, str, Callable[[], object]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
+from ...debugger.session import PROMPT
 from ...debugger.source.locations import Source
 
 Mark = Literal["pushed", "spilled", "woke", "new"]
@@ -18,6 +19,8 @@ class Snapshot:
     """The program's own file, to show until it first stops."""
     moves: int = 0
     """How many times the program has stopped or ended."""
+    prompt: str = PROMPT
+    """What goes before the next line that is typed."""
     alive: bool = False
     stop: Stop | None = None
     exit: Exit | None = None

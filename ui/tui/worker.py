@@ -25,15 +25,16 @@ _MAX_BACKLOG = 100_000
 _RECORD_WEIGHT = 100
 
 
-class Told(NamedTuple):
+class Notification(NamedTuple):
     record: Record
     typed: bool
     """It arose from a command that was typed, and not from a key."""
 
 
-class Typed(Record):
+class CommandEcho(Record):
     """The echo of a command."""
 
+    prompt: str
     line: str
 
 
@@ -70,7 +71,7 @@ class Worker:
         self._changed = threading.Condition()
         self._jobs: deque[_Job] = deque()
         self._job: _Job | None = None
-        self._news: list[Told | Snapshot] = []
+        self._news: list[Notification | Snapshot] = []
         self._backlog = 0
         self._closing = self._rung = self._went_back = False
         self._began = time.monotonic()
@@ -83,6 +84,7 @@ class Worker:
         self._news.append(Snapshot(main=sources.read(sources.layout.main)))
         for line in first_commands:
             self.run(line, typed=True)
+        self.perform(Session.end_block, typed=True)
         self.perform(lambda session: self._moves or session.execute("start"), moves=True)
         self._thread = threading.Thread(target=self._serve, name="stdb session", daemon=True)
         self._thread.start()
@@ -110,6 +112,9 @@ class Worker:
         """Queue a command. An empty one repeats the last step."""
         self.perform(lambda _: self._execute(line, typed), moves_program(line), typed)
 
+    def discard_block(self) -> None:
+        self.perform(lambda session: session.reader.discard())
+
     def complete(self, line: str) -> None:
         self.perform(lambda session: self._hear(Completions(line, tuple(session.complete(line)))))
 
@@ -131,7 +136,7 @@ class Worker:
                 self._session.interrupt()
             return self._job is not None
 
-    def take_news(self) -> list[Told | Snapshot]:
+    def take_news(self) -> list[Notification | Snapshot]:
         with self._changed:
             news, self._news, self._backlog, self._rung = self._news, [], 0, False
             self._changed.notify_all()
@@ -164,12 +169,14 @@ class Worker:
 
     def _execute(self, line: str, typed: bool) -> None:
         session = self._session
-        if session.collecting and not typed:
-            session.execute("end")  # a key is never one of a breakpoint's commands
+        if not typed:  # a key is never part of a block, or one of a breakpoint's commands
+            session.reader.discard()
+            if session.collecting:
+                session.execute("end")
         collecting = session.collecting
-        line = line if line.strip() or collecting else session.repeat
+        line = session.or_repeated(line)
         if typed and line:
-            self._hear(Typed(line))
+            self._hear(CommandEcho(session.prompt, line))
         session.execute(line)
         if session.collecting and not collecting:
             session.say("Type a command a line, and then `end`.")
@@ -195,9 +202,9 @@ class Worker:
         if job is not None and job.moves and _is_story(record):
             self._story += [record] if isinstance(record, Happening) else []
         else:
-            self._tell(Told(record, job is not None and job.typed))
+            self._tell(Notification(record, job is not None and job.typed))
 
-    def _tell(self, news: Told | Snapshot) -> None:
+    def _tell(self, news: Notification | Snapshot) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._backlog < _MAX_BACKLOG or self._closing)
             if self._closing:
@@ -209,7 +216,7 @@ class Worker:
             elif isinstance(news.record, Output):
                 self._backlog += len(news.record.text)
             # A snapshot follows a stop. Drawing before it comes would only hold it up.
-            ring = not self._rung and not (isinstance(news, Told) and isinstance(news.record, Stop))
+            ring = not self._rung and not (isinstance(news, Notification) and isinstance(news.record, Stop))
             ring |= self._backlog >= _MAX_BACKLOG
             self._rung |= ring
         if ring:
@@ -218,11 +225,12 @@ class Worker:
     def _look(self) -> None:
         session, engine = self._session, self._session.engine
         if session.interrupted:
-            session.execute("")  # an interrupt that came late must not cancel the questions
+            session.begin()  # an interrupt that came late must not cancel the questions
         if self._moves != self._last_move.moves:
             self.node_limit = NODE_LIMIT
         self._last = Snapshot(
             moves=self._moves,
+            prompt=session.prompt,
             alive=engine.alive,
             stop=engine.stop,
             exit=None if engine.alive else self._exit,

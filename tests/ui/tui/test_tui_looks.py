@@ -16,10 +16,10 @@ DOCS = Path(__file__).parents[3] / "docs"
 
 
 def whole_screen(user):
-    bench = user.bench
+    main_screen = user.main_screen
     rows = [""] * user.app.size.height
-    panes = sorted(bench.desk.in_view, key=lambda pane: pane.region.x)
-    for widget in bench.status, *panes, bench.command_line.notice, bench.key_bar:
+    panes = sorted(main_screen.grid.in_view, key=lambda pane: pane.region.x)
+    for widget in main_screen.status, *panes, main_screen.command_line.notice, main_screen.key_bar:
         for y, text in enumerate(user.rows(widget), widget.region.y):
             rows[y] += text
     return "".join(f"{row.rstrip()}\n" for row in rows)
@@ -64,7 +64,7 @@ async def test_words_are_legible_in_both_themes_and_threads_differ_in_colour(wri
     async with debugging(program, "break 6", "run") as user:
         papers = set()
         for _ in "dark", "light":
-            widgets = [user.bench.status, user.bench.key_bar, *user.bench.desk.in_view]
+            widgets = [user.main_screen.status, user.main_screen.key_bar, *user.main_screen.grid.in_view]
             segments = [
                 s for widget in widgets for y in range(widget.size.height) for s in widget.render_line(y)
             ]
@@ -124,10 +124,10 @@ async def test_random_keys_clicks_and_sizes_never_break_a_row(write, seed):
                 await user.pilot.click(offset=(chance.randrange(width), chance.randrange(height - 1)))
             else:
                 await user.pilot.press(chance.choice(keys), chance.choice(keys))
-            user.bench.player.pause()
+            user.main_screen.autostep.pause()
             await user.settle()
             assert "a fault in the debugger" not in user.notice
-            for pane in user.bench.desk.in_view:
+            for pane in user.main_screen.grid.in_view:
                 for row in user.rows(pane) if pane.size.width > 8 else ():
                     assert cell_len(row) == pane.size.width and "\x1b" not in row, (pane, row)
 

@@ -135,7 +135,9 @@ async def test_a_watch_that_never_ends_can_be_interrupted_and_dropped(write):
         await user.press("2", "e", *"spin()")
         await user.pilot.press("enter")
         while "watch spin()" not in user.text("Variables"):
-            await user.until(lambda: user.bench.worker.seconds_at_work > 0.3 or not user.bench.worker.busy)
+            await user.until(
+                lambda: user.main_screen.worker.seconds_at_work > 0.3 or not user.main_screen.worker.busy
+            )
             await user.pilot.press("ctrl+c")
         await user.press("down", "home")
         await user.press(".")
@@ -189,13 +191,13 @@ async def test_output_stays_text_and_is_bounded(write):
 @piloted
 async def test_the_command_line_completes_remembers_and_repeats(shop):
     async with debugging(shop, size=(80, 24)) as user:
-        entry = user.bench.command_line.entry
+        entry = user.main_screen.command_line.entry
         await user.press(":", *"info st", "tab")
         assert entry.value == "info stack "
         await user.press("enter")
         assert "Stack of node 0" in user.text("Output")
         await user.press(*"rev", "tab")
-        assert entry.value == "reverse-" and "reverse-next" in user.text(user.bench.key_bar)
+        assert entry.value == "reverse-" and "reverse-next" in user.text(user.main_screen.key_bar)
         await user.press("ctrl+u")
         await user.type("next")
         await user.type("")
@@ -215,16 +217,16 @@ async def test_the_command_line_completes_remembers_and_repeats(shop):
 @piloted
 async def test_the_palette_and_the_help_come_from_the_tables(shop):
     async with debugging(shop, size=(200, 60)) as user:
-        assert set(COMMANDS) <= {name for name, _, _ in Commands(user.bench).choices()}
+        assert set(COMMANDS) <= {name for name, _, _ in Commands(user.main_screen).choices()}
         await user.choose_in_palette("ctrl+p", "next")
         assert user.stop.line == line_of(shop, "# local future")
         await user.choose_in_palette("ctrl+p", "tbreak")
-        assert user.bench.command_line.entry.value == "tbreak "
+        assert user.main_screen.command_line.entry.value == "tbreak "
         await user.type("clerk")
         await user.press("escape", "?", "c")
         assert user.stop.reason == "step"
         shown = user.text(user.app.screen.focused)
         assert all(key.help in shown for group in KEYS.values() for key in group)
         await user.press("ctrl+c")
-        await user.click(user.bench.key_bar, "continue")
+        await user.click(user.main_screen.key_bar, "continue")
         assert user.stop.function == "clerk"

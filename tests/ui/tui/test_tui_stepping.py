@@ -77,7 +77,7 @@ async def test_the_question_names_the_request_and_leaves_the_panes_in_view(write
             r"Trace this request\? +<1\.\d+\.0>: ask\(42\) .* s trace +n let it run", user.notice
         )
         assert "poll()" in user.text("Source") and "node 1" in user.text("Nodes")
-        await user.click(user.bench.command_line.notice, "trace ", shift=1)
+        await user.click(user.main_screen.command_line.notice, "trace ", shift=1)
         assert "▶" in user.row("Source", "# asked") and "Trace" not in user.notice
         await user.press("S", "n")
         assert user.stop.function == "main"
@@ -91,10 +91,10 @@ async def test_a_held_object_shows_its_queue_and_a_heap_frame_can_be_chosen(shop
         assert re.search(r"Till 1\.1 held by <1\.\d+\.0>", user.text("Nodes"))
         assert f"1. {user.stop.thread} pay" in user.text("Nodes")
         await user.click("Nodes", "<0.1.0>")
-        assert user.bench.snapshot.focus.thread == "<0.1.0>"
+        assert user.main_screen.snapshot.focus.thread == "<0.1.0>"
         assert "▷" in user.row("Source", "# report") and "answer = 42" in user.text("Variables")
         await user.press("right", "down", "enter")
-        assert user.bench.snapshot.focus.node == 1 and "amount = 7" in user.text("Variables")
+        assert user.main_screen.snapshot.focus.node == 1 and "amount = 7" in user.text("Variables")
 
 
 @piloted
@@ -139,7 +139,7 @@ async def test_in_non_stop_mode_a_running_node_is_marked_and_its_messages_pile_u
     """)
     async with debugging(program, "set non-stop on", f"break {line_of(program, '# held')}", "run") as user:
         assert " running " in user.rows("Nodes")[0]
-        await user.until(lambda: user.bench.snapshot.nodes[0].queues.message_count >= 3)
+        await user.until(lambda: user.main_screen.snapshot.nodes[0].queues.message_count >= 3)
         assert "tick" in user.text("Nodes")
 
 
@@ -169,9 +169,9 @@ async def test_many_nodes_fold_and_the_current_one_stays_in_view(write):
         assert re.search(r"▶ 13 +1 +200", user.text("Nodes"))
         await user.click("Nodes", " 12 ")
         assert "node 12" in user.rows("Nodes")[0]
-        listed = len(user.bench.snapshot.nodes[12].heap.threads)
+        listed = len(user.main_screen.snapshot.nodes[12].heap.threads)
         await user.press("z", "down", "pagedown", "pagedown", "enter")
-        assert len(user.bench.snapshot.nodes[12].heap.threads) > listed
+        assert len(user.main_screen.snapshot.nodes[12].heap.threads) > listed
         await user.press("8")
         assert "2,802 in all" in user.text("Threads")
 
@@ -260,7 +260,7 @@ async def test_auto_step_plays_up_to_a_breakpoint(shop):
         await user.press("a")
         await user.until(lambda: user.stop.reason == "breakpoint")
         await user.settle()
-        assert user.bench.snapshot.moves > 6 and "auto-step" not in user.status
+        assert user.main_screen.snapshot.moves > 6 and "auto-step" not in user.status
         await user.press(*"-" * 6, "a")
         assert "auto-step 0.5/s" in user.status
         await user.press("a")

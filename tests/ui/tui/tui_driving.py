@@ -16,7 +16,7 @@ from textual.widgets import Input, OptionList
 
 import stackthreads
 from stackthreads.debugger.protocol import Program
-from stackthreads.ui.tui.app import Debugger
+from stackthreads.ui.tui.app import DebuggerApp
 from stackthreads.ui.tui.worker import Worker
 
 SAMPLES = Path(stackthreads.__file__).parent / "samples"
@@ -39,14 +39,14 @@ def line_of(path, marker):
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app, self.bench = pilot, pilot.app, pilot.app.bench
+        self.pilot, self.app, self.main_screen = pilot, pilot.app, pilot.app.main_screen
 
     @property
     def stop(self):
-        return self.bench.snapshot.stop
+        return self.main_screen.snapshot.stop
 
     def pane(self, title):
-        return next(pane for pane in self.bench.desk.panes if title == pane.TITLE)
+        return next(pane for pane in self.main_screen.grid.panes if title == pane.TITLE)
 
     def rows(self, widget):
         widget = self.pane(widget) if isinstance(widget, str) else widget
@@ -63,11 +63,11 @@ class User:
 
     @property
     def status(self):
-        return self.text(self.bench.status)
+        return self.text(self.main_screen.status)
 
     @property
     def notice(self):
-        return self.text(self.bench.command_line.notice)
+        return self.text(self.main_screen.command_line.notice)
 
     async def until(self, condition):
         deadline = time.monotonic() + DEADLINE
@@ -79,12 +79,12 @@ class User:
         """Wait until the worker has nothing to do, and all that it said has been drawn."""
         while True:
             await self.pilot.pause(0)
-            await self.until(lambda: not self.bench.worker.busy)
+            await self.until(lambda: not self.main_screen.worker.busy)
             await self.pilot.pause(0)
             drawn = asyncio.Event()
             self.app.screen.call_after_refresh(drawn.set)
             await self.until(drawn.is_set)
-            if not self.bench.worker.busy:
+            if not self.main_screen.worker.busy:
                 return
 
     async def press(self, *keys):
@@ -103,7 +103,7 @@ class User:
     async def command(self, line):
         await self.press(":")
         await self.type(line)
-        self.bench.command_line.close()
+        self.main_screen.command_line.close()
         await self.settle()
 
     async def choose_in_palette(self, key, query):
@@ -114,7 +114,7 @@ class User:
         self.app.screen.query_one(Input).value = query
         await self.until(lambda: options.options and options.options[0] is not unfiltered)
         await self.press("enter")
-        await self.until(lambda: self.app.screen is self.bench)
+        await self.until(lambda: self.app.screen is self.main_screen)
         await self.settle()
 
     async def click(self, widget, part, times=1, shift=0):
@@ -127,7 +127,7 @@ class User:
 @asynccontextmanager
 async def debugging(path, *commands, size=(120, 40), **options):
     with Worker(Program(str(path), real_waits=False, **options), commands) as worker:
-        async with Debugger(worker).run_test(size=size) as pilot:
+        async with DebuggerApp(worker).run_test(size=size) as pilot:
             user = User(pilot)
             await user.settle()
             yield user

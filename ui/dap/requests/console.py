@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 
 from ....debugger import commands
+from ....debugger.commands.reader import is_unfinished
 from ....debugger.engine.breakpoints import check_expression
 from ....debugger.records import CommandError, Focus
 from ....debugger.session import MAX_COMMAND_LENGTH
-from ..adapter import Adapter, Typed
+from ..adapter import Adapter, ConsoleCommand
 from ..framing import Json
 from ..request import NotStopped, Request
 from ..values import describe_result, parse_python
@@ -22,17 +24,17 @@ _MAX_COMPLETED = 1000
 
 @handles("evaluate", while_running=True, supportsEvaluateForHovers=True)
 def evaluate(adapter: Adapter, request: Request) -> Json | None:
-    text = request.need("expression", str).strip()
+    text = request.need("expression", str)
     if len(text) > MAX_COMMAND_LENGTH:
         raise CommandError(f"an expression or command has at most {MAX_COMMAND_LENGTH:,} characters")
     if request.get("context", "repl") != "repl":
         if adapter.running:
             raise NotStopped
-        check_expression(text, "expression")
+        check_expression(text := text.strip(), "expression")
         focus = adapter.frame_of(request)
         return describe_result(adapter, adapter.session.look.evaluate(text, focus, remember=False), focus)
     if adapter.running:
-        _run_meanwhile(adapter, request, text)
+        _run_meanwhile(adapter, request, text.strip())
     else:
         _run(adapter, request, text)
     return None
@@ -42,30 +44,43 @@ def _run(adapter: Adapter, request: Request, text: str) -> None:
     session = adapter.session
     # The frame is taken from the editor only when that changes it, so that `up` and `down` last.
     if request.holds("frameId", int) and (focus := adapter.frame_of(request)) != adapter.chosen_frame:
-        session.engine.focus = adapter.chosen_frame = focus
-        adapter.chosen_thread = adapter.thread_id(focus)
-    adapter.typed = Typed(request)
-    stop, tree = session.engine.stop, parse_python(text)
-    if session.collecting is None and tree and tree.body and _means_python(adapter, text):
+        session.follow_selection(focus)
+        adapter.chosen_frame, adapter.chosen_thread = focus, adapter.thread_id(focus)
+    adapter.typed = ConsoleCommand(request)
+    stop = session.engine.stop
+    if session.reader.continues(text.partition("\n")[0]):
+        session.execute(text)
+    elif session.end_block():  # an editor may not send an empty line, so any other ends a block too
+        _run_whole(adapter, request, text)
+    if session.reader.pending:
+        session.say(session.prompt)
+    elif stop is not None and session.engine.stop is stop:
+        adapter.client.refresh("variables")
+
+
+def _run_whole(adapter: Adapter, request: Request, text: str) -> None:
+    session = adapter.session
+    # Lines that were copied from a function are all indented.
+    python = (textwrap.dedent(text) if text.lstrip("\r\n")[:1].isspace() else text).strip()
+    tree = parse_python(python)
+    if session.collecting is None and tree and tree.body and _means_python(adapter, python):
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
-        session.execute(f"print {text}" if is_expression else f"!{text}")
-    elif "\n" in text:
-        session.execute_all(text.split("\n"), "the input")
+        session.execute_command(f"print {python}" if is_expression else f"!{python}")
+    elif tree is None and commands.find(python) is None and is_unfinished(python):
+        session.execute(f"call {python}")
     else:
         session.execute(text)
-    if stop is not None and session.engine.stop is stop:
-        adapter.editor.refresh("variables")
 
 
 def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
     command = commands.COMMANDS["commands"] if adapter.session.collecting else commands.find(text)
     if command is None or not (command.group == "Breakpoints" or command.name.split()[0] in _WHILE_RUNNING):
         raise NotStopped
-    adapter.session.engine.focus = Focus()  # the thread of the last stop may have ended
-    adapter.typed = Typed(request)
-    adapter.session.dispatch(text)
+    adapter.typed = ConsoleCommand(request)
+    with adapter.session.focused_on(Focus()):  # the thread of the last stop may have ended
+        adapter.session.dispatch(text)
     if command.group == "Breakpoints":
-        adapter.publish_breakpoints()
+        adapter.session.publish_breakpoints()
 
 
 def _means_python(adapter: Adapter, text: str) -> bool:
@@ -86,26 +101,23 @@ def _means_python(adapter: Adapter, text: str) -> bool:
     "completions", while_running=True, supportsCompletionsRequest=True, completionTriggerCharacters=["."]
 )
 def completions(adapter: Adapter, request: Request) -> Json:
-    editor, session = adapter.editor, adapter.session
+    client, session = adapter.client, adapter.session
     if adapter.running:
         return {"targets": []}
     lines = request.need("text", str).split("\n")
-    row = request.get("line", editor.first_line) - editor.first_line
-    units = max(request.count("column") - editor.first_column, 0)  # of UTF-16
+    row = request.get("line", client.first_line) - client.first_line
+    units = max(request.count("column") - client.first_column, 0)  # of UTF-16
     line = lines[row] if 0 <= row < len(lines) else ""
     typed = _utf16(line)[: 2 * units].decode("utf-16-le", "ignore")[-_MAX_COMPLETED:]
-    selected, session.engine.focus = session.engine.focus, adapter.frame_of(request)
-    try:
+    with session.focused_on(adapter.frame_of(request)):
         options = session.complete(typed)
         if " " not in typed.strip() or commands.find(typed) in (None, commands.COMMANDS["call"]):
             options += session.complete(f"print {typed}")
-    finally:
-        session.engine.focus = selected
     # An option is a whole word, such as `self.balance`, and an editor replaces only the last name in it.
     word = typed.rpartition(" ")[2]
     name = re.split(r"\W", word)[-1]
     length = len(_utf16(name)) // 2
-    span = {"start": units - length + editor.first_column, "length": length}
+    span = {"start": units - length + client.first_column, "length": length}
     return {"targets": [{"label": o[len(word) - len(name) :], **span} for o in dict.fromkeys(options)]}
 
 

@@ -88,6 +88,6 @@ def _assign(adapter: Adapter, request: Request, target: str, focus: Focus) -> Js
     check_expression(text, "value")
     value = adapter.session.look.evaluate(f"{target} = {text.strip()}", focus)
     body = {"value": value.value, **describe_value(adapter, value, focus, nameable=True)}
-    adapter.editor.respond(request, body)
-    adapter.editor.refresh("variables")  # other names may lead to the same object
+    adapter.client.respond(request, body)
+    adapter.client.refresh("variables")  # other names may lead to the same object
     return body

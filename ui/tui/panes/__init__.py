@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..pane import Pane
+from .base import Pane
 from .breakpoints import BreakpointsPane
 from .frames import FramesPane
 from .nodes import NodesPane

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ....debugger.records import Breakpoint
-from ..list_pane import ListPane, Row
-from ..pane import key
+from ..drawing.spans import Span, words
 from ..snapshot import Snapshot
-from ..spans import Span, words
+from .base import key
+from .list_pane import ListPane, Row
 
 
 class BreakpointsPane(ListPane[None]):

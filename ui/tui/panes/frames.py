@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ....debugger.records import Backtrace, Focus, Frame
 from ....debugger.session import Session
-from ..list_pane import ListPane, Row
-from ..pane import Host
+from ..drawing.spans import Line, Span, pid, words
 from ..snapshot import Snapshot
-from ..spans import Line, Span, pid, words
+from .base import Host
+from .list_pane import ListPane, Row
 
 _FETCHED = 150
 

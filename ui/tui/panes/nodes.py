@@ -8,11 +8,11 @@ from typing import NamedTuple
 from textual import events
 
 from ....debugger.records import Focus, NodeInfo
-from ..canvas import box
-from ..node_parts import MORE, Entry, Part, parts_of, queue_length
-from ..pane import Host, Pane, key
+from ..drawing.canvas import box
+from ..drawing.spans import Line, Span, fit, spread, width_of
 from ..snapshot import Snapshot
-from ..spans import Line, Span, fit, spread, width_of
+from .base import Host, Pane, key
+from .node_rows import MORE, NodeRow, Part, parts_of, queue_length
 
 _LEAST_WIDTH = 36
 _COLUMNS = [
@@ -213,7 +213,7 @@ def _beside(columns: Sequence[Sequence[Line]]) -> list[Line]:
     return [[span for line in row for span in line] for row in zip(*columns, strict=False)]
 
 
-def _first_marked(entries: Sequence[Entry]) -> list[int]:
+def _first_marked(entries: Sequence[NodeRow]) -> list[int]:
     """The rows of the first thread that has changed; or else the first row."""
     marked = next((entry.marked for entry in entries if entry.marked), None)
     return [index for index, entry in enumerate(entries) if marked and entry.marked == marked] or [0]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ....debugger import records as r
 from ....debugger.text import render
-from ..list_pane import Row, TextPane
-from ..pane import Host
+from ..drawing.spans import Line, Span, pid, words, wrap
 from ..snapshot import Snapshot
-from ..spans import Line, Span, pid, words, wrap
-from ..worker import Told, Typed
+from ..worker import CommandEcho, Notification
+from .base import Host
+from .list_pane import Row, TextPane
 
 MAX_LINES = 5000
 """Older lines are dropped."""
@@ -25,14 +25,14 @@ _OF_A_STOP = (r.Stop, r.Display, r.Selected)
 _LOOKS = {"stderr": "error", "input": "italic", "typed": "muted bold", "error": "error"}
 
 
-class Written(NamedTuple):
+class OutputLine(NamedTuple):
     text: str
     kind: str
     """A stream, or "input", "typed", "answer" or "error"."""
     thread: str | None = None
 
 
-class Input(r.Record):
+class InputEcho(r.Record):
     """The echo of a line that was given to the program."""
 
     line: str
@@ -48,21 +48,21 @@ class OutputPane(TextPane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._lines: deque[Written] = deque(maxlen=MAX_LINES)
+        self._lines: deque[OutputLine] = deque(maxlen=MAX_LINES)
         self._open = False  # the last line has not had its newline
         self._unread = self._held = False
         self._answer_rows = 0
 
-    def hear(self, news: Sequence[Told]) -> None:
+    def hear(self, news: Sequence[Notification]) -> None:
         last = self._lines[-1] if self._lines else None
         for record, typed in news:
             if isinstance(record, r.Output):
                 self._write(record.text, record.stream, record.thread)
-            elif isinstance(record, Input):
+            elif isinstance(record, InputEcho):
                 self._write(f"{record.line}\n", "input")
-            elif isinstance(record, Typed):
+            elif isinstance(record, CommandEcho):
                 self._answer_rows, self._held = 0, False
-                self._write(f"(stdb) {record.line}\n", "typed")
+                self._write(f"{record.prompt} {record.line}\n", "typed")
             elif isinstance(record, r.Running) and self._unread and self._open:
                 self.host.bring_forward(self)  # the program has written half a line, and may want input
             elif text := _answer(record, typed):
@@ -89,7 +89,7 @@ class OutputPane(TextPane):
         lines = text.rsplit("\n", MAX_LINES + 1)[-MAX_LINES - 1 :]
         self._open = bool(lines[-1])
         self._lines.extend(
-            Written(line[start : start + _MAX_LINE], kind, thread)
+            OutputLine(line[start : start + _MAX_LINE], kind, thread)
             for line in lines[: None if self._open else -1]
             for start in range(0, len(line) or 1, _MAX_LINE)
         )

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ....debugger.records import Breakpoint, CommandError, Listing, ThreadInfo
 from ....debugger.session import Session
 from ....debugger.source.locations import Source
-from ..highlight import Highlighter
-from ..list_pane import ListPane, Row
-from ..pane import Host, key
+from ..drawing.highlight import Highlighter
+from ..drawing.spans import Line, Span, first_that_fits, pid, spread, width_of, window
 from ..snapshot import Snapshot
-from ..spans import Line, Span, first_that_fits, pid, spread, width_of, window
-from ..worker import Told
+from ..worker import Notification
+from .base import Host, key
+from .list_pane import ListPane, Row
 
 _CONTEXT = 4
 _SIDEWAYS = 8
@@ -31,7 +31,7 @@ class Visit(NamedTuple):
     line: int
 
 
-class Shown(NamedTuple):
+class SourceView(NamedTuple):
     source: Source
     visit: Visit | None
 
@@ -42,7 +42,7 @@ class Gutter(NamedTuple):
     line: int
 
 
-class SourcePane(ListPane[Shown]):
+class SourcePane(ListPane[SourceView]):
     TITLE = "Source"
     SLOTS = ("source",)
     HINTS = {"b": "break", "B": "if", "t": "run to here", "/": "search", "g": "line", "o": "open"}
@@ -60,14 +60,14 @@ class SourcePane(ListPane[Shown]):
         self._breakpoints: dict[int, list[Breakpoint]] = {}
         self._threads: dict[int, list[ThreadInfo]] = {}
 
-    def ask(self, session: Session, snapshot: Snapshot) -> Shown:
+    def ask(self, session: Session, snapshot: Snapshot) -> SourceView:
         sources, visit = session.engine.sources, self._visit
         if visit is not None and visit[1] == _selection(snapshot):
-            return Shown(sources.find(visit[0].file), visit[0])
+            return SourceView(sources.find(visit[0].file), visit[0])
         shown = snapshot.place or self.source
-        return Shown(sources.read(shown.path if shown else sources.layout.main), None)
+        return SourceView(sources.read(shown.path if shown else sources.layout.main), None)
 
-    def hear(self, news: Sequence[Told]) -> None:
+    def hear(self, news: Sequence[Notification]) -> None:
         for record, _ in news:
             if isinstance(record, Listing):
                 self.visit(record.path, record.first + len(record.lines) // 2)
@@ -80,7 +80,7 @@ class SourcePane(ListPane[Shown]):
         elif self.refusal:
             self.source = None
         if snapshot.main is not None:
-            self.answer = Shown(snapshot.main, None)
+            self.answer = SourceView(snapshot.main, None)
         if self.answer is None:
             return
         self.source, visit = self.answer
@@ -218,17 +218,7 @@ class SourcePane(ListPane[Shown]):
 
     def action_run_to_cursor(self) -> None:
         location = self._location()
-
-        def run_there(session: Session) -> None:
-            """In any thread, unlike `advance`."""
-            table = session.engine.breakpoints
-            places, _ = session.engine.sources.locate(location)
-            number = table.add(Breakpoint(0, "break", location, places, temporary=True)).number
-            session.execute("continue" if session.engine.alive else "run")
-            if number in table:
-                table.remove(number)
-
-        self.host.perform(run_there, moves=True)
+        self.host.perform(lambda session: session.run_to(location), moves=True)
 
     def action_go_to_line(self) -> None:
         def submit(text: str) -> None:

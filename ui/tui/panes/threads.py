@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ....debugger.records import Focus, Threads
 from ....debugger.session import Session
-from ..list_pane import ListPane, Row
-from ..node_parts import thread_head, thread_state
+from ..drawing.spans import Line, Span, words
 from ..snapshot import Snapshot
-from ..spans import Line, Span, words
+from .list_pane import ListPane, Row
+from .node_rows import thread_head, thread_state
 
 _GROUPS = 100
 _EACH = 3

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from ....debugger.records import Happening
 from ....debugger.session import Session
-from ..lanes import History, Lanes
-from ..list_pane import ListPane, Row
-from ..pane import Host
+from ..drawing.spans import Line, Span, words
+from ..drawing.timeline_lanes import EventIndex, Lanes
 from ..snapshot import Snapshot
-from ..spans import Line, Span, words
+from .base import Host
+from .list_pane import ListPane, Row
 
 _LATEST = 60
 MAX_EVENTS = 1000
@@ -26,7 +26,7 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._history = History(())
+        self._history = EventIndex(())
         self._lanes = Lanes(self._history, range(0), 0)
         self._looking_back = -1  # the stop at which the user did
         self._old: set[tuple[int, int]] = set()
@@ -39,7 +39,7 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
     def show(self, before: Snapshot) -> None:
         if self.answer is None:
             return
-        old, self._history = self._history.events, History(self.answer)
+        old, self._history = self._history.events, EventIndex(self.answer)
         if self._moves != self.snapshot.moves:
             self._moves, self._old = self.snapshot.moves, {_name(event) for event in old}
             self.go_to(self.count())

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ....debugger.records import CommandError, Value
 from ....debugger.session import Session
-from ..list_pane import ListPane, Row
-from ..pane import Host, key
+from ..drawing.spans import Span, words
 from ..snapshot import Snapshot
-from ..spans import Span, words
+from .base import Host, key
+from .list_pane import ListPane, Row
 
 Path = tuple[str, ...]
 _PAGE = 100

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from ....debugger.pids import MAIN
 from ....debugger.records import Focus, Wait, Why
 from ....debugger.session import Session
-from ..list_pane import ListPane, Row
-from ..node_parts import thread_head, thread_state
+from ..drawing.spans import Span, pid, words, wrap
 from ..snapshot import Snapshot
-from ..spans import Span, pid, words, wrap
-from ..worker import Told
+from ..worker import Notification
+from .list_pane import ListPane, Row
+from .node_rows import thread_head, thread_state
 
 _MAX_INDENT = 8
 
@@ -36,7 +36,7 @@ class WaitsPane(ListPane[Why]):
         thread = snapshot.focus.thread if snapshot.focus.thread in spilled else MAIN
         return session.look.why(thread) if snapshot.nodes else None
 
-    def hear(self, news: Sequence[Told]) -> None:
+    def hear(self, news: Sequence[Notification]) -> None:
         for record, _ in news:
             if isinstance(record, Why) and record.waits:
                 self._root = self.snapshot.moves, record.waits[0].thread.pid

@@ -5,19 +5,17 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..protocol import Motion
 from ..records import CommandError, Exit, Frame, Stop
+from .context import Context
 from .table import command, need, no_argument, number
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 _STEP_REASONS = ("step", "started", "resumed", "blocked", "ended", "queued")
 
 
-def _launch(session: Session, text: str, motion: Motion) -> None:
+def _launch(session: Context, text: str, motion: Motion) -> None:
     engine = session.engine
     before = engine.program
     if text:
@@ -38,7 +36,7 @@ def _launch(session: Session, text: str, motion: Motion) -> None:
         raise
 
 
-def _repeat(session: Session, text: str, once: Callable[[], Stop | Exit]) -> None:
+def _repeat(session: Context, text: str, once: Callable[[], Stop | Exit]) -> None:
     """Move a number of times, or until something other than a step stops the program."""
     count = number(text, "the count", default=1, least=1)
     outcome = once()
@@ -53,12 +51,12 @@ def _repeat(session: Session, text: str, once: Callable[[], Stop | Exit]) -> Non
     session.report(outcome)
 
 
-def _move(session: Session, kind: Any, count: str = "", places: tuple[Frame, ...] = ()) -> None:
+def _move(session: Context, kind: Any, count: str = "", places: tuple[Frame, ...] = ()) -> None:
     engine = session.engine
     _repeat(session, count, lambda: engine.move(Motion(kind, engine.focus, places)))
 
 
-def _places(session: Session, text: str) -> tuple[Frame, ...]:
+def _places(session: Context, text: str) -> tuple[Frame, ...]:
     here = session.look.place()
     places, remark = session.engine.sources.locate(text, here.path if here else None)
     if remark:
@@ -67,7 +65,7 @@ def _places(session: Session, text: str) -> tuple[Frame, ...]:
 
 
 @command("run [ARGS] [< FILE]", "Running", "r")
-def run(session: Session, text: str) -> None:
+def run(session: Context, text: str) -> None:
     """Start the program afresh, from its files as they are now.
 
     Arguments, and a file for standard input, are kept for later runs.
@@ -76,7 +74,7 @@ def run(session: Session, text: str) -> None:
 
 
 @command("start [ARGS] [< FILE]", "Running")
-def start(session: Session, text: str) -> None:
+def start(session: Context, text: str) -> None:
     """Start the program afresh, and stop at the first statement of main.
 
     A script that does not import stackthreads stops at its own first statement.
@@ -85,7 +83,7 @@ def start(session: Session, text: str) -> None:
 
 
 @command("continue [N]", "Running", "c", "cont", repeats=True)
-def continue_(session: Session, text: str) -> None:
+def continue_(session: Context, text: str) -> None:
     """Run until something stops the program.
 
     With N, the breakpoint that it stands at stops it only at its Nth hit from now.
@@ -99,7 +97,7 @@ def continue_(session: Session, text: str) -> None:
 
 
 @command("step [N]", "Running", "s", repeats=True)
-def step(session: Session, text: str) -> None:
+def step(session: Context, text: str) -> None:
     """Follow the processor: stop at whatever this node does next.
 
     It enters calls, new threads and woken threads. At a message, it traces the request.
@@ -108,7 +106,7 @@ def step(session: Session, text: str) -> None:
 
 
 @command("next [N]", "Running", "n", repeats=True)
-def next_(session: Session, text: str) -> None:
+def next_(session: Context, text: str) -> None:
     """Follow the thread: stop at its next statement, in the selected frame or an outer one.
 
     If the thread blocks, or is blocked, it waits. At a message, it lets the request run unseen.
@@ -117,20 +115,20 @@ def next_(session: Session, text: str) -> None:
 
 
 @command("follow [N]", "Running", "fo", repeats=True)
-def follow(session: Session, text: str) -> None:
+def follow(session: Context, text: str) -> None:
     """Step across nodes: if this line sends a message, stop in the thread that it starts or wakes."""
     _move(session, "follow", text)
 
 
 @command("finish", "Running", "fin", repeats=True)
-def finish(session: Session, text: str) -> None:
+def finish(session: Context, text: str) -> None:
     """Run until the selected frame returns, and show the value."""
     no_argument(text, "finish")
     _move(session, "finish")
 
 
 @command("until [LOCATION]", "Running", "u", repeats=True, completes="location")
-def until(session: Session, text: str) -> None:
+def until(session: Context, text: str) -> None:
     """Like next, but do not go back up a loop; or run to a location in this frame.
 
     Either way it stops if the frame returns.
@@ -139,13 +137,13 @@ def until(session: Session, text: str) -> None:
 
 
 @command("advance LOCATION", "Running", completes="location")
-def advance(session: Session, text: str) -> None:
+def advance(session: Context, text: str) -> None:
     """Run until the selected thread reaches a location, in any frame, or the selected frame returns."""
     _move(session, "advance", places=_places(session, need(text, "advance")))
 
 
 @command("kill", "Running", "k")
-def kill(session: Session, text: str) -> None:
+def kill(session: Context, text: str) -> None:
     """End the program, and stay in the debugger."""
     no_argument(text, "kill")
     session.engine.inferior  # noqa: B018 (raises if nothing runs)
@@ -154,56 +152,56 @@ def kill(session: Session, text: str) -> None:
 
 
 @command("input [TEXT]", "Running")
-def input_(session: Session, text: str) -> None:
+def input_(session: Context, text: str) -> None:
     """Give the program a line of standard input, in the TUI, an editor or the test driver."""
     session.send_input(text + "\n")
 
 
-def _control(session: Session, action: str, text: str) -> None:
+def _control(session: Context, action: str, text: str) -> None:
     index = number(need(text, action), "a node")
     session.engine.lose_node(index, restart=action == "restart-node")
     session.say(f"Node {index} is {'lost' if action == 'stop-node' else 'restarted'}.")
 
 
 @command("stop-node N", "Running")
-def stop_node(session: Session, text: str) -> None:
+def stop_node(session: Context, text: str) -> None:
     """Lose a node, as in a power cut. The others learn of it when the program goes on."""
     _control(session, "stop-node", text)
 
 
 @command("restart-node N", "Running")
-def restart_node(session: Session, text: str) -> None:
+def restart_node(session: Context, text: str) -> None:
     """Start a node afresh, with a new creation."""
     _control(session, "restart-node", text)
 
 
 @command("reverse-step [N]", "Going back", "rs", repeats=True)
-def reverse_step(session: Session, text: str) -> None:
+def reverse_step(session: Context, text: str) -> None:
     """Go back to the last point on this node at which step stops."""
     _repeat(session, text, lambda: session.history.go_back("step"))
 
 
 @command("reverse-next [N]", "Going back", "rn", repeats=True)
-def reverse_next(session: Session, text: str) -> None:
+def reverse_next(session: Context, text: str) -> None:
     """Go back to the selected thread's last statement in the selected frame or an outer one."""
     _repeat(session, text, lambda: session.history.go_back("next"))
 
 
 @command("reverse-finish", "Going back", "rf", repeats=True)
-def reverse_finish(session: Session, text: str) -> None:
+def reverse_finish(session: Context, text: str) -> None:
     """Go back to the statement that called the selected frame, or that started its thread."""
     no_argument(text, "reverse-finish")
     session.report(session.history.go_back("finish"))
 
 
 @command("reverse-continue", "Going back", "rc", repeats=True)
-def reverse_continue(session: Session, text: str) -> None:
+def reverse_continue(session: Context, text: str) -> None:
     """Go back to the last breakpoint or catchpoint, or to the statement that last changed a watched value."""
     no_argument(text, "reverse-continue")
     session.report(session.history.go_back("continue"))
 
 
 @command("goto EVENT", "Going back")
-def goto(session: Session, text: str) -> None:
+def goto(session: Context, text: str) -> None:
     """Go back to an event, by its number in `info timeline`."""
     session.report(session.history.go_to(number(need(text, "goto"), "an event")))

@@ -14,7 +14,7 @@ _URGENT = ("pause", "disconnect")
 _NAG_SECONDS = 0.05
 
 
-class Inbox:
+class RequestQueue:
     """While an urgent request waits, or after the input has ended, `interrupt` is called again and again.
 
     Once would not do, since a request that is ahead of it may not have begun yet.

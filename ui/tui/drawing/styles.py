@@ -38,7 +38,7 @@ _WITHOUT_COLOUR = _WEIGHTS | {
 }
 
 
-class Ink:
+class SpanStyles:
     def __init__(self, variables: dict[str, str], dark: bool, coloured: bool) -> None:
         self._dark, self._coloured = dark, coloured
         self._threads: dict[str, int] = {}

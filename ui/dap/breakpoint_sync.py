@@ -7,7 +7,7 @@ from functools import partial
 
 from ...debugger.engine.breakpoints import BreakpointTable
 from ...debugger.records import Breakpoint, CommandError
-from .editor import Editor
+from .client import Client
 from .framing import Json
 
 FUNCTIONS = "functions"
@@ -15,9 +15,9 @@ EVENTS = "events"
 """With each source file's absolute path, these name the groups that the editor replaces whole."""
 
 
-class Marks:
-    def __init__(self, editor: Editor) -> None:
-        self._editor = editor
+class BreakpointSync:
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self._groups: dict[str, dict[int, Breakpoint]] = {}  # by number, each as it was asked for
         self._shown: dict[int, Json] = {}
 
@@ -51,7 +51,7 @@ class Marks:
 
     def report_changes(self, table: BreakpointTable) -> None:
         """Tell the editor what commands have done to its breakpoints."""
-        tell = partial(self._editor.event, "breakpoint")
+        tell = partial(self._client.event, "breakpoint")
         for number, shown in list(self._shown.items()):
             if number not in table:
                 tell(reason="removed", breakpoint=self._shown.pop(number))
@@ -68,4 +68,4 @@ class Marks:
             described |= {"verified": False, "message": f"disabled: `enable {entry.number}` turns it on"}
         elif entry.kind != "catch" and not entry.places:
             described |= {"verified": False, "message": "it has no place in the file as it is now"}
-        return described | (self._editor.place(entry.places[0]) if entry.places else {})
+        return described | (self._client.place(entry.places[0]) if entry.places else {})

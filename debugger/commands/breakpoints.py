@@ -7,16 +7,14 @@ import inspect
 import os
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..engine.breakpoints import CATCHABLE, check_expression
 from ..pids import printed_pid
 from ..records import Breakpoint, Breakpoints, CommandError
 from ..source.locations import split_location
+from .context import Context
 from .table import command, need, number, split_word
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 _HEADER = "# stdb breakpoints"
 
@@ -38,7 +36,7 @@ def _filters(text: str, conditions: bool = True) -> tuple[str, dict[str, Any]]:
     return text.strip(), fields
 
 
-def _add_at(session: Session, location: str, entry: Breakpoint) -> None:
+def _add_at(session: Context, location: str, entry: Breakpoint) -> None:
     here = session.look.place()
     if not location and here is None:
         raise CommandError("there is no current line: name a location")
@@ -57,7 +55,7 @@ def _add_at(session: Session, location: str, entry: Breakpoint) -> None:
 @command(
     "break [LOCATION] [thread PID] [node N] [if CONDITION]", "Breakpoints", "b", "br", completes="location"
 )
-def break_(session: Session, text: str) -> None:
+def break_(session: Context, text: str) -> None:
     """Stop any thread, on any node, that reaches a location.
 
     A location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or MODULE.FUNCTION, imported yet or not;
@@ -69,14 +67,14 @@ def break_(session: Session, text: str) -> None:
 
 
 @command("tbreak [LOCATION] [thread PID] [node N] [if CONDITION]", "Breakpoints", "tb", completes="location")
-def tbreak(session: Session, text: str) -> None:
+def tbreak(session: Context, text: str) -> None:
     """Like break, but deleted when it has stopped the program once."""
     location, fields = _filters(text)
     _add_at(session, location, Breakpoint(0, "break", "", temporary=True, **fields))
 
 
 @command('dprintf LOCATION,"FORMAT"[,EXPR...]', "Breakpoints", completes="location")
-def dprintf(session: Session, text: str) -> None:
+def dprintf(session: Context, text: str) -> None:
     """Print a line at a location, without stopping.
 
     With expressions the format takes `%s` and `%d`. An f-string works too: `dprintf 12,f"n is {n}"`.
@@ -95,7 +93,7 @@ def dprintf(session: Session, text: str) -> None:
 
 
 @command("catch EVENT [thread PID] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
-def catch(session: Session, text: str) -> None:
+def catch(session: Context, text: str) -> None:
     """Stop at an event of the runtime, or at an exception.
 
     A condition sees the variables of the thread's frame, and where those leave a name free, the event's.
@@ -108,12 +106,12 @@ catch.__doc__ = "\n".join([inspect.getdoc(catch) or "", "", *(f"- {k}: {v}" for 
 
 
 @command("tcatch EVENT [thread PID] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
-def tcatch(session: Session, text: str) -> None:
+def tcatch(session: Context, text: str) -> None:
     """Like catch, but deleted when it has stopped the program once."""
     _catch(session, text, temporary=True)
 
 
-def _catch(session: Session, text: str, temporary: bool) -> None:
+def _catch(session: Context, text: str, temporary: bool) -> None:
     what, fields = _filters(text)
     event, name = split_word(what)
     if event not in CATCHABLE or (name and not (event == "throw" and name.isidentifier())):
@@ -123,7 +121,7 @@ def _catch(session: Session, text: str, temporary: bool) -> None:
 
 
 @command("watch EXPR [thread PID] [node N] [if CONDITION]", "Breakpoints", completes="expression")
-def watch(session: Session, text: str) -> None:
+def watch(session: Context, text: str) -> None:
     """Stop when a value changes, and show the old value, the new one and the thread that changed it.
 
     The expression keeps the variables of the selected frame, so `watch self.balance` sees every thread's
@@ -143,7 +141,7 @@ def watch(session: Session, text: str) -> None:
     session.emit(engine.breakpoints.add(entry))
 
 
-def _chosen(session: Session, text: str) -> list[int]:
+def _chosen(session: Context, text: str) -> list[int]:
     """The breakpoints of `1 3 5-7`, or all of them."""
     table = session.engine.breakpoints
     text = text.removeprefix("breakpoints").strip()
@@ -161,14 +159,14 @@ def _chosen(session: Session, text: str) -> list[int]:
 
 
 @command("delete [N...]", "Breakpoints", "d")
-def delete(session: Session, text: str) -> None:
+def delete(session: Context, text: str) -> None:
     """Delete breakpoints, by number or range, or all of them."""
     for chosen in _chosen(session, text):
         session.engine.breakpoints.remove(chosen)
 
 
 @command("clear [LOCATION]", "Breakpoints", completes="location")
-def clear(session: Session, text: str) -> None:
+def clear(session: Context, text: str) -> None:
     """Delete the breakpoints at a location, or at the current line."""
     here, table = session.look.place(), session.engine.breakpoints
     places, _ = session.engine.sources.locate(
@@ -182,7 +180,7 @@ def clear(session: Session, text: str) -> None:
 
 
 @command("enable [once] [N...]", "Breakpoints")
-def enable(session: Session, text: str) -> None:
+def enable(session: Context, text: str) -> None:
     """Enable breakpoints, or all of them. With `once`, each is deleted when it has stopped the program."""
     word, rest = split_word(text)
     once = {"temporary": True} if word in ("once", "delete") else {}
@@ -191,34 +189,34 @@ def enable(session: Session, text: str) -> None:
 
 
 @command("disable [N...]", "Breakpoints", "dis")
-def disable(session: Session, text: str) -> None:
+def disable(session: Context, text: str) -> None:
     """Disable breakpoints, or all of them."""
     for chosen in _chosen(session, text):
         session.engine.breakpoints.change(chosen, enabled=False)
 
 
-def _numbered(session: Session, text: str) -> tuple[int, str]:
+def _numbered(session: Context, text: str) -> tuple[int, str]:
     word, rest = split_word(text)
     table = session.engine.breakpoints
     return table[table.last if word in ("$bpnum", "") else number(word, "a breakpoint")].number, rest
 
 
 @command("condition N [CONDITION]", "Breakpoints", completes="expression")
-def condition(session: Session, text: str) -> None:
+def condition(session: Context, text: str) -> None:
     """Set a breakpoint's condition, or remove it. `$bpnum` stands for the newest breakpoint."""
     chosen, rest = _numbered(session, need(text, "condition"))
     session.emit(session.engine.breakpoints.change(chosen, condition=rest or None))
 
 
 @command("ignore N COUNT", "Breakpoints")
-def ignore(session: Session, text: str) -> None:
+def ignore(session: Context, text: str) -> None:
     """Let a breakpoint's next COUNT hits pass."""
     chosen, rest = _numbered(session, need(text, "ignore"))
     session.emit(session.engine.breakpoints.change(chosen, ignore=number(rest, "the count")))
 
 
 @command("commands [N] [COMMAND; ...]", "Breakpoints")
-def commands(session: Session, text: str) -> None:
+def commands(session: Context, text: str) -> None:
     """Give a breakpoint commands to run when it stops the program.
 
     Put them on this line, or on the lines that follow, up to `end`. A first command `silent` hides the
@@ -233,14 +231,14 @@ def commands(session: Session, text: str) -> None:
 
 
 @command("info breakpoints", "Breakpoints", "info b", "info watchpoints")
-def info_breakpoints(session: Session, text: str) -> None:
+def info_breakpoints(session: Context, text: str) -> None:
     """List the breakpoints, catchpoints and watchpoints."""
     table = session.engine.breakpoints
     session.emit(Breakpoints(tuple(table[chosen] for chosen in _chosen(session, text))))
 
 
 @command("save breakpoints FILE", "Breakpoints", completes="path")
-def save_breakpoints(session: Session, text: str) -> None:
+def save_breakpoints(session: Context, text: str) -> None:
     """Write the breakpoints as commands, for `source` or `-x`.
 
     It replaces only a file that it wrote itself. A watch of a frame's variables is left out.
@@ -268,5 +266,10 @@ def _as_commands(entry: Breakpoint) -> list[str]:
     lines = [line + (f",{entry.template}" if entry.template else "")]
     lines += [f"condition $bpnum {entry.condition}"] if entry.condition else []
     lines += [f"ignore $bpnum {entry.ignore}"] if entry.ignore else []
-    lines += ["commands", *(f"  {line}" for line in entry.commands), "end"] if entry.commands else []
+    lines += ["commands", *map(_indented, entry.commands), "end"] if entry.commands else []
     return lines + ([] if entry.enabled else ["disable $bpnum"])
+
+
+def _indented(command: str) -> str:
+    """One of several lines is left as it is, for it may hold a string of several lines."""
+    return command if "\n" in command else f"  {command}"

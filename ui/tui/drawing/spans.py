@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from ...debugger.text import printable
+from ....debugger.text import printable
 
 _PID = re.compile(r"(<\d+\.\d+\.\d+>)")
 
@@ -16,7 +16,7 @@ _PID = re.compile(r"(<\d+\.\d+\.\d+>)")
 class Span(NamedTuple):
     text: str
     look: str = ""
-    """Words that `Ink` knows, a space between them. Later ones win."""
+    """Words that `SpanStyles` knows, a space between them. Later ones win."""
     target: Hashable = None
     """What a click on it chooses."""
 

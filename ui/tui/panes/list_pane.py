@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 from textual import events
 from textual.binding import BindingType
 
-from .canvas import box
-from .pane import Answer, Host, Pane, key
-from .spans import Line, Span, fit, wrap
+from ..drawing.canvas import box
+from ..drawing.spans import Line, Span, fit, wrap
+from .base import Answer, Host, Pane, key
 
 _WHEEL_ROWS = 3
 

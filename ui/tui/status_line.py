@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...debugger.records import Running
-from .canvas import Canvas
+from .drawing.canvas import Canvas
+from .drawing.spans import Line, Span, fit, spread, width_of, words, wrap
 from .snapshot import Snapshot
-from .spans import Line, Span, fit, spread, width_of, words, wrap
 
 _SPINNER = "◐◓◑◒"
 _BARE = ("step", "breakpoint", "interrupt")

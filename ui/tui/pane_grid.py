@@ -9,10 +9,10 @@ from textual.geometry import Region
 from textual.widget import Widget
 
 from .layout import BOXED_HEIGHT, arrange
-from .pane import Pane
+from .panes.base import Pane
 
 
-class Desk(Widget):
+class PaneGrid(Widget):
     """`on_uncover` is called when other panes have come into view."""
 
     def __init__(self, panes: Sequence[Pane[Any]], on_uncover: Callable[[], object]) -> None:

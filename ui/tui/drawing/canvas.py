@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from .spans import Line, Span, fit, width_of
-from .themed import Themed
+from .themes import ThemedApp
 
 
 class Canvas(Widget):
@@ -47,7 +47,7 @@ class Canvas(Widget):
     def render_line(self, y: int) -> Strip:
         if self._painted != self.size:
             self._repaint()
-        return cast(Themed, self.app).ink.strip(self.lines[y] if y < len(self.lines) else ())
+        return cast(ThemedApp, self.app).span_styles.strip(self.lines[y] if y < len(self.lines) else ())
 
     def target_at(self, x: int, y: int) -> Hashable:
         for span in self.lines[y] if 0 <= y < len(self.lines) else ():

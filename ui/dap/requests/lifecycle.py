@@ -10,7 +10,7 @@ from dataclasses import replace
 from ....debugger.protocol import Program
 from ....debugger.records import CommandError
 from ....scheduler.settings import MAX_NODES, TRANSPORTS
-from ...cli import program_from
+from ...program_arguments import program_from
 from ..adapter import Adapter, Options
 from ..framing import Json
 from ..request import Arguments, Request
@@ -21,10 +21,10 @@ from .table import CAPABILITIES, handles
 def initialize(adapter: Adapter, request: Request) -> Json:
     if request.get("pathFormat", "path") != "path":
         raise CommandError('stdb names files by path: `pathFormat` must be "path"')
-    editor = adapter.editor
-    editor.first_line = int(request.get("linesStartAt1", True))
-    editor.first_column = int(request.get("columnsStartAt1", True))
-    editor.can_refresh = request.get("supportsInvalidatedEvent", False)
+    client = adapter.client
+    client.first_line = int(request.get("linesStartAt1", True))
+    client.first_column = int(request.get("columnsStartAt1", True))
+    client.can_refresh = request.get("supportsInvalidatedEvent", False)
     return CAPABILITIES
 
 
@@ -46,11 +46,12 @@ def launch(adapter: Adapter, request: Request) -> None:
         raise CommandError(f"cannot work in {cwd}: {getattr(error, 'strerror', error)}") from None
     program = _program(request)
     if not program.module:
-        adapter.editor.remember_path(program.target)
+        adapter.client.remember_path(program.target)
     adapter.open(program)
-    adapter.session.engine.settings.history = debugging
-    adapter.editor.respond(request)
-    adapter.editor.event("initialized")
+    if not debugging:
+        adapter.session.dispatch("set history off")
+    adapter.client.respond(request)
+    adapter.client.event("initialized")
 
 
 def _program(request: Request) -> Program:
@@ -101,7 +102,7 @@ def configuration_done(adapter: Adapter, request: Request) -> None:
     session = adapter.session
     if session.engine.runs:
         raise CommandError("the program has been started already")
-    adapter.editor.respond(request)
+    adapter.client.respond(request)
     adapter.running = True
     session.execute_all(adapter.options.commands, "`commands`")
     if not session.engine.runs and not session.finished:

@@ -9,11 +9,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from ..samples import Sample, samples
-from .canvas import Canvas, box
-from .list_pane import RowAt
-from .pane import key
-from .spans import Line, Span, fit, spread, words, wrap
-from .themed import Themed
+from .drawing.canvas import Canvas, box
+from .drawing.spans import Line, Span, fit, spread, words, wrap
+from .drawing.themes import ThemedApp
+from .panes.base import key
+from .panes.list_pane import RowAt
 
 _SIDE_BY_SIDE = 110
 _SOFT_BREAK = re.compile(r"(?<![.:])\n(?! {4}|- ) *")
@@ -105,7 +105,7 @@ class SampleList(Canvas, can_focus=True):
         self.action_move(-1)
 
 
-class Chooser(Themed):
+class SamplePicker(ThemedApp):
     """Its result is the chosen sample's path."""
 
     ENABLE_COMMAND_PALETTE = False
@@ -116,5 +116,5 @@ class Chooser(Themed):
 
 
 def choose_sample() -> str | None:
-    path: str | None = Chooser().run()
+    path: str | None = SamplePicker().run()
     return path

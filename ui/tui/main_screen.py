@@ -13,17 +13,17 @@ from textual.screen import Screen
 from ...debugger import records as r
 from ...debugger.session import Session
 from ...debugger.text import render
+from .autostep import AutoStep
 from .command_line import CommandLine, Prompt
-from .desk import Desk
+from .drawing.themes import ThemedApp
 from .keys import KeyBar
-from .pane import Pane
+from .pane_grid import PaneGrid
 from .panes import PANES
+from .panes.base import Pane
 from .panes.source import SourcePane
-from .player import Player
 from .snapshot import Snapshot
-from .status import StatusLine
-from .themed import Themed
-from .worker import Completions, Told, Worker, moves_program
+from .status_line import StatusLine
+from .worker import Completions, Notification, Worker, moves_program
 
 P = TypeVar("P")
 _PATIENCE = 0.25
@@ -31,7 +31,7 @@ _BREATH = 0.02
 """Seconds left to the keys between two helpings of a running program's output."""
 
 
-class Workbench(Screen[None]):
+class MainScreen(Screen[None]):
     AUTO_FOCUS = "SourcePane"
 
     class News(Message):
@@ -42,18 +42,18 @@ class Workbench(Screen[None]):
         self.worker = worker
         self.snapshot = Snapshot()
         self.status = StatusLine()
-        self.desk = Desk([kind(self) for kind in PANES], self.ask_again)
+        self.grid = PaneGrid([kind(self) for kind in PANES], self.ask_again)
         self.command_line = CommandLine(
-            self.attempt, lambda: self.bring_forward(self.desk.current, focus=True)
+            self.attempt, lambda: self.bring_forward(self.grid.current, focus=True)
         )
         self.key_bar = KeyBar()
-        self.player = Player(self, worker)
+        self.autostep = AutoStep(self, worker)
 
     def compose(self) -> ComposeResult:
-        yield from (self.status, self.desk, self.command_line, self.key_bar)
+        yield from (self.status, self.grid, self.command_line, self.key_bar)
 
     def pane(self, kind: type[P]) -> P:
-        return next(pane for pane in self.desk.panes if isinstance(pane, kind))
+        return next(pane for pane in self.grid.panes if isinstance(pane, kind))
 
     def on_mount(self) -> None:
         self.worker.on_news = lambda: self.post_message(self.News())
@@ -68,17 +68,17 @@ class Workbench(Screen[None]):
 
     # Down
 
-    def on_workbench_news(self) -> None:
+    def on_main_screen_news(self) -> None:
         if self.status.running is not None:
             self.set_timer(_BREATH, self._take_news)
         else:
             self._take_news()
 
     def _take_news(self) -> None:
-        told: list[Told] = []
+        told: list[Notification] = []
         before = self.snapshot
         for news in self.worker.take_news():
-            if isinstance(news, Told):
+            if isinstance(news, Notification):
                 told.append(news)
             else:
                 self.hear(told)
@@ -92,47 +92,48 @@ class Workbench(Screen[None]):
         if self.worker.finished:
             self.app.exit()
 
-    def hear(self, news: Sequence[Told]) -> None:
+    def hear(self, news: Sequence[Notification]) -> None:
         for record, typed in news:
             if isinstance(record, r.Running):
                 self._show_running(record)
             elif isinstance(record, r.Error):
-                self.player.pause()
+                self.autostep.pause()
                 self.say(record.message, "error")
             elif isinstance(record, Completions):
                 self.key_bar.options = self.command_line.offer(record)
             elif isinstance(record, r.Breakpoint) and not typed:
                 self.say(render(record))
-        for pane in self.desk.panes if news else ():
+        for pane in self.grid.panes if news else ():
             pane.hear(news)
 
     def _show(self, snapshot: Snapshot) -> None:
         before, self.snapshot = self.snapshot, snapshot
         self.status.snapshot, self.status.running = snapshot, None
+        self.command_line.session_prompt = snapshot.prompt
         if snapshot.moves != before.moves:
-            self.desk.settle()
-            self.player.arrived(snapshot)
-        ink = cast(Themed, self.app).ink
+            self.grid.settle()
+            self.autostep.arrived(snapshot)
+        span_styles = cast(ThemedApp, self.app).span_styles
         for node in snapshot.nodes:
-            ink.meet(thread.pid for thread in (*reversed(node.stack.threads), *node.heap.threads))
-        for pane in self.desk.panes:
+            span_styles.meet(thread.pid for thread in (*reversed(node.stack.threads), *node.heap.threads))
+        for pane in self.grid.panes:
             pane.receive(snapshot)
 
     def _show_running(self, progress: r.Running) -> None:
         if self.snapshot.stop is not None:
             self.snapshot = replace(self.snapshot, stop=None, marks={})  # the rest stays, as last seen
-            for pane in self.desk.panes:
+            for pane in self.grid.panes:
                 pane.receive(self.snapshot)
         self.status.running = progress
 
     def redraw(self) -> None:
         self.redraw_bars()
-        for pane in self.desk.in_view:
+        for pane in self.grid.in_view:
             pane.redraw()
 
     def redraw_bars(self) -> None:
         prompt, status = self.command_line.prompt, self.status
-        status.pace = self.player.pace if self.player.playing else None
+        status.pace = self.autostep.pace if self.autostep.playing else None
         if prompt is not None:
             self.key_bar.state = "command" if prompt.complete else "input" if prompt.end else "prompt"
         elif status.running is not None:
@@ -150,7 +151,7 @@ class Workbench(Screen[None]):
 
     def on_descendant_focus(self) -> None:
         if isinstance(self.focused, Pane) and self.command_line.prompt is not None:
-            self.desk.current = self.focused
+            self.grid.current = self.focused
             self.command_line.close()
             self.redraw()
 
@@ -181,7 +182,7 @@ class Workbench(Screen[None]):
         else:
             self.say("That will be done when the program stops.")
         if moves:
-            self.player.pause()
+            self.autostep.pause()
         return True
 
     def select(self, focus: r.Focus) -> None:
@@ -196,10 +197,10 @@ class Workbench(Screen[None]):
         self.ask_again()
 
     def bring_forward(self, pane: Pane[Any], focus: bool = False, roomy: bool = False) -> None:
-        self.desk.bring_forward(pane, focus, roomy)
+        self.grid.bring_forward(pane, focus, roomy)
 
     def ask_again(self) -> None:
-        self.worker.questions = {pane.TITLE: pane.ask for pane in self.desk.in_view}
+        self.worker.questions = {pane.TITLE: pane.ask for pane in self.grid.in_view}
         self.worker.ask_again()
 
     def say(self, text: str, look: str = "") -> None:

@@ -15,7 +15,7 @@ PACES = (0.5, 1, 2, 4, 8, 16, 32)
 _PAUSES = ("breakpoint", "watch", "catch", "exception", "deadlock", "interrupt")
 
 
-class Player:
+class AutoStep:
     """Each step is asked for when the last has been shown, so a slow program never builds up a backlog."""
 
     def __init__(self, owner: MessagePump, worker: Worker) -> None:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...debugger.pids import node_of
-from ...debugger.records import Focus, Frame, NodeInfo, ThreadInfo
-from .snapshot import Snapshot
-from .spans import Line, Span, pid, spread, width_of, words, wrap
+from ....debugger.pids import node_of
+from ....debugger.records import Focus, Frame, NodeInfo, ThreadInfo
+from ..drawing.spans import Line, Span, pid, spread, width_of, words, wrap
+from ..snapshot import Snapshot
 
 MORE = "more"
 _STATES = {"running": "is running", "stacked": "is on the stack", "ready": "is ready", "ended": "has ended"}
@@ -18,7 +18,7 @@ _CLASS_NAME = re.compile(r"^[\w.<>]+\.(?=\w+\()")
 SIGNS = {"pushed": "▲", "spilled": "▼", "woke": "◆", "new": "+"}
 
 
-class Entry(NamedTuple):
+class NodeRow(NamedTuple):
     line: Line
     choice: Hashable = None
     look: str = ""
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 class Part(NamedTuple):
     name: str
     total: int
-    entries: Sequence[Entry]
+    entries: Sequence[NodeRow]
 
 
 def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int], rows: int) -> dict[str, Part]:
@@ -65,7 +65,7 @@ def queue_length(node: NodeInfo) -> int:
     return queues.message_count + queues.ready_count + queues.timer_count + held
 
 
-def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> Iterator[Entry]:
+def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> Iterator[NodeRow]:
     colour, tint, mark = f"@{thread.pid}", f"~{thread.pid}", snapshot.marks.get(thread.pid)
     marked = thread.pid if mark else None
     bar = Span("▌", colour)
@@ -76,7 +76,7 @@ def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> 
         name = Span(thread.pid, f"{colour} bold") if index == 0 else Span(" " * len(thread.pid))
         left = [bar, name, Span("▶" if selected else " ", "accent bold")]
         line = _frame_line(left, frame, mark if index == 0 else None, width, "bold" if selected else "")
-        yield Entry(line, focus, tint, selected, marked)
+        yield NodeRow(line, focus, tint, selected, marked)
     notes = [f"… {thread.hidden_frames:,} more frames"] if thread.hidden_frames else []
     if thread.state == "ready":
         notes.append(thread_state(thread))
@@ -85,7 +85,7 @@ def _thread(thread: ThreadInfo, snapshot: Snapshot, width: int, terse: bool) -> 
         notes += [f"for {thread.waiting.removeprefix('the ')}"] if terse and lines[1:] else lines
     for note in notes:
         focus = Focus(thread.node, thread.pid, len(frames) - 1)
-        yield Entry([bar, Span(" "), *words(note, "muted")], focus, tint, focus == snapshot.focus, marked)
+        yield NodeRow([bar, Span(" "), *words(note, "muted")], focus, tint, focus == snapshot.focus, marked)
 
 
 def _frame_line(left: Line, frame: Frame | None, mark: str | None, width: int, look: str) -> Line:
@@ -100,18 +100,18 @@ def _frame_line(left: Line, frame: Frame | None, mark: str | None, width: int, l
     return spread([*left, *named, Span(number, "muted")], [Span(sign, "accent bold")], width)
 
 
-def _more(count: int) -> list[Entry]:
-    return [Entry([Span(f" … and {count:,} more", "muted")], MORE)] if count > 0 else []
+def _more(count: int) -> list[NodeRow]:
+    return [NodeRow([Span(f" … and {count:,} more", "muted")], MORE)] if count > 0 else []
 
 
-def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[Entry]:
+def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[NodeRow]:
     queues = node.queues
 
-    def item(sign: str, text: str, thread: str | None, marked: str | None = None) -> Iterator[Entry]:
+    def item(sign: str, text: str, thread: str | None, marked: str | None = None) -> Iterator[NodeRow]:
         choice = Focus(node_of(thread), thread) if thread else None
         for index, line in enumerate(wrap(text, width - len(sign), 2)):
             lead = Span(" " * len(sign) if index else sign, "accent bold" if marked else "muted")
-            yield Entry([lead, *words(line)], choice, marked=marked)
+            yield NodeRow([lead, *words(line)], choice, marked=marked)
 
     for message in queues.messages:
         new = message.id if message.id in snapshot.marks else None

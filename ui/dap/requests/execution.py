@@ -19,10 +19,10 @@ def move(adapter: Adapter, request: Request) -> None:
     if adapter.session.collecting is not None:
         raise CommandError("the debug console is taking a breakpoint's commands: type `end` there first")
     if request.command in _STEPS:
-        engine.focus = adapter.threads[request.need("threadId", int)]
+        adapter.session.follow_selection(adapter.threads[request.need("threadId", int)])
     adapter.move(request, (_STEPS | _RUNS)[request.command])
 
 
 @handles("pause", while_running=True)
 def pause(adapter: Adapter, request: Request) -> None:
-    """Nothing is left to do: the inbox has interrupted whatever went on while this request waited."""
+    """Nothing is left to do: the queue has interrupted whatever went on while this request waited."""

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from textual.binding import Binding
 
-from ...debugger.records import CommandError, Focus, Frame
-from ...debugger.session import Session
-from .canvas import Canvas
-from .snapshot import Snapshot
-from .spans import Line, Span, first_that_fits
-from .worker import Told
+from ....debugger.records import CommandError, Focus, Frame
+from ....debugger.session import Session
+from ..drawing.canvas import Canvas
+from ..drawing.spans import Line, Span, first_that_fits
+from ..snapshot import Snapshot
+from ..worker import Notification
 
 Answer = TypeVar("Answer")
 
@@ -70,7 +70,7 @@ class Pane(Canvas, Generic[Answer], can_focus=True):
     def show(self, before: Snapshot) -> None:
         """There is a new `snapshot` and, if the pane is in view, a new `answer`."""
 
-    def hear(self, news: Sequence[Told]) -> None:
+    def hear(self, news: Sequence[Notification]) -> None:
         """Records have come from the session."""
 
     def receive(self, snapshot: Snapshot) -> None:

@@ -10,9 +10,9 @@ from functools import partial
 from ....debugger.engine.breakpoints import CATCHABLE
 from ....debugger.records import Breakpoint, CommandError
 from ..adapter import Adapter
+from ..breakpoint_sync import EVENTS, FUNCTIONS
 from ..framing import Json
 from ..logpoints import template
-from ..marks import EVENTS, FUNCTIONS
 from ..request import Arguments, Request
 from .table import handles
 
@@ -42,11 +42,11 @@ _FILTERS = [
 )
 def set_breakpoints(adapter: Adapter, request: Request) -> Json:
     path = Arguments(request.need("source", dict)).need("path", str)
-    adapter.editor.remember_path(path)
+    adapter.client.remember_path(path)
     path = os.path.abspath(path)
 
     def make(wish: Arguments) -> Breakpoint:
-        line = wish.count("line") + 1 - adapter.editor.first_line
+        line = wish.count("line") + 1 - adapter.client.first_line
         return _entry(adapter, f"{path}:{line}", wish)
 
     return {"breakpoints": _replace(adapter, path, make, request.objects("breakpoints"))}
@@ -82,8 +82,8 @@ def _replace(
     engine = adapter.session.engine
     if not adapter.options.debugging:
         return [{"verified": False, "message": "this run is without debugging"} for _ in wishes]
-    answers = adapter.marks.replace(engine.breakpoints, group, [partial(make, wish) for wish in wishes])
-    adapter.publish_breakpoints()
+    answers = adapter.breakpoints.replace(engine.breakpoints, group, [partial(make, wish) for wish in wishes])
+    adapter.session.publish_breakpoints()
     return answers
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from textual.app import App
 from textual.theme import Theme
 
-from .ink import Ink
+from .styles import SpanStyles
 
 DARK = Theme(
     "stdb-dark",
@@ -41,7 +41,7 @@ LIGHT = Theme(
 )
 
 
-class Themed(App[Any]):
+class ThemedApp(App[Any]):
     """An app with the themes, that also restores the terminal when it is told to end."""
 
     CSS_PATH = "screen.tcss"
@@ -59,15 +59,18 @@ class Themed(App[Any]):
         wanted = "ansi-dark" if self.no_color else os.environ.get("TEXTUAL_THEME", "")
         light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
         self.theme = wanted if wanted in self.available_themes else (LIGHT if light else DARK).name
-        self._ink: tuple[str, Ink] | None = None
+        self._span_styles: tuple[str, SpanStyles] | None = None
 
     @property
-    def ink(self) -> Ink:
-        if self._ink is None or self._ink[0] != self.theme:
+    def span_styles(self) -> SpanStyles:
+        if self._span_styles is None or self._span_styles[0] != self.theme:
             theme = self.current_theme
             coloured = not (self.no_color or theme.ansi)
-            self._ink = self.theme, Ink(theme.to_color_system().generate(), theme.dark, coloured)
-        return self._ink[1]
+            self._span_styles = (
+                self.theme,
+                SpanStyles(theme.to_color_system().generate(), theme.dark, coloured),
+            )
+        return self._span_styles[1]
 
     def on_mount(self) -> None:
         if not self.is_headless:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from ...debugger.records import CommandError
+from ...debugger.session import BLOCK_PROMPT, PROMPT
 from .command_line import Prompt
 from .help import HelpScreen
 from .keys import bindings
+from .main_screen import MainScreen
 from .palette import file_palette
-from .pane import key
-from .panes.output import Input, OutputPane
+from .panes.base import key
+from .panes.output import InputEcho, OutputPane
 from .panes.source import SourcePane
 from .panes.variables import VariablesPane
-from .workbench import Workbench
-from .worker import Told
+from .worker import Notification
 
 
-class Controls(Workbench, inherit_bindings=False):
+class KeyActions(MainScreen, inherit_bindings=False):
     BINDINGS = [*bindings(), key("escape", "escape"), key("pageup", "leaf(-1)"), key("pagedown", "leaf(1)")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -47,8 +48,13 @@ class Controls(Workbench, inherit_bindings=False):
 
     def action_command(self, text: str) -> None:
         self.command_line.open(
-            Prompt("(stdb)", self._submit, complete=self.worker.complete, stays=True), text
+            Prompt(PROMPT, self._submit, complete=self.worker.complete, closed=self._leave_block, stays=True),
+            text,
         )
+
+    def _leave_block(self) -> None:
+        if self.worker.busy or self.snapshot.prompt == BLOCK_PROMPT:
+            self.worker.discard_block()
 
     def _submit(self, line: str) -> None:
         word, _, rest = line.strip().partition(" ")
@@ -81,41 +87,43 @@ class Controls(Workbench, inherit_bindings=False):
         except CommandError:
             self.command_line.close()
             raise
-        self.hear([Told(Input(text), typed=True)])
+        self.hear([Notification(InputEcho(text), typed=True)])
 
     def action_interrupt(self) -> None:
-        active = self.player.playing or self.command_line.prompt is not None
-        self.player.pause()
+        active = self.autostep.playing or self.command_line.prompt is not None
+        self.autostep.pause()
         self.command_line.close()
         if not self.worker.interrupt() and not active:
             self.say("Nothing is running. Press q to quit.")
 
     def action_play(self) -> None:
-        if self.player.playing:
-            self.player.pause()
+        if self.autostep.playing:
+            self.autostep.pause()
         elif self.status.running is None:
-            self.player.play()
+            self.autostep.play()
 
     def action_pace(self, step: int) -> None:
-        self.player.change_pace(step)
-        self.say("" if self.player.playing else f"Auto-step will take {self.player.pace:g} steps a second.")
+        self.autostep.change_pace(step)
+        self.say(
+            "" if self.autostep.playing else f"Auto-step will take {self.autostep.pace:g} steps a second."
+        )
 
     def action_escape(self) -> None:
-        self.player.pause()
+        self.autostep.pause()
         self.pane(SourcePane).end_search()
-        self.desk.settle(unzoom=self.command_line.prompt is None)
+        self.grid.settle(unzoom=self.command_line.prompt is None)
         self.command_line.close()
         self.say("")
 
     def action_cycle(self, step: int) -> None:
-        self.desk.cycle(step)
+        self.grid.cycle(step)
 
     def action_pane(self, index: int) -> None:
-        if index < len(self.desk.panes):
-            self.bring_forward(self.desk.panes[index], focus=True)
+        if index < len(self.grid.panes):
+            self.bring_forward(self.grid.panes[index], focus=True)
 
     def action_zoom(self) -> None:
-        self.desk.toggle_zoom()
+        self.grid.toggle_zoom()
 
     def action_help(self) -> None:
         self.app.push_screen(HelpScreen(self))

@@ -11,7 +11,7 @@ from .framing import Json, encode
 from .request import NotStopped, Request
 
 
-class Editor:
+class Client:
     def __init__(self, sink: IO[bytes]) -> None:
         self.first_line = self.first_column = 1
         self.can_refresh = False

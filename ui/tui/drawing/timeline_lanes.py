@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...debugger.pids import node_of
-from ...debugger.records import Happening
+from ....debugger.pids import node_of
+from ....debugger.records import Happening
 from .spans import Span
 
 _SIGNS = {
@@ -43,7 +43,7 @@ def ends_of(event: Happening) -> tuple[Lane, Lane | None, Lane | None]:
     return own, None, None
 
 
-class History:
+class EventIndex:
     """Events, and how each lane looks between them."""
 
     def __init__(self, events: Sequence[Happening]) -> None:
@@ -76,7 +76,7 @@ class History:
 class Lanes:
     """The lanes that fit in `width`: those of the rows `shown`, newest first, then other living ones."""
 
-    def __init__(self, history: History, shown: range, width: int) -> None:
+    def __init__(self, history: EventIndex, shown: range, width: int) -> None:
         self._history = history
         events = history.events
         needed = _lanes_of(events[index] for index in reversed(shown))

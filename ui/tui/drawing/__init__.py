@@ -1,0 +1,1 @@
+"""Putting styled text on the screen. Nothing here knows the session."""
