@@ -1,4 +1,8 @@
-"""For pytest: the `explore` marker and the `stdb` fixture. Nothing else is imported until one is used."""
+"""For pytest: the `explore` marker and the `stdb` fixture. Nothing else is imported until one is used.
+
+Every run of pytest in an environment that holds this package loads this module, whatever its versions and its
+system. So it has old-style hook wrappers (the new need pluggy 1.1), and no stash (pytest 7).
+"""
 
 from __future__ import annotations
 
@@ -14,8 +18,8 @@ if TYPE_CHECKING:
     from .driver import Debugger
     from .explore.testing import Caller
 
-_DEBUGGERS = pytest.StashKey["list[Debugger]"]()
-_CALLER = pytest.StashKey["Caller"]()
+_debuggers: dict[pytest.Item, list[Debugger]] = {}
+_callers: dict[pytest.Item, Caller] = {}
 _running: pytest.Item | None = None
 
 
@@ -27,33 +31,37 @@ def pytest_configure(config: pytest.Config) -> None:
     )
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
     global _running
-    __tracebackhide__ = True
     outer, _running = _running, item
     marker = item.get_closest_marker("explore")
     try:
-        if marker is None or not isinstance(item, pytest.Function):
-            return (yield)
-        test, item.obj = item.obj, _explored(item, marker)
-        try:
-            return (yield)
-        finally:
-            item.obj = test
+        with ExitStack() as undoing:
+            if marker is not None and isinstance(item, pytest.Function):
+                undoing.callback(setattr, item, "obj", item.obj)
+                item.obj = _explored(item, marker)
+            yield
     finally:
         _running = outer
-        if _CALLER in item.stash:
-            del item.stash[_CALLER]
+        _callers.pop(item, None)
+
+
+def _skip_if_unsupported() -> None:
+    from .platforms import refusal
+
+    if reason := refusal():
+        pytest.skip(f"stackthreads: {reason}")
 
 
 def _explored(item: pytest.Function, marker: pytest.Mark) -> Callable[..., None]:
     test = item.obj
 
     def explored(**fixtures: object) -> None:
+        __tracebackhide__ = True
+        _skip_if_unsupported()
         from .explore.testing import explore
 
-        __tracebackhide__ = True
         if marker.args:
             raise TypeError("the explore marker takes keywords only, as in @pytest.mark.explore(runs=100)")
         report = explore(functools.partial(test, **fixtures), **marker.kwargs)
@@ -66,25 +74,26 @@ def caller() -> Caller | None:
     """The running test, as `explore` needs to know it."""
     from .explore.testing import Caller
 
-    if _running is None:
+    if _running is None or not hasattr(_running, "path"):  # before pytest 7 it counts as a script
         return None
     item, config = _running, _running.config
-    if _CALLER not in item.stash:
+    if item not in _callers:
         start = config.invocation_params.dir
         inner = item.nodeid.partition("::")[2]
         # The debugger traces one process, and shows the program's output itself.
         flags = ["-s", "-n0"] if hasattr(config, "workerinput") else ["-s"]
         command = ["-m", "pytest", *flags, f"{os.path.relpath(item.path, start)}::{inner}"]
-        item.stash[_CALLER] = found = Caller(f"{item.path.name}::{inner}", command)
+        _callers[item] = found = Caller(f"{item.path.name}::{inner}", command)
         if hasattr(config, "cache"):
             found.folder = lambda: os.path.relpath(config.cache.mkdir("stackthreads"), start)
-    return item.stash[_CALLER]
+    return _callers[item]
 
 
 @pytest.fixture
 def stdb(request: pytest.FixtureRequest) -> Iterator[Callable[..., Debugger]]:
     """`stdb(program, *args, **options)` starts a `Debugger`, which is closed when the test ends."""
-    started: list[Debugger] = request.node.stash.setdefault(_DEBUGGERS, [])
+    _skip_if_unsupported()
+    started = _debuggers[request.node] = []
 
     def start(program: Any, *args: Any, **options: Any) -> Debugger:
         from .driver import Debugger
@@ -94,13 +103,12 @@ def stdb(request: pytest.FixtureRequest) -> Iterator[Callable[..., Debugger]]:
         return debugger
 
     with ExitStack() as closing:
+        closing.callback(_debuggers.pop, request.node)
         yield start
-    del request.node.stash[_DEBUGGERS]
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.failed:
-        report.sections += [("stdb transcript", d.transcript) for d in item.stash.get(_DEBUGGERS, [])]
-    return report
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if item in _debuggers and outcome.excinfo is None and (report := outcome.get_result()).failed:
+        report.sections += [("stdb transcript", debugger.transcript) for debugger in _debuggers[item]]
