@@ -20,8 +20,9 @@ from harness import Row, main, race
 
 from stackthreads import run, samples
 from stackthreads.debugger.explore import policies
-from stackthreads.debugger.explore.search import Plan, Search
-from stackthreads.debugger.explore.target import Target, script
+from stackthreads.debugger.explore.search import Search, SearchPlan
+from stackthreads.debugger.explore.target import SearchTarget, script
+from stackthreads.debugger.runtimes.choices import Conditions
 
 RACES = "lost_update", "philosophers", "check_then_create", "transfer_cycle", "late_reply", "overtaking"
 NODES = dict(zip(RACES, (1, 1, 3, 4, 2, 4), strict=True))
@@ -30,8 +31,8 @@ PEER_POLICIES = ("random", "pct") if find_spec("simloop") else ()
 
 def ours(sample: str, policy: str, runs: int, seed: int = 0) -> int:
     """How many runs were made, up to the first failure."""
-    target = Target(script(str(Path(samples.__file__).with_name(f"{sample}.py")), []))
-    search = Search(target, Plan(runs=runs, seed=seed, policy=policy, jobs=1))
+    target = SearchTarget(script(str(Path(samples.__file__).with_name(f"{sample}.py")), []))
+    search = Search(target, SearchPlan(runs=runs, seed=seed, policy=policy, jobs=1))
     search.run()
     return search.runs
 
@@ -53,7 +54,8 @@ def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
         assert ours(f"{name}_fixed", policy, runs) == runs
 
     def main_alone() -> None:
-        search = Search(Target(partial(run, sample.main), NODES[name]), Plan(runs, policy="uniform", jobs=1))
+        target = SearchTarget(partial(run, sample.main), Conditions(NODES[name]))
+        search = Search(target, SearchPlan(runs, policy="uniform", jobs=1))
         assert search.run() is None and search.runs == runs
 
     sample = import_module(f"{samples.__name__}.{name}_fixed")

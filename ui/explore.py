@@ -14,14 +14,14 @@ from math import inf
 from time import monotonic
 
 from ..debugger.explore import policies
+from ..debugger.explore.attaching import max_nodes
 from ..debugger.explore.report import investigate
 from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, save, save_as_new
-from ..debugger.explore.search import CannotExplore, Plan
-from ..debugger.explore.target import STEP_LIMIT, Target, script
+from ..debugger.explore.search import CannotExplore, SearchPlan
+from ..debugger.explore.target import DEFAULTS, SearchTarget, script
+from ..debugger.runtimes.choices import Conditions
 from ..debugger.script import HASH_SEED, ProgramError
 from ..debugger.text import printable
-from ..scheduler.choices import MAX_DELAY
-from ..scheduler.settings import MAX_NODES
 
 SECONDS = 10.0
 
@@ -78,21 +78,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=int, default=0, metavar="N", help="another seed tries other schedules (default: 0)")
     add("--policy", choices=policies.names(), default=policies.MIX, help="how to choose (default: mix)")
-    add("--nodes", type=_number(int, 1, MAX_NODES), metavar="N", help="override the program's node count")
+    add("--nodes", type=_number(int, 1, max_nodes()), metavar="N", help="override the program's node count")
     add("--jobs", type=_number(int, 1, 512), default=0, metavar="N", help="processes (default: one a core)")
     add(
         "--steps",
         type=many,
-        default=STEP_LIMIT,
+        default=DEFAULTS.step_limit,
         metavar="N",
-        help=f"a run fails if it takes more steps (default: {STEP_LIMIT})",
+        help=f"a run fails if it takes more steps (default: {DEFAULTS.step_limit})",
     )
     add(
         "--max-delay",
         type=_number(float, 0, MAX_SECONDS),
-        default=MAX_DELAY,
+        default=DEFAULTS.max_delay,
         metavar="S",
-        help=f"how late a message or timer may be, in virtual seconds (default: {MAX_DELAY:g})",
+        help=f"how late a message or timer may be, in virtual seconds (default: {DEFAULTS.max_delay:g})",
     )
     add("--isolate", action="store_true", help="a new process for each run, which resets libraries too")
     add("--out", metavar="FILE", help="where to save a failure (default: a new NAME.schedule.json)")
@@ -120,7 +120,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 def _again_with_hash_seed(argv: list[str]) -> int:
     """Python fixes the order of sets as it starts, and a replay must see the same order."""
-    command = [sys.executable, "-P", "-m", f"{__package__}.explore", *argv]
+    command = [sys.executable, "-P", "-m", str(__package__), "explore", *argv]
     with subprocess.Popen(command, env={**os.environ, "PYTHONHASHSEED": HASH_SEED}) as child:
         before = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
         try:
@@ -136,9 +136,9 @@ def _again_with_hash_seed(argv: list[str]) -> int:
 
 def _explore(options: argparse.Namespace) -> int:
     call = script(options.program, options.args)
-    target = Target(call, options.nodes, options.steps, options.max_delay, options.isolate)
+    target = SearchTarget(call, Conditions(options.nodes, options.steps, options.max_delay), options.isolate)
     seconds = options.seconds or (inf if options.runs else SECONDS)
-    plan = Plan(options.runs or sys.maxsize, seconds, options.seed, options.policy, options.jobs)
+    plan = SearchPlan(options.runs or sys.maxsize, seconds, options.seed, options.policy, options.jobs)
     with _progress_bar(plan) as progress:
         report = investigate(target, plan, progress)
     print(_printable(report.text()), flush=True)
@@ -172,7 +172,7 @@ def _printable(text: str) -> str:
 
 
 @contextmanager
-def _progress_bar(plan: Plan) -> Iterator[Callable[[int], None] | None]:
+def _progress_bar(plan: SearchPlan) -> Iterator[Callable[[int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -191,9 +191,3 @@ def _progress_bar(plan: Plan) -> Iterator[Callable[[int], None] | None]:
             bar.update(task, completed=share, description=f"{runs:,} runs, {seconds:.0f} s", refresh=True)
 
         yield show
-
-
-if __name__ == "__main__":
-    from . import cli
-
-    sys.exit(cli.main(["explore", *sys.argv[1:]]))

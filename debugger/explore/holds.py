@@ -1,46 +1,67 @@
-"""A schedule as a set of holds: which options were passed over, and how often.
+"""A schedule as a set of holds: which choices were passed over, and how often.
 
-Picks count positions, so dropping one changes the meaning of all later ones. A hold names its option, and
+Picks count positions, so dropping one changes the meaning of all later ones. A hold names its choice, and
 so survives the removal of other holds. One hold also stands for any number of picks.
+
+A fault is the other way round. It is passed over unless it has a hold, and happens as that runs out. Its
+hold also names the choice that it comes before, so it stays at that point when others move.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ...scheduler.choices import Option, Policy
-from .record import Identity, identity
+from ..runtimes.choices import C, ControlledRun, Identity
+from .policies.base import SearchPolicy
 
-Key = tuple[Identity, int]
-"""An option, and how many times one like it has been taken before."""
-Holds = dict[Key, int]
+HoldKey = tuple[Identity, int]
+"""A choice, and how many times one like it has been taken before."""
+Holds = dict[HoldKey, int]
 
 
-class Keys:
+class _HoldKeys:
     def __init__(self) -> None:
         self._taken: dict[Identity, int] = {}
 
-    def of(self, option: Option) -> Key:
-        name = identity(option)
+    def of(self, run: ControlledRun[C], choice: C) -> HoldKey:
+        name = run.identity(choice)
         return name, self._taken.get(name, 0)
 
-    def take(self, key: Key) -> None:
+    def of_fault(self, run: ControlledRun[C], fault: C, first: C) -> HoldKey:
+        name, times = self.of(run, first)
+        return (*run.identity(fault), *name), times
+
+    def take(self, key: HoldKey) -> None:
         self._taken[key[0]] = key[1] + 1
 
 
-class Holding:
-    """The policy that takes the first option whose hold has run out."""
+def _first_fault(run: ControlledRun[C], choices: Sequence[C]) -> int:
+    """Where the faults begin; past the end if there are none."""
+    index = len(choices)
+    while run.kind(choices[index - 1]) == "fault":
+        index -= 1
+    return index
 
-    def __init__(self, holds: Mapping[Key, int]) -> None:
+
+class HoldPolicy:
+    """Takes the first choice whose hold has run out."""
+
+    def __init__(self, holds: Mapping[HoldKey, int]) -> None:
         self._left = dict(holds)
-        self._keys = Keys()
+        self._keys = _HoldKeys()
 
-    def choose(self, options: Sequence[Option]) -> int:
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         if not self._left:
             return 0
+        first_fault = _first_fault(run, choices)
+        for index in range(first_fault, len(choices)):
+            key = self._keys.of_fault(run, choices[index], choices[0])
+            if key in self._left and self._count_down(key):
+                return index
         passed = []
-        for option in options:
-            passed.append(self._keys.of(option))
+        for choice in choices[:first_fault]:
+            passed.append(self._keys.of(run, choice))
             if passed[-1] not in self._left:
                 break
         else:
@@ -48,24 +69,37 @@ class Holding:
             del self._left[passed[0]]
         self._keys.take(passed.pop())
         for key in passed:
-            self._left[key] -= 1
-            if not self._left[key]:
-                del self._left[key]
+            self._count_down(key)
         return len(passed)
 
+    def _count_down(self, key: HoldKey) -> bool:
+        """Whether the hold has now run out."""
+        self._left[key] -= 1
+        if self._left[key]:
+            return False
+        del self._left[key]
+        return True
 
-class Noting:
+
+class HoldRecorder:
     """Passes on another policy's picks, and writes down the holds that would make the same ones."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: SearchPolicy) -> None:
         self.holds: Holds = {}
         self._policy = policy
-        self._keys = Keys()
+        self._keys = _HoldKeys()
+        self._offers: Counter[HoldKey] = Counter()  # of each fault
 
-    def choose(self, options: Sequence[Option]) -> int:
-        pick = self._policy.choose(options)
-        for option in options[:pick]:
-            key = self._keys.of(option)
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
+        pick = self._policy.choose(run, choices)
+        for index in range(_first_fault(run, choices), len(choices)):
+            key = self._keys.of_fault(run, choices[index], choices[0])
+            self._offers[key] += 1
+            if index == pick:
+                self.holds[key] = self._offers[key]
+                return pick
+        for choice in choices[:pick]:
+            key = self._keys.of(run, choice)
             self.holds[key] = self.holds.get(key, 0) + 1
-        self._keys.take(self._keys.of(options[pick]))
+        self._keys.take(self._keys.of(run, choices[pick]))
         return pick

@@ -1,19 +1,18 @@
-"""Running a program under a recorded schedule, and stopping it where it departs from the record."""
+"""Running a program under a recorded schedule, and stopping it where it departs from the record.
+
+The context managers are classes, because `contextlib.contextmanager` assigns to an attribute of the exception
+that passes through it, which a frozen dataclass forbids.
+"""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from traceback import walk_stack
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
-from ...scheduler import events, hooks, view
-from ...scheduler.choices import Chooser, Option
-from ...scheduler.kernel.node import Node
-from .failure import Failure, place
-from .policies.replay import Replay
-from .record import checksum, digits, imposing
+from ..runtimes.choices import C, ControlledRun, Explorable
+from .attaching import attach, detach, known_runtimes
+from .checksums import checksum, digits
+from .failure import Failure
 from .schedule import CHECK_DIGITS, Schedule, stride
 
 _ADVICE = (
@@ -26,131 +25,100 @@ class Departure(RuntimeError):
     """A replay did something other than what was recorded. The text says where."""
 
 
-@dataclass
-class Awaited:
-    """The replay of one call of `explore`, while the program or pytest around that call runs."""
-
-    schedule: Schedule
-    reached: bool = False
-    error: BaseException | None = None
-
-
-awaited: Awaited | None = None
-
-
-@contextmanager
-def replaying(schedule: Schedule) -> Iterator[None]:
+def replaying(schedule: Schedule) -> AbstractContextManager[None]:
     """Impose `schedule` on the program that runs in the block.
 
     The block ends with the recorded failure or with `Departure`, unless it is interrupted.
     """
-    with following(schedule) if schedule.call is None else _awaiting(schedule):
-        yield
+    return Replayer(schedule, known_runtimes()) if schedule.call is None else PendingReplay(schedule)
 
 
-@contextmanager
-def following(schedule: Schedule) -> Iterator[None]:
-    """`replaying`, for a block that is exactly what was recorded."""
-    follower = _Follower(schedule)
-    try:
-        with (
-            imposing(follower, schedule.nodes, schedule.random_seed),
-            hooks.listening(follower.opened, events.Opened),
-        ):
-            yield
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        follower.conclude(error)
-        raise
-    follower.conclude(None)
+class PendingReplay:
+    """The replay of one call of `explore`, while the program or pytest around that call runs."""
 
+    current: PendingReplay | None = None
 
-@contextmanager
-def _awaiting(schedule: Schedule) -> Iterator[None]:
-    global awaited
-    awaited = state = Awaited(schedule)
-    try:
-        yield
-    except SystemExit:
-        pass
-    finally:
-        awaited = None
-    if state.error is not None:
-        raise state.error  # pytest caught it, and a debugger stops only at one that escapes
-    if not state.reached:
-        raise Departure(f"nothing was replayed: the schedule is for {schedule.call!r}, which did not run")
-
-
-class _Follower(Chooser):
     def __init__(self, schedule: Schedule) -> None:
-        super().__init__(Replay({}), schedule.step_limit, record=False)
-        self.max_delay = schedule.max_delay
+        self.schedule = schedule
+        self.reached = False
+        self.error: BaseException | None = None
+
+    def __enter__(self) -> None:
+        PendingReplay.current = self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        PendingReplay.current = None
+        if error is not None and not isinstance(error, SystemExit):
+            return
+        if self.error is not None:
+            # pytest caught it, and a debugger stops only at one that escapes.
+            raise self.error
+        if not self.reached:
+            call = self.schedule.call
+            raise Departure(
+                f"nothing was replayed: the schedule is for {call!r}, which did not run"
+            ) from None
+
+
+class Replayer:
+    """`replaying`, for a block that is exactly what was recorded."""
+
+    def __init__(self, schedule: Schedule, runtimes: Sequence[Explorable]) -> None:
         self._schedule = schedule
+        self._runtimes = runtimes
         self._picks = dict(schedule.picks)
         self._stride = stride(schedule.length)
         self._made = 0
         self._sum = 0
-        self._first_node: Node | None = None
         self._departure: Departure | None = None
 
-    def opened(self, event: events.Opened) -> None:
-        if event.node.index == 0:
-            self._first_node = event.node
+    def __enter__(self) -> None:
+        schedule = self._schedule
+        self._runs = attach(self._runtimes, schedule.conditions, schedule.random_seed, self._decide, "replay")
 
-    def choose(self, options: Sequence[Option]) -> Option:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        detach(self._runs)
+        if not isinstance(error, KeyboardInterrupt):
+            self._conclude(error)
+
+    def _decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         schedule, index = self._schedule, self._made
         if index >= schedule.length:
-            return self._depart(options, f"after its last decision, number {schedule.length}", "it goes on")
+            return self._depart(run, f"after its last decision, number {schedule.length}", "it goes on")
         self._made += 1
-        self._sum = checksum(self._sum, options)
+        self._sum = checksum(self._sum, run, choices)
         pick = self._picks.get(index, 0)
         check, since = divmod(index, self._stride)
         checked = since == self._stride - 1 or self._made == schedule.length
-        if pick >= len(options) or (
+        if pick >= len(choices) or (
             checked and not schedule.checks.startswith(digits(self._sum), check * CHECK_DIGITS)
         ):
             span = f"between decisions {index - since + 1} and" if since else "at decision"
             when = f"{span} {index + 1} of {schedule.length}"
-            return self._depart(options, when, "other threads, messages or timers are waiting")
-        return options[pick]
+            return self._depart(run, when, "other threads, messages or timers are waiting")
+        return pick
 
-    def _depart(self, options: Sequence[Option], when: str, what: str) -> Option:
-        assert self._first_node is not None
-        node = view.running_node()
-        if node is None or node not in view.nodes(self._first_node):
-            node = self._first_node
+    def _depart(self, run: ControlledRun[C], when: str, what: str) -> int:
         if self._departure is None:
-            self._departure = Departure(
-                f"the replay departs from the record {when}, {_whereabouts(node)}: {what}. {_ADVICE}"
-            )
-        node.transport.abort(node, self._departure, None)
-        # The abort has emptied the inboxes, so the other options are gone.
-        return options[0] if options[0].kind == "ready" else Option("run", node.index)
+            point = ", ".join(filter(None, [when, run.whereabouts()]))
+            self._departure = Departure(f"the replay departs from the record {point}: {what}. {_ADVICE}")
+        run.abort(self._departure)
+        return 0
 
-    def conclude(self, error: BaseException | None) -> None:
+    def _conclude(self, error: BaseException | None) -> None:
         """Raise `Departure` unless the run was the recorded one to its end."""
         if self._departure is not None:
             if error is self._departure:
                 return
             raise self._departure from None
-        schedule, failure = self._schedule, Failure.of(error)
+        schedule, failure = self._schedule, Failure.of(error, self._runtimes)
         recorded = Failure(schedule.failure, schedule.function)
         outcome = "without a failure" if failure is None else f"with {failure}"
         if self._made < schedule.length:
             what = f"after {self._made} of {schedule.length} decisions: the program ended early, {outcome}"
-        elif failure is None or failure._replace(line=0) != recorded:
+        elif failure is None or Failure(failure.name, failure.function) != recorded:
             what = f"at its end: the program ended {outcome}"
         else:
             return
         text = f"the replay departs from the record {what}, and the record ends with {recorded}. {_ADVICE}"
         raise Departure(text) from (error if failure else None)
-
-
-def _whereabouts(node: Node) -> str:
-    if (top := view.top(node)) is not None:
-        here = place(view.frames(top)) or place(frame for frame, _ in walk_stack(sys._getframe()))
-        return f"with {top.pid} {here}".rstrip()
-    if (last := next(reversed(view.heap(node)), None)) is not None and (at := place(view.frames(last))):
-        return f"on node {node.index}, where {last.pid} waits {at}"
-    return f"on node {node.index}"

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
+from ..runtimes.choices import Conditions
+
 FORMAT = "stackthreads schedule"
 VERSION = 1
 MAX_BYTES = 64 << 20
@@ -22,7 +24,7 @@ class ScheduleError(Exception):
 
 
 class Schedule(NamedTuple):
-    """A run is a row of decisions, counted from 0. Each takes its first option unless `picks` names it."""
+    """A run is a row of decisions, counted from 0. Each takes its first choice unless `picks` names it."""
 
     program: str
     args: tuple[str, ...]
@@ -41,9 +43,15 @@ class Schedule(NamedTuple):
     """What happens out of turn, for a reader of the file."""
     length: int
     picks: tuple[tuple[int, int], ...]
-    """Pairs of a decision and the option that it takes, in order."""
+    """Pairs of a decision and the choice that it takes, in order."""
     checks: str
-    """A running checksum of the options, at every `stride(length)` decisions and at the last."""
+    """A running checksum of the choices, at every `stride(length)` decisions and at the last."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """As in `Conditions`. A file leaves them out if there are none."""
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(self.nodes, self.step_limit, self.max_delay, self.settings)
 
 
 def stride(length: int) -> int:
@@ -83,6 +91,10 @@ _RULES: dict[str, tuple[str, Callable[[Any], object]]] = {
         lambda value: _is_list(value, lambda pair: _is_list(pair, _is_whole) and len(pair) == 2),
     ),
     "checks": ("hexadecimal digits", lambda value: _is_text(value) and re.fullmatch("[0-9a-f]*", value)),
+    "settings": (
+        "a list of pairs of texts",
+        lambda value: _is_list(value, lambda pair: _is_list(pair, _is_text) and len(pair) == 2),
+    ),
 }
 
 
@@ -108,7 +120,7 @@ def load(path: str) -> Schedule:
             f"{VERSION}. Upgrade, or run `stdb explore` again"
         )
     try:
-        return _checked(fields)
+        return _checked({"settings": [], **fields})
     except ValueError as error:
         raise ScheduleError(f"{path} is damaged: {error}") from None
 
@@ -136,6 +148,8 @@ def _frozen(value: Any) -> Any:
 
 def dumps(schedule: Schedule) -> str:
     fields = {"format": FORMAT, "version": VERSION, **schedule._asdict()}
+    if not schedule.settings:
+        del fields["settings"]
     return "{\n" + ",\n".join(f'  "{name}": {json.dumps(value)}' for name, value in fields.items()) + "\n}\n"
 
 

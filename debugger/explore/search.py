@@ -18,15 +18,15 @@ from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
 
-from ...scheduler import settings
-from ...scheduler.choices import Policy
-from ...scheduler.transports import sim  # noqa: F401 (or every fork would import it again)
+from ..source.places import program_place
 from . import policies
-from .failure import Failure, Stuck, place
+from .failure import Stuck
 from .forks import Fork, in_fork
-from .policies.exhaustive import Tree
+from .policies.base import SearchPolicy
+from .policies.exhaustive import ScheduleTree
 from .policies.replay import Replay
-from .target import Attempt, Outcome, Target
+from .target import SearchTarget
+from .trial import FailingRun, Outcome, Trial
 
 _FIRST_RUN_SECONDS = 10.0
 _STALL_SECONDS = 4.0
@@ -40,7 +40,7 @@ class CannotExplore(Exception):
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """The search ends after `runs` or `seconds`, whichever comes first."""
 
     runs: int = sys.maxsize
@@ -55,17 +55,6 @@ class Plan:
         return (self.seed * 1_000_003 + number) % (1 << 63)
 
 
-class Hit(NamedTuple):
-    """A run that failed."""
-
-    number: int
-    """From 1. The lowest wins, so that the result does not depend on which process was quickest."""
-    policy: str
-    random_seed: int
-    failure: Failure
-    picks: dict[int, int]
-
-
 class Baseline(NamedTuple):
     """The run on the default schedule."""
 
@@ -74,8 +63,8 @@ class Baseline(NamedTuple):
     uses_random: bool
 
 
-class _Part(NamedTuple):
-    hit: Hit | None = None
+class _WorkerResult(NamedTuple):
+    failing: FailingRun | None = None
     schedules: int | None = None
     """How many there are in this worker's share, if it ran them all."""
     longest: int = 0
@@ -86,22 +75,24 @@ class Search:
 
     baseline: Baseline
 
-    def __init__(self, target: Target, plan: Plan, progress: Callable[[int], object] | None = None) -> None:
+    def __init__(
+        self, target: SearchTarget, plan: SearchPlan, progress: Callable[[int], object] | None = None
+    ) -> None:
         self.target = target
         self.schedules = 0
         """How many schedules the program has, if every one was run."""
         self.unfinished = 0
         """How many runs were still going when the time was up."""
-        self._longest = 0  # the most choices seen in a run
+        self._longest = 0  # the most decisions seen in a run
         self._plan = plan
         self._progress = progress
         self._creators = policies.sampling()
         self._jobs = plan.jobs or _cores()
         self._deadline = monotonic() + plan.seconds
         self._parent = os.getpid()
-        # Shared with the workers. Each has a cell in each row: runs, runs cut short, and its hit's number.
+        # Each worker has a cell in each row: its runs, those cut short, and the number of one that failed.
         cells = memoryview(mmap.mmap(-1, 3 * 8 * self._jobs)).cast("q")
-        self._runs, self._cut, self._hits = (cells[row::3] for row in range(3))
+        self._runs, self._cut, self._failing_numbers = (cells[row::3] for row in range(3))
 
     @property
     def runs(self) -> int:
@@ -111,20 +102,20 @@ class Search:
     def cut_short(self) -> int:
         return sum(self._cut)
 
-    def run(self) -> Hit | None:
+    def run(self) -> FailingRun | None:
         first = self._run_default()
         if first.failure is not None:
-            return Hit(1, "default", self._plan.random_seed(0), first.failure, {})
+            return FailingRun(1, "default", self._plan.random_seed(0), first.failure, {})
         self._longest = len(first.widths)
         self.schedules = 0 if first.widths or first.cut_short else 1
         for work, jobs in self._stages():
             if monotonic() > self._deadline or self.runs >= self._plan.runs:
                 break
-            if (hit := self._spread(work, jobs)) is not None:
-                return hit
+            if (failing := self._spread(work, jobs)) is not None:
+                return failing
         return None
 
-    def _stages(self) -> Iterator[tuple[Callable[[int], _Part], int]]:
+    def _stages(self) -> Iterator[tuple[Callable[[int], _WorkerResult], int]]:
         plan = self._plan
         if plan.policy == policies.EXHAUSTIVE:
             if not self.schedules:
@@ -160,22 +151,22 @@ class Search:
         places = []
 
         def give_up(number: int, frame: FrameType | None) -> None:
-            places.append(place(outer for outer, _ in walk_stack(frame)))
+            places.append(program_place(outer for outer, _ in walk_stack(frame)))
             raise Stuck
 
         signal.signal(signal.SIGALRM, give_up)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         start = monotonic()
-        outcome = Attempt(self.target, Replay({})).run(self._plan.random_seed(0))
+        outcome = Trial(self.target, Replay({})).run(self._plan.random_seed(0))
         signal.setitimer(signal.ITIMER_REAL, 0)
         uses_random = random.getstate() != random.Random(self._plan.random_seed(0)).getstate()
         return places[0] if places else Baseline(outcome, monotonic() - start, uses_random)
 
-    def _spread(self, work: Callable[[int], _Part], jobs: int) -> Hit | None:
+    def _spread(self, work: Callable[[int], _WorkerResult], jobs: int) -> FailingRun | None:
         """Call `work` with each worker's index, in a process each, until all are done or the time is up."""
         parts = []
         with ExitStack() as stack:
-            running = [stack.enter_context(Fork(partial(_work, work, worker))) for worker in range(jobs)]
+            running = [stack.enter_context(Fork(partial(work, worker))) for worker in range(jobs)]
             # Workers watch the deadline themselves. This margin is for a run that is under way.
             while running and monotonic() < self._deadline + 1:
                 for child in select.select(running, [], [], 0.1)[0]:
@@ -188,7 +179,7 @@ class Search:
         shares = [part.schedules for part in parts if part.schedules is not None]
         if len(shares) == jobs and not self.cut_short:
             self.schedules = 1 + sum(shares)
-        return min((part.hit for part in parts if part.hit), default=None)
+        return min((part.failing for part in parts if part.failing), default=None)
 
     # In the workers
 
@@ -197,22 +188,26 @@ class Search:
         for number in range(first, min(last, self._plan.runs) + 1, step):
             if monotonic() > self._deadline or os.getppid() != self._parent:
                 return
-            if any(self._hits) and any(0 < hit < number for hit in self._hits):
+            if any(self._failing_numbers) and any(0 < failing < number for failing in self._failing_numbers):
                 return
             yield number
 
-    def _try(self, worker: int, policy: Policy, random_seed: int, patience: int = sys.maxsize) -> Outcome:
-        outcome = self.target.afresh(partial(Attempt(self.target, policy, patience).run, random_seed))
+    def _try(
+        self, worker: int, policy: SearchPolicy, random_seed: int, patience: int = sys.maxsize
+    ) -> Outcome:
+        outcome = self.target.afresh(partial(Trial(self.target, policy, patience).run, random_seed))
         self._runs[worker] += 1
         self._cut[worker] += outcome.cut_short
         return outcome
 
-    def _hit(self, worker: int, number: int, policy: str, random_seed: int, outcome: Outcome) -> _Part:
+    def _found(
+        self, worker: int, number: int, policy: str, random_seed: int, outcome: Outcome
+    ) -> _WorkerResult:
         assert outcome.failure is not None
-        self._hits[worker] = number
-        return _Part(Hit(number, policy, random_seed, outcome.failure, outcome.picks))
+        self._failing_numbers[worker] = number
+        return _WorkerResult(FailingRun(number, policy, random_seed, outcome.failure, outcome.picks))
 
-    def _survey(self, done: int, runs: int, steps: int, eager: bool, worker: int) -> _Part:
+    def _survey(self, done: int, runs: int, steps: int, eager: bool, worker: int) -> _WorkerResult:
         """Enumerate for as long as the end may be within the bounds. If `eager`, for a while even if not."""
         left, halfway = self._plan.runs - done, (monotonic() + self._deadline) / 2
 
@@ -224,22 +219,25 @@ class Search:
 
     def _enumerate(
         self, done: int, shares: int, worthwhile: Callable[[int, int, int], bool], worker: int
-    ) -> _Part:
-        tree, random_seed = Tree(self.baseline.outcome.widths, worker, shares), self._plan.random_seed(0)
+    ) -> _WorkerResult:
+        tree, random_seed = (
+            ScheduleTree(self.baseline.outcome.widths, worker, shares),
+            self._plan.random_seed(0),
+        )
         numbers = self._numbers(done + 1 + worker, self._plan.runs, shares)
         ran = longest = steps = 0
         for picks in tree:
             number = next(numbers, None)
             if number is None or not worthwhile(ran, tree.pending, steps):
-                return _Part(longest=longest)
+                return _WorkerResult(longest=longest)
             outcome = self._try(worker, Replay(picks), random_seed)
             if outcome.failure is not None:
-                return self._hit(worker, number, policies.EXHAUSTIVE, random_seed, outcome)
+                return self._found(worker, number, policies.EXHAUSTIVE, random_seed, outcome)
             tree.grow(picks, outcome.widths)
-            ran, longest, steps = ran + 1, max(longest, len(outcome.widths)), steps + outcome.steps
-        return _Part(schedules=ran, longest=longest)
+            ran, longest, steps = ran + 1, max(longest, len(outcome.widths)), steps + sum(outcome.steps)
+        return _WorkerResult(schedules=ran, longest=longest)
 
-    def _sample(self, done: int, last: int, worker: int) -> _Part:
+    def _sample(self, done: int, last: int, worker: int) -> _WorkerResult:
         names = list(self._creators) if self._plan.policy == policies.MIX else [self._plan.policy]
         horizons = max(len(self.baseline.outcome.widths), 4), max(self._longest, 4)
         patience = 4 * max(horizons) + 1000
@@ -250,13 +248,8 @@ class Search:
             policy = self._creators[name](draws, draws.choice(horizons))
             outcome = self._try(worker, policy, random_seed, patience)
             if outcome.failure is not None:
-                return self._hit(worker, number, name, random_seed, outcome)
-        return _Part()
-
-
-def _work(work: Callable[[int], _Part], worker: int) -> _Part:
-    with settings.overriding(settings.current._replace(spares=[])):
-        return work(worker)
+                return self._found(worker, number, name, random_seed, outcome)
+        return _WorkerResult()
 
 
 def _cores() -> int:

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from time import monotonic
 
-from ...scheduler.choices import Policy
-from .holds import Holding, Holds, Noting
+from .holds import HoldPolicy, HoldRecorder, Holds
+from .policies.base import SearchPolicy
 from .policies.replay import Replay
-from .search import Hit
-from .target import Attempt, Outcome, Target
+from .target import SearchTarget
+from .trial import FailingRun, Outcome, Trial
 
 _MAX_RUNS = 3000
 _LONE_HOLDS = 40
 
 
-def shrink(target: Target, hit: Hit, seconds: float) -> Hit:
+def shrink(target: SearchTarget, failing: FailingRun, seconds: float) -> FailingRun:
     """A run with the same failure and as few and short holds as could be found in `seconds`."""
-    shrinker = _Shrinker(target, hit, monotonic() + seconds)
-    if shrinker.improves(Replay(hit.picks)):
+    shrinker = _Shrinker(target, failing, monotonic() + seconds)
+    if shrinker.improves(Replay(failing.picks)):
         shrinker.shrink()
     return shrinker.best
 
@@ -28,24 +28,24 @@ def _size(holds: Holds) -> tuple[int, int]:
 
 
 class _Shrinker:
-    def __init__(self, target: Target, hit: Hit, deadline: float) -> None:
-        self.best = hit
+    def __init__(self, target: SearchTarget, failing: FailingRun, deadline: float) -> None:
+        self.best = failing
         self._holds: Holds = {}
         self._size: tuple[float, float] = float("inf"), 0
         self._target = target
         self._deadline = deadline
         self._runs = 0
-        self._long = 2 * max(hit.picks, default=0) + 20  # a hold that lasts for as long as it can matter
+        self._long = 2 * max(failing.picks, default=0) + 20  # a hold that lasts for as long as it can matter
 
-    def improves(self, policy: Policy) -> bool:
+    def improves(self, policy: SearchPolicy) -> bool:
         """Run once, and keep the run if it fails in the same way with less out of turn."""
         if self._spent():
             return False
         self._runs += 1
 
         def job() -> tuple[Outcome, Holds]:
-            noting = Noting(policy)
-            return Attempt(self._target, noting).run(self.best.random_seed), noting.holds
+            recorder = HoldRecorder(policy)
+            return Trial(self._target, recorder).run(self.best.random_seed), recorder.holds
 
         outcome, holds = self._target.afresh(job)
         if outcome.failure != self.best.failure or _size(holds) >= self._size:
@@ -61,11 +61,11 @@ class _Shrinker:
             before = self._size
             longest = sorted(self._holds, key=self._holds.__getitem__, reverse=True)[:_LONE_HOLDS]
             if len(longest) > 1:
-                any(self.improves(Holding({key: self._long})) for key in longest)
+                any(self.improves(HoldPolicy({key: self._long})) for key in longest)
             self._drop_holds()
             self._shorten_holds()
             if before == self._size and len(self._holds) > 1:
-                any(self.improves(Holding(holds)) for holds in self._trades())
+                any(self.improves(HoldPolicy(holds)) for holds in self._trades())
 
     def _spent(self) -> bool:
         return self._runs >= _MAX_RUNS or monotonic() > self._deadline
@@ -90,7 +90,7 @@ class _Shrinker:
                 # With less in the way, the others may have to last longer to have the same effect.
                 longer = {key: 2 * times + 1 for key, times in rest.items()}
                 tries = rest, longer, dict.fromkeys(rest, self._long)
-                if not any(self.improves(Holding(holds)) for holds in tries):
+                if not any(self.improves(HoldPolicy(holds)) for holds in tries):
                     start += span
 
     def _shorten_holds(self) -> None:
@@ -98,7 +98,7 @@ class _Shrinker:
             low = 0
             while (high := self._holds.get(key, 0)) - low > 1 and not self._spent():
                 middle = (low + high) // 2
-                if not self.improves(Holding({**self._holds, key: middle})):
+                if not self.improves(HoldPolicy({**self._holds, key: middle})):
                     low = middle
 
     def _trades(self) -> Iterator[Holds]:

@@ -9,22 +9,22 @@ import re
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 
-from ...scheduler import run
-from ...scheduler.choices import MAX_DELAY
-from ...scheduler.settings import MAX_NODES
-from ...scheduler.view import running_node
+from ..runtimes.choices import Conditions, Explorable
 from ..script import HASH_SEED
-from . import policies, replay
+from . import policies
+from .attaching import known_runtimes, max_nodes
 from .policies.replay import Replay
+from .replay import PendingReplay, Replayer
 from .report import Report, investigate
 from .schedule import MAX_SECONDS, Schedule, save_as_new
-from .search import Plan
-from .target import STEP_LIMIT, Attempt, Target
+from .search import SearchPlan
+from .target import DEFAULTS, SearchTarget
+from .trial import Trial
 
 RUNS, SECONDS = 500, 10.0
 
@@ -52,8 +52,8 @@ def explore(
     seconds: float | None = None,
     seed: int = 0,
     policy: str = policies.MIX,
-    steps: int = STEP_LIMIT,
-    max_delay: float = MAX_DELAY,
+    steps: int = DEFAULTS.step_limit,
+    max_delay: float = DEFAULTS.max_delay,
     jobs: int | None = None,
 ) -> Report:
     """Call `function(*args)` under many schedules, and raise its failure if it has one.
@@ -65,29 +65,35 @@ def explore(
     __tracebackhide__ = True
     if not callable(function):
         raise TypeError(f"explore() takes a function, not {type(function).__name__}: write explore(f, *args)")
-    if running_node() is not None:
+    if any(runtime.is_running() for runtime in known_runtimes()):
         raise RuntimeError("explore() cannot be called inside run()")
     _check(policy, seed, max_delay, seconds, nodes=nodes, runs=runs, steps=steps, jobs=jobs)
-    call = (
-        partial(run, function, *args) if inspect.iscoroutinefunction(function) else partial(function, *args)
-    )
-    target = Target(call, nodes, steps, max_delay, isolated=True)
+    call = _as_program(function, args, known_runtimes())
+    target = SearchTarget(call, Conditions(nodes, steps, max_delay), isolated=True)
     caller = _caller()
     caller.calls += 1
     name = f"{caller.name} #{caller.calls}"
     state = random.getstate()
     try:
-        if replay.awaited is not None:
-            return _replay(target, name, replay.awaited)
+        if PendingReplay.current is not None:
+            return _replay(target, name, PendingReplay.current)
         if runs is None and seconds is None:
             runs, seconds = RUNS, SECONDS
-        report = investigate(target, Plan(runs or sys.maxsize, seconds or inf, seed, policy, jobs or 0))
+        report = investigate(target, SearchPlan(runs or sys.maxsize, seconds or inf, seed, policy, jobs or 0))
         if report.failed:
             _fail(target, report, name, caller)
-        _run_by_default(target, Plan(seed=seed))
+        _run_by_default(target, SearchPlan(seed=seed))
         return report
     finally:
         random.setstate(state)
+
+
+def _as_program(
+    function: Callable[..., object], args: tuple[object, ...], runtimes: Sequence[Explorable]
+) -> Callable[[], object]:
+    if not inspect.iscoroutinefunction(function):
+        return partial(function, *args)
+    return next(filter(None, (runtime.as_main(function, args) for runtime in runtimes)))
 
 
 def _check(policy: str, seed: int, max_delay: float, seconds: float | None, **counts: int | None) -> None:
@@ -102,7 +108,7 @@ def _check(policy: str, seed: int, max_delay: float, seconds: float | None, **co
         if not isinstance(value, (int, float)) or not least <= value <= MAX_SECONDS:
             raise ValueError(f"{name} must be a number from {least} to {MAX_SECONDS:,}, not {value!r}")
     for name, count in counts.items():
-        most = {"nodes": MAX_NODES, "jobs": 512}.get(name, sys.maxsize)
+        most = {"nodes": max_nodes(), "jobs": 512}.get(name, sys.maxsize)
         if count is not None and (type(count) is not int or not 1 <= count <= most):
             raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {count!r}")
 
@@ -113,44 +119,45 @@ def _caller() -> Caller:
     return caller or _script
 
 
-def _run_by_default(target: Target, plan: Plan) -> None:
+def _run_by_default(target: SearchTarget, plan: SearchPlan) -> None:
     """A run in this process, for coverage and for whatever the test looks at afterwards."""
     __tracebackhide__ = True
-    attempt = Attempt(target, Replay({}))
-    if attempt.run(plan.random_seed(0)).failure is not None and attempt.error is not None:
-        raise attempt.error
+    trial = Trial(target, Replay({}))
+    if trial.run(plan.random_seed(0)).failure is not None and trial.error is not None:
+        raise trial.error
 
 
-def _replay(target: Target, name: str, awaited: replay.Awaited) -> Report:
+def _replay(target: SearchTarget, name: str, pending: PendingReplay) -> Report:
     """Under `stdb --replay` nothing is searched."""
     __tracebackhide__ = True
-    if awaited.schedule.call != name:
-        _run_by_default(target, Plan())
+    if pending.schedule.call != name:
+        _run_by_default(target, SearchPlan())
         return Report("Ran the default schedule only, on the way to a replay.", 1)
-    awaited.reached = True
+    pending.reached = True
     try:
-        with replay.following(awaited.schedule):
+        with Replayer(pending.schedule, target.runtimes):
             target.call()
     except BaseException as error:
-        awaited.error = error
+        pending.error = error
         raise
     raise AssertionError("a replay ends with its failure or with Departure")
 
 
-def _fail(target: Target, report: Report, name: str, caller: Caller) -> None:
+def _fail(target: SearchTarget, report: Report, name: str, caller: Caller) -> None:
     """Raise the failure itself where that is safe, so that pytest shows its frames and values."""
     __tracebackhide__ = True
-    schedule = report.schedule
-    if schedule is None:
+    schedule, failure = report.schedule, report.failure
+    if schedule is None or failure is None:
         raise AssertionError(report.text())
-    if schedule.failure in ("Stuck", "StepLimit", "SystemExit", "KeyboardInterrupt"):
+    if failure.kind in ("stuck", "step limit") or failure.name in ("SystemExit", "KeyboardInterrupt"):
         raise AssertionError(f"{report.text()}\n\n{_save(schedule, name, caller)}")
     try:
-        with replay.following(schedule):
+        with Replayer(schedule, target.runtimes):
             target.call()
     except BaseException as error:
         if schedule.failure not in ("Skipped", "XFailed"):
-            error.add_note(f"\n{report.text(with_error=False)}\n\n{_save(schedule, name, caller)}")
+            note = f"\n{report.text(with_error=False)}\n\n{_save(schedule, name, caller)}"
+            vars(error).setdefault("__notes__", []).append(note)  # a frozen dataclass refuses `add_note`
         raise
 
 

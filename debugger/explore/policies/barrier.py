@@ -9,13 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from ....scheduler import view
-from ....scheduler.choices import Option, Policy
-from ....scheduler.remote.message import Message
+from ...runtimes.choices import C, ControlledRun
+from .base import SearchPolicy
 from .lottery import Lottery
 
 
-def create(random: Random, horizon: int) -> Policy:
+def create(random: Random, horizon: int) -> SearchPolicy:
     return Barrier(random, horizon)
 
 
@@ -26,23 +25,19 @@ class Barrier(Lottery):
         self._held: dict[object, bool] = {}
         self._left = self._patience = 2 * horizon
 
-    def choose(self, options: Sequence[Option]) -> int:
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         self._left -= 1
         if not self._left:
             # The others may be polling for something that only a held thread can do.
             self._left = self._patience
             self._held.clear()
             self.tickets.clear()
-        return super().choose(options)
+        return super().choose(run, choices)
 
-    def ticket(self, option: Option) -> float:
-        subject = option.subject
-        if subject is None:
-            return 0.0 if option.kind == "wait" else self.draw()
-        if isinstance(subject, Message):
-            site: object = subject.kind, subject.source == 0, subject.dest == 0
-        else:
-            site = tuple((frame.f_code.co_firstlineno, frame.f_lasti) for frame in view.frames(subject)[:4])
-        if site not in self._held:
-            self._held[site] = self.draw() < self._share
-        return self.draw() - self._held[site]
+    def ticket(self, run: ControlledRun[C], choice: C) -> float:
+        place = run.place(choice)
+        if place is None:
+            return 0.0 if run.kind(choice) == "clock" else self.draw()
+        if place not in self._held:
+            self._held[place] = self.draw() < self._share
+        return self.draw() - self._held[place]

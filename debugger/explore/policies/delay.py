@@ -1,4 +1,4 @@
-"""The default schedule, except that a few options are held back when their turn comes.
+"""The default schedule, except that a few choices are held back when their turn comes.
 
 Best for long runs that need almost everything to go as usual, and one or two things to be late.
 """
@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from ....scheduler.choices import Option, Policy
-from ..record import Identity, identity
+from ...runtimes.choices import C, ControlledRun, Identity
+from .base import SearchPolicy
 
 
-def create(random: Random, horizon: int) -> Policy:
+def create(random: Random, horizon: int) -> SearchPolicy:
     return Delay(random, horizon)
 
 
@@ -26,15 +26,16 @@ class Delay:
         self._held_until: dict[Identity, int] = {}
         self._made = 0
 
-    def choose(self, options: Sequence[Option]) -> int:
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         now = self._made
         self._made += 1
         if now in self._spans:
-            self._held_until[identity(options[self._first_free(options, now)])] = now + self._spans[now]
-        return self._first_free(options, now) if self._held_until else 0
+            held = choices[self._first_free(run, choices, now)]
+            self._held_until[run.identity(held)] = now + self._spans[now]
+        return self._first_free(run, choices, now) if self._held_until else 0
 
-    def _first_free(self, options: Sequence[Option], now: int) -> int:
-        for index, option in enumerate(options):
-            if self._held_until.get(identity(option), 0) <= now:
+    def _first_free(self, run: ControlledRun[C], choices: Sequence[C], now: int) -> int:
+        for index, choice in enumerate(choices):
+            if self._held_until.get(run.identity(choice), 0) <= now:
                 return index
         return 0

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 Picks = dict[int, int]
 
 
-class Tree:
+class ScheduleTree:
     """Yields the picks of each schedule after the default one. Tell it each run's widths with `grow`.
 
-    A run's widths are the numbers of options at its choices. The trees of `share` 0 to `shares - 1` split
+    A run's widths are the numbers of choices at its decisions. The trees of `share` 0 to `shares - 1` split
     the schedules among them.
     """
 
@@ -32,8 +32,8 @@ class Tree:
     def __iter__(self) -> Iterator[Picks]:
         while self._parents:
             picks, later = self._parents.popleft()
-            for choice, width in enumerate(later, max(picks, default=-1) + 1):
+            for decision, width in enumerate(later, max(picks, default=-1) + 1):
                 for pick in range(1, width):
                     self.pending -= 1
-                    if picks or (choice + pick) % self._shares == self._share:
-                        yield {**picks, choice: pick}
+                    if picks or (decision + pick) % self._shares == self._share:
+                        yield {**picks, decision: pick}

@@ -1,6 +1,6 @@
-"""Each option draws a ticket when it appears and keeps it until it is taken. The highest ticket goes first.
+"""Each choice draws a ticket when it appears and keeps it until it is taken. The highest ticket goes first.
 
-An option with a low ticket waits through many others, while those switch as freely as under `uniform`.
+A choice with a low ticket waits through many others, while those switch as freely as under `uniform`.
 This is the basic form of partial order sampling (Yuan, Yang and Gu, 2018).
 """
 
@@ -9,17 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from ....scheduler.choices import Option, Policy
-from ....scheduler.remote.message import Message
+from ...runtimes.choices import C, ControlledRun
+from .base import SearchPolicy
 
 
-def create(random: Random, horizon: int) -> Policy:
+def create(random: Random, horizon: int) -> SearchPolicy:
     return Lottery(random)
-
-
-def _key(option: Option) -> object:
-    subject = option.subject
-    return option if subject is None or isinstance(subject, Message) else subject.id
 
 
 class Lottery:
@@ -28,15 +23,15 @@ class Lottery:
         self.tickets: dict[object, float] = {}
         self.winning = 0.0
 
-    def ticket(self, option: Option) -> float:
+    def ticket(self, run: ControlledRun[C], choice: C) -> float:
         return self.draw()
 
-    def choose(self, options: Sequence[Option]) -> int:
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         tickets = self.tickets
-        keys = [_key(option) for option in options]
-        for key, option in zip(keys, options, strict=True):
+        keys = [run.key(choice) for choice in choices]
+        for key, choice in zip(keys, choices, strict=True):
             if key not in tickets:
-                tickets[key] = self.ticket(option)
+                tickets[key] = self.ticket(run, choice)
         best = max(keys, key=tickets.__getitem__)
         self.winning = tickets.pop(best)
         return keys.index(best)

@@ -10,22 +10,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from ....scheduler.choices import Option, Policy
-from ....scheduler.remote.message import Message
+from ...runtimes.choices import C, ControlledRun
+from .base import SearchPolicy
 
 _CHANGES = (0, 1, 1, 2, 2, 3, 5)
-_WAIT = -1
+_CLOCK = object()
+"""Stands for the owner of a choice that lets time pass."""
 
 
-def create(random: Random, horizon: int) -> Policy:
+def create(random: Random, horizon: int) -> SearchPolicy:
     return PCT(random, horizon)
-
-
-def _owner(option: Option) -> object:
-    kind, node, subject = option
-    if subject is None:
-        return _WAIT if kind == "wait" else -2 - node
-    return (subject.source, node) if isinstance(subject, Message) else subject.id
 
 
 class PCT:
@@ -34,18 +28,22 @@ class PCT:
         self._changes = {int(draw() * horizon) for _ in range(random.choice(_CHANGES))}
         self._chains = draw() < 0.5
         # New priorities lie above 0 and lowered ones below, so at 0 the clock outruns only the lowered.
-        self._priorities: dict[object, float] = {_WAIT: 0.0 if draw() < 0.5 else draw()}
+        self._priorities: dict[object, float] = {_CLOCK: 0.0 if draw() < 0.5 else draw()}
         self._patience = horizon if draw() < 0.5 else 4 + int(horizon ** draw())
         self._made = 0
         self._streak = 0
-        self._last: object = _WAIT
+        self._last: object = _CLOCK
 
-    def choose(self, options: Sequence[Option]) -> int:
+    def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         priorities = self._priorities
-        owners = [_owner(option) for option in options]
-        for owner in owners:
-            if owner not in priorities:
-                inherits = self._chains and self._last != _WAIT and self._last not in owners
+        owners = [run.owner(choice) for choice in choices]
+        for index, owner in enumerate(owners):
+            if owner in priorities:
+                continue
+            if run.kind(choices[index]) == "clock":
+                owners[index] = _CLOCK
+            else:
+                inherits = self._chains and self._last != _CLOCK and self._last not in owners
                 priorities[owner] = (inherits and priorities.pop(self._last, 0.0)) or self._draw()
         best = max(owners, key=priorities.__getitem__)
         self._streak = self._streak + 1 if best == self._last else 0

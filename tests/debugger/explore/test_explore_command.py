@@ -63,14 +63,14 @@ def test_arguments_and_nodes_reach_the_program_and_the_record(cli, write):
 def test_the_order_of_sets_is_that_of_a_replay(cli, write):
     program = write("raise SystemExit(f'hash {hash(\"a\")}')")
     found = python(
-        "-m", "stackthreads.ui.explore", program, environment={**os.environ, "PYTHONHASHSEED": "7"}
+        "-m", "stackthreads.ui", "explore", program, environment={**os.environ, "PYTHONHASHSEED": "7"}
     )
     assert found.returncode == 1
     assert python(program).stderr.strip() in found.stdout
 
 
 def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_the_search(tmp_path):
-    words = ["-m", "stackthreads.ui.explore", str(SAMPLES / "philosophers_fixed.py"), "--seconds", "100"]
+    words = ["-m", "stackthreads.ui", "explore", str(SAMPLES / "philosophers_fixed.py"), "--seconds", "100"]
     with pexpect.spawn(sys.executable, words, cwd=tmp_path, env={**os.environ, "TERM": "xterm"}) as terminal:
         terminal.expect(r"Exploring.*\d\d runs")
         terminal.sendintr()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from exploring_tools import python
 
 from stackthreads import Channel, node_count, reply, run, spawn, touch
 from stackthreads.debugger.explore import explore
+from stackthreads.debugger.explore.replay import replaying
+from stackthreads.debugger.explore.schedule import load
 
 TESTS = """
     import unittest
@@ -141,3 +144,21 @@ def test_the_stdb_fixture_closes_its_debuggers_and_shows_their_transcripts_on_fa
     assert out.count(" stdb transcript ") == 2
     assert "started with ('a.py', 'x') {'nodes': 2}" in out
     assert "quiet.py" not in out
+
+
+@dataclass(frozen=True, slots=True)
+class Refused(Exception):
+    node: int
+
+
+def refuses_second():
+    if run(first) == 2:
+        raise Refused(2)
+
+
+def test_a_frozen_exception_is_raised_with_its_note_and_escapes_a_replay():
+    with pytest.raises(Refused) as failure:
+        explore(refuses_second, nodes=3)
+    schedule = load(shlex.split(re.search("stdb --replay .*", failure.value.__notes__[-1])[0])[2])
+    with pytest.raises(Refused), replaying(schedule._replace(call=schedule.call.replace("#1", "#2"))):
+        explore(refuses_second, nodes=3)

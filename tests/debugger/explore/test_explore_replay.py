@@ -198,3 +198,27 @@ def test_fuzzed_files_are_refused_or_depart_or_replay(late):
         assert ending.type is not AssertionError or ending.match("3 squared is not 4")
         endings.add(ending.type)
     assert len(endings) == 3
+
+
+@pytest.mark.parametrize("options", ["frozen=True", "slots=True", "frozen=True, slots=True"])
+def test_an_exception_that_is_a_dataclass_is_reported_and_replayed(cli, write, options):
+    program = write(f"""
+        from dataclasses import dataclass
+        @dataclass({options})
+        class Overdrawn(Exception):
+            amount: int
+        async def main():
+            inbox = Channel()
+            for node in (1, 2):
+                spawn(reply, inbox, node, on=node)
+            return await touch(inbox)
+        if run(main, nodes=3) == 2:
+            raise Overdrawn(5)
+    """)
+    code, out, _ = cli(program, "--out", SAVED)
+    assert code == 1
+    assert "Overdrawn: 5" in out
+    assert load(SAVED).failure == "Overdrawn"
+    with pytest.raises(Exception, match="5") as failure:
+        replay(program)
+    assert failure.typename == "Overdrawn"

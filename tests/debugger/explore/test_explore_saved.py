@@ -8,6 +8,7 @@ import pytest
 from exploring_tools import HERE, SAMPLES
 
 from stackthreads import Deadlock
+from stackthreads.debugger.explore.attaching import known_runtimes
 from stackthreads.debugger.explore.failure import Failure
 from stackthreads.debugger.explore.replay import replaying
 from stackthreads.debugger.explore.schedule import load
@@ -26,7 +27,7 @@ def test_a_version_1_schedule_replays_whole(monkeypatch, path):
     schedule = load(str(path))
     with pytest.raises((AssertionError, Deadlock, ExceptionGroup)) as raised, replaying(schedule):
         run_script(monkeypatch, schedule.program, *schedule.args)
-    assert Failure.of(raised.value).name == schedule.failure
+    assert Failure.of(raised.value, known_runtimes()).name == schedule.failure
 
 
 SEEDED = {

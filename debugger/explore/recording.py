@@ -1,0 +1,67 @@
+"""Watching the failing run once more, for all that its report and its schedule file hold."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..runtimes.choices import C, ControlledRun
+from ..tracebacks import format_error
+from .checksums import checks, checksum
+from .failure import Failure
+from .forks import send_output_to
+from .policies.replay import Replay
+from .story import Story
+from .target import SearchTarget
+from .trial import FailingRun, Trial
+
+_OUTPUT_BYTES, _OUTPUT_LINES = 2000, 10
+
+
+class Recording(NamedTuple):
+    failure: Failure | None
+    error: str
+    output: str
+    """The last lines that the program wrote."""
+    story: list[str]
+    length: int
+    picks: list[tuple[int, int]]
+    checks: str
+
+
+def record(target: SearchTarget, failing: FailingRun) -> Recording:
+    """Run it again. Call this in a fork, for it takes over the process's output."""
+    trial = _RecordedTrial(target, Replay(failing.picks))
+    with tempfile.TemporaryFile() as output:
+        stream = send_output_to(output.fileno())
+        failure = trial.run(failing.random_seed).failure
+        if not stream.closed:
+            stream.flush()
+        output.seek(max(output.seek(0, 2) - _OUTPUT_BYTES, 0))
+        written = output.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES:]
+    traceback = "" if trial.error is None else format_error(trial.error).rstrip()
+    error = "\n\n".join(filter(None, [traceback, *("\n".join(run.diagnosis()) for run in trial.runs)]))
+    sums = trial.sums
+    return Recording(
+        failure, error, "\n".join(written), trial.story.lines(), len(sums), trial.out_of_turn, checks(sums)
+    )
+
+
+class _RecordedTrial(Trial):
+    purpose = "record"
+
+    def __init__(self, target: SearchTarget, policy: Replay) -> None:
+        super().__init__(target, policy)
+        self.sums: list[int] = []
+        self.out_of_turn: list[tuple[int, int]] = []
+        self.story = Story()
+
+    def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
+        pick = super().decide(run, choices) if len(choices) > 1 else 0
+        if pick:
+            self.out_of_turn.append((len(self.sums), pick))
+        self.sums.append(checksum(self.sums[-1] if self.sums else 0, run, choices))
+        if not run.failed:
+            self.story.note(run, choices, pick)
+        return pick

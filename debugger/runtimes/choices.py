@@ -1,0 +1,143 @@
+"""What a runtime gives so that its programs can be searched, shrunk and replayed.
+
+A run is a row of decisions. At each, the runtime lists its choices, which are the things that could legally
+happen next, and is told which one to take. To join the search, a runtime's folder has a module `exploring`
+whose `RUNTIME` is an `Explorable`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from math import inf
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+C = TypeVar("C")
+"""A choice, in whatever form the runtime has it. Only its `ControlledRun` looks inside, so none is copied."""
+
+ChoiceKind = Literal["continue", "resume", "arrival", "clock", "fault"]
+"""
+continue  a node goes on with what it was doing
+resume    a thread that is ready gets its turn
+arrival   something reaches a node: a message, a timer, the result of a job
+clock     time passes, though there is work to do
+fault     something breaks; these come last among the choices, and never first
+"""
+
+Identity = tuple[str | int, ...]
+Verdict = Literal["deadlock", "step limit"]
+Purpose = Literal["search", "record", "replay"]
+
+Decide = Callable[["ControlledRun[Any]", Sequence[Any]], int]
+"""Gives the index of the choice to take. Always taking the first must give the schedule of a plain run."""
+
+
+class Conditions(NamedTuple):
+    """What a run must keep to. A schedule file holds all of it."""
+
+    nodes: int | None = None
+    """None leaves the program's own count alone."""
+    step_limit: int = 100_000
+    max_delay: float = 0.1
+    """Virtual seconds by which the choices may let anything be late."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """Names and values that only some runtime understands, such as the faults to offer."""
+
+
+class ControlledRun(ABC, Generic[C]):
+    """A runtime for the length of one run of the program. It is asked about a choice only while deciding."""
+
+    steps = 0
+    """Grows while the run makes progress. It stays 0 if the program does not use this runtime."""
+    failed = False
+    """Whether the failure has happened, and the decisions that remain are only of cleanup."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions = conditions
+
+    @abstractmethod
+    def identity(self, choice: C) -> Identity:
+        """Names a choice from run to run, and through edits that change no event. Files keep its checksum."""
+
+    def key(self, choice: C) -> Hashable:
+        """Equal from one decision to the next, while the choice waits. It need not hold from run to run."""
+        return self.identity(choice)
+
+    def owner(self, choice: C) -> Hashable:
+        """The thread, link or node that it belongs to. The choices of a decision have different owners."""
+        return self.identity(choice)
+
+    def place(self, choice: C) -> Hashable | None:
+        """Equal for choices that stand at the same point of the program. None if it has no such point."""
+        return None
+
+    @abstractmethod
+    def words(self, choice: C) -> str:
+        """A phrase for the story, such as "the reply 4 from node 1 to node 0". Asked only when recording."""
+
+    def kind(self, choice: C) -> ChoiceKind:
+        return "resume"
+
+    def node(self, choice: C) -> int:
+        """Where it would happen."""
+        return 0
+
+    def clock(self) -> float:
+        return 0.0
+
+    def next_timer(self) -> float:
+        """The time that a "clock" choice leads to."""
+        return inf
+
+    def whereabouts(self) -> str:
+        """Where the program is, such as "with <0.1.0> in main at app.py:9". Asked only when replaying."""
+        return ""
+
+    def abort(self, error: Exception) -> None:
+        """End a replay with `error`. If this returns, the answer to the present decision means nothing."""
+        raise error
+
+    def was_polling(self) -> bool:
+        """After the step limit: whether the run was only spinning until a timer, and so might have ended."""
+        return False
+
+    def diagnosis(self) -> Sequence[str]:
+        """After a recording: lines to show below the traceback."""
+        return ()
+
+    def detach(self) -> None:
+        """The program has ended. Undo what `Explorable.attach` did."""
+
+
+class Explorable(ABC):
+    """A runtime whose decisions can be made for it."""
+
+    entry_point: str
+    """What a program calls to use it, such as "stackthreads.run()"."""
+    advice = ""
+    """For a program that has only one schedule: what it takes to have more."""
+    max_nodes = 1
+
+    @abstractmethod
+    def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> ControlledRun[Any]:
+        """Have `decide` make the decisions of the program that is about to run.
+
+        Every runtime is attached to every run, so one that is dear to set up waits for the program to import
+        it. A search is not told of decisions that have one choice. A recording and its replay are told of
+        the same decisions as each other, and may be told of those too, to notice a departure sooner.
+        """
+
+    def preload(self) -> None:  # noqa: B027 (optional)
+        """Load what a first run would. This process is about to fork for a run, and may do so often."""
+
+    def verdict(self, error: BaseException) -> Verdict | None:
+        """What `error` means, if this runtime raised it to end a run. No line of the program is at fault."""
+        return None
+
+    def is_running(self) -> bool:
+        """Whether the caller is one of its threads."""
+        return False
+
+    def as_main(self, function: Callable[..., object], args: Sequence[object]) -> Callable[[], object] | None:
+        """What runs an `async def` as a whole program. None if it is not this runtime's to run."""
+        return None

@@ -1,0 +1,55 @@
+"""Our own runtime, as the search finds it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from traceback import walk_tb
+
+from ....scheduler import run, view
+from ....scheduler.errors import Deadlock, StepLimit
+from ....scheduler.settings import MAX_NODES, Overrides, overriding
+from ..choices import Conditions, Decide, Explorable, Purpose, Verdict
+from .choices import SimRun
+from .recording import RecordedSimRun
+from .replaying import ReplayedSimRun
+
+_RUNS: dict[Purpose, type[SimRun]] = {"search": SimRun, "record": RecordedSimRun, "replay": ReplayedSimRun}
+
+
+class ExplorableSim(Explorable):
+    entry_point = "stackthreads.run()"
+    advice = (
+        "On one node a thread runs until it blocks, and a new or woken thread runs at once. Other orders "
+        "need threads that sleep or time out, or threads on several nodes."
+    )
+    max_nodes = MAX_NODES
+
+    def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> SimRun:
+        return _RUNS[purpose](conditions, decide)
+
+    def preload(self) -> None:
+        _run_nothing()
+
+    def verdict(self, error: BaseException) -> Verdict | None:
+        if not isinstance(error, (Deadlock, StepLimit)):
+            return None
+        frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+        if frames and not view.in_runtime(frames[-1].f_code.co_filename):
+            return None  # the program raised it
+        return "deadlock" if isinstance(error, Deadlock) else "step limit"
+
+    def is_running(self) -> bool:
+        return view.running_node() is not None
+
+    def as_main(self, function: Callable[..., object], args: Sequence[object]) -> Callable[[], object]:
+        return partial(run, function, *args)
+
+
+@cache
+def _run_nothing() -> None:
+    with overriding(Overrides()):
+        run(int)
+
+
+RUNTIME = ExplorableSim()

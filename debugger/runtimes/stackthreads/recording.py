@@ -1,0 +1,128 @@
+"""A run of `sim` that is recorded: words for its choices, and why it reached the step limit."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from traceback import walk_stack
+from typing import Any
+
+from ....scheduler import control, events, hooks, view
+from ....scheduler.choices import Option
+from ....scheduler.errors import StepLimit
+from ....scheduler.view import Message, Node
+from ...source.places import program_place, short_name
+from ..choices import Conditions, Decide
+from .choices import SimRun, top_of
+
+_NOUNS = {
+    "reply": "the reply",
+    "send": "the message",
+    "value": "the value",
+    "kill": "the kill",
+    "down": "the news of a thread's end",
+    "lost": "the news of a lost node",
+    "take": "the touch",
+    "peek": "the wait_any",
+    "hurry": "the end of a wait",
+    "refund": "the value given back",
+}
+
+
+class RecordedSimRun(SimRun):
+    def __init__(self, conditions: Conditions, decide: Decide) -> None:
+        super().__init__(conditions, decide)
+        self._functions: dict[int | None, str] = {}
+        self._messages: dict[tuple[int, int, int], str] = {}
+        self._diagnosis: list[str] = []
+        hooks.listen(self._forked, events.Forked)
+        hooks.listen(self._sent, events.Sent)
+        hooks.listen(self._fatal, events.Fatal)
+
+    def detach(self) -> None:
+        hooks.unlisten(self._forked, events.Forked)
+        hooks.unlisten(self._sent, events.Sent)
+        hooks.unlisten(self._fatal, events.Fatal)
+        super().detach()
+
+    def choose(self, options: Sequence[Option]) -> Option:
+        if len(options) == 1:
+            self._decide(self, options)
+        return super().choose(options)
+
+    def words(self, choice: Option) -> str:
+        kind, index, subject = choice
+        if isinstance(subject, Message):
+            return self._messages.get(_key(subject), f"{_noun(subject)} {_route(subject)}")
+        thread = subject or top_of(index)
+        if thread is None:
+            return super().words(choice)
+        who = f"{thread.pid} {program_place(view.frames(thread))}".rstrip()
+        if kind != "timer":
+            return f"the turn of {who}"
+        wait = view.wait_of(thread)
+        asleep = wait is not None and view.wait_kind(wait) == "sleep"
+        return f"the {'end of the sleep' if asleep else 'timeout'} of {who}"
+
+    def diagnosis(self) -> Sequence[str]:
+        return self._diagnosis
+
+    def _forked(self, event: events.Forked) -> None:
+        function: Any = getattr(event.function, "func", event.function)
+        self._functions[view.id_of(event.child)] = short_name(getattr(function, "__qualname__", ""))
+
+    def _sent(self, event: events.Sent) -> None:
+        message = event.message
+        if message.kind in ("future", "spawn", "result"):
+            noun = "result" if message.kind == "result" else "call"
+            what = f"the {noun} of {self._functions.get(view.target_thread(message)) or 'a function'}"
+        elif message.kind in ("reply", "send"):
+            what = f"{_noun(message)} {_brief(event.value)}"
+        else:
+            what = _noun(message)
+        top = view.top(event.node)
+        where = program_place(view.frames(top)) if top and message.kind != "result" else ""
+        self._messages[_key(message)] = f"{what} {_route(message)}" + (f" (sent {where})" if where else "")
+
+    def _fatal(self, event: events.Fatal) -> None:
+        self.failed = True
+        if isinstance(event.error, StepLimit):
+            self._diagnosis = _why_unfinished(event.node)
+
+
+def _key(message: Message) -> tuple[int, int, int]:
+    return message.source, message.creation, message.number
+
+
+def _noun(message: Message) -> str:
+    return _NOUNS.get(message.kind, f'the runtime\'s "{message.kind}" message')
+
+
+def _route(message: Message) -> str:
+    return f"from node {message.source} to node {message.dest}"
+
+
+def _brief(value: object) -> str:
+    """A short repr that runs none of the program's code, which could change the run."""
+    if type(value) in (tuple, list):
+        items: Any = value
+        parts = [_brief(item) if type(item) not in (tuple, list) else "..." for item in items[:4]]
+        inside = ", ".join(parts + ["..."] * (len(items) > 4))
+        return f"({inside})" if type(value) is tuple else f"[{inside}]"
+    if type(value) is str:
+        return repr(value if len(value) <= 30 else value[:27] + "...")
+    small = type(value) is int and value.bit_length() < 64
+    return repr(value) if small or type(value) in (type(None), bool, float) else f"<{type(value).__name__}>"
+
+
+def _why_unfinished(node: Node) -> list[str]:
+    """What `main` waits for at the step limit, and who keeps the run going."""
+    main = view.pid_at(node, 0, 1)
+    alive = view.find(view.nodes(node)[0], main) is not None
+    lines = ["Why main has not ended:" if alive else "main has ended, but other threads keep the run going:"]
+    here = program_place(frame for frame, _ in walk_stack(sys._getframe()))
+    for other in view.nodes(node):
+        for thread in view.stack(other)[-5:]:
+            where = program_place(view.frames(thread)) or here
+            lines.append(f"  {thread.pid} {where} is on the stack of node {other.index}")
+    return lines + control.explain_waits(node, main)
