@@ -266,10 +266,7 @@ def _as_commands(entry: Breakpoint) -> list[str]:
     lines = [line + (f",{entry.template}" if entry.template else "")]
     lines += [f"condition $bpnum {entry.condition}"] if entry.condition else []
     lines += [f"ignore $bpnum {entry.ignore}"] if entry.ignore else []
-    lines += ["commands", *map(_indented, entry.commands), "end"] if entry.commands else []
+    # A block is left as it is, for it may hold a string of several lines. What follows it must line up.
+    margin = "" if any("\n" in command for command in entry.commands) else "  "
+    lines += ["commands", *(margin + command for command in entry.commands), "end"] if entry.commands else []
     return lines + ([] if entry.enabled else ["disable $bpnum"])
-
-
-def _indented(command: str) -> str:
-    """One of several lines is left as it is, for it may hold a string of several lines."""
-    return command if "\n" in command else f"  {command}"

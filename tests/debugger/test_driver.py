@@ -57,3 +57,16 @@ def test_a_caller_without_the_secret_is_turned_away(host):
             assert doorway.admit() is None
     finally:
         doorway.close()
+
+
+def test_a_pid_is_taken_as_the_timeline_prints_it(stdb):
+    d = stdb(PROGRAMS / "branch.py")
+    d.break_at("Account.withdraw")
+    pid = d.run().thread
+    short = pid.strip("<>").removesuffix(".0")
+    assert short.count(".") == 1 and d.select("0.1").focus.thread == "<0.1.0>"
+    assert d.select(short).focus.thread == d.why(short).waits[0].thread.pid == pid
+    assert d.break_at("Account.withdraw", thread=short).thread == pid
+    assert d.command(f"info pid {short}")[-1].pid == pid
+    assert d.command(f"thread apply {short} 0.1 print 1.5")[0].text == f"Thread {pid}:"
+    assert (d.value("1.5").value, d.backtrace().thread) == ("1.5", pid)

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 
 import pexpect
 import pytest
@@ -153,3 +154,39 @@ def test_a_killed_front_end_leaves_no_process(write):
         pid = int(front.stdout.readline())
         front.send_signal(signal.SIGKILL)
     until(lambda: is_gone(pid))
+
+
+def test_a_block_in_batch_mode_is_given_by_lines_or_whole(write):
+    path = write("n = 1\nprint(n)\n")
+    by_lines = "for k in (1, 2):", "    n += k"
+    code, events = batch(path, "b 2", "run", *by_lines, "print n", "if n:\n    n *= 10", "c = [", "n]", "p c")
+    assert (code, [event["value"] for event in events if event["event"] == "value"]) == (0, ["4", "[40]"])
+    code, events = batch(path, "start", "if True:", "    not Python at all", "    continue")
+    assert (code, events[-1]["event"]) == (1, "error") and "exit" not in [event["event"] for event in events]
+
+
+def test_a_block_down_a_pipe_ends_with_an_empty_line_or_the_input():
+    done = call(SAMPLES / "fib.py", input="if 1:\n  print('a' * 3)\n\nif 1:\n  print('b' * 3)\n")
+    assert "(stdb) ... ... aaa\n" in done.stdout and "bbb\n" in done.stdout
+
+
+def test_the_prompt_continues_a_block_indents_it_and_drops_it_at_ctrl_c(terminal):
+    child = terminal(SAMPLES / "fib.py")
+    type_(child, "for k in 6, 7:\r", "")
+    type_(child, "\tprint(k * 111)\r", r"\.\.\.")
+    type_(child, "\r", r"666\s+777")
+    type_(child, "while True:\r", "")
+    type_(child, "\x03", "")
+    type_(child, "  print 2 ** 20\r", "1048576")
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["a.py"], ["--batch", "a.py"], ["run"], ["explore"], ["samples"], ["dap"]]
+)
+def test_windows_is_refused_in_one_line_before_anything_that_it_lacks_is_imported(words):
+    windows = (
+        "import os, sys; sys.modules.update(dict.fromkeys(['fcntl', 'termios', 'resource', 'pty', 'pwd']));"
+        "del os.fork; from stackthreads.ui.cli import main; sys.platform = 'win32'; sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", windows, *words], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1) and "WSL" in done.stderr

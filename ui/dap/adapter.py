@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 from ...debugger.pids import MAIN
 from ...debugger.protocol import Program
-from ...debugger.records import CommandError, Focus, Record
+from ...debugger.records import CommandError, Focus, Frame, Record
 from ...debugger.session import Session
 from .breakpoint_sync import BreakpointSync
 from .client import Client
+from .framing import Json
 from .references import Container, Numbering
 from .request import Request
+from .sources import SourceNames
 
 
 @dataclass
@@ -37,7 +39,8 @@ class Adapter:
     def __init__(self, client: Client, listener: Callable[[Record], None]) -> None:
         self.client = client
         self.options = Options()
-        self.breakpoints = BreakpointSync(client)
+        self.breakpoints = BreakpointSync(client, self.place)
+        self.sources = SourceNames()
         self.threads: Numbering[Focus] = Numbering("thread")
         """Each is its thread's innermost frame. What a node runs outside every thread counts as one."""
         self.frames: Numbering[Focus] = Numbering("frame")
@@ -83,6 +86,10 @@ class Adapter:
         """The frame that a request names, or else the selected one."""
         number = request.optional("frameId", int)
         return self.session.engine.focus if number is None else self.frames[number]
+
+    def place(self, frame: Frame) -> Json:
+        source = self.sources.describe(self.session.engine.sources, frame.path)
+        return {"source": source, "line": frame.line - 1 + self.client.first_line}
 
     def move(self, request: Request, command: str) -> None:
         """Answer a request, and then run a command that moves the program, until it stops."""

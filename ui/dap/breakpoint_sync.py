@@ -6,27 +6,33 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ...debugger.engine.breakpoints import BreakpointTable
-from ...debugger.records import Breakpoint, CommandError
+from ...debugger.records import Breakpoint, CommandError, Frame
 from .client import Client
 from .framing import Json
 
 FUNCTIONS = "functions"
 EVENTS = "events"
-"""With each source file's absolute path, these name the groups that the editor replaces whole."""
+"""With a name for each source, these name the groups that the editor replaces whole."""
 
 
 class BreakpointSync:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, describe_place: Callable[[Frame], Json]) -> None:
+        self._client, self._describe_place = client, describe_place
+        self._sources: dict[int, Json] = {}
         self._groups: dict[str, dict[int, Breakpoint]] = {}  # by number, each as it was asked for
         self._shown: dict[int, Json] = {}
 
     def replace(
-        self, table: BreakpointTable, group: str, makers: Sequence[Callable[[], Breakpoint]]
+        self,
+        table: BreakpointTable,
+        group: str,
+        makers: Sequence[Callable[[], Breakpoint]],
+        source: Json | None,
     ) -> list[Json]:
         """Make a group hold these entries, and say of each where it is or why it could not be made.
 
-        One that was there already keeps its number and its count of hits.
+        One that was there already keeps its number and its count of hits. Each stays in the editor's
+        `source`, if they have one, whatever becomes of the file.
         """
         before = self._groups.get(group, {})
         old = {entry: number for number, entry in before.items() if number in table}
@@ -39,11 +45,12 @@ class BreakpointSync:
             except CommandError as error:
                 answers.append({"verified": False, "reason": "failed", "message": str(error)})
             else:
-                new[number] = entry
+                new[number], self._sources[number] = entry, {"source": source} if source else {}
                 self._shown[number] = self._describe(table[number])
                 answers.append(self._shown[number])
         for number in before.keys() - new.keys():
             self._shown.pop(number, None)
+            del self._sources[number]
             if number in table:
                 table.remove(number)
         self._groups[group] = new
@@ -68,4 +75,6 @@ class BreakpointSync:
             described |= {"verified": False, "message": f"disabled: `enable {entry.number}` turns it on"}
         elif entry.kind != "catch" and not entry.places:
             described |= {"verified": False, "message": "it has no place in the file as it is now"}
-        return described | (self._client.place(entry.places[0]) if entry.places else {})
+        if entry.places:
+            described |= self._describe_place(entry.places[0]) | self._sources[entry.number]
+        return described

@@ -1,12 +1,11 @@
-"""The editor as the adapter sees it: what can be sent to it, and how it names places."""
+"""The editor as the adapter sees it: what can be sent to it, and what it is capable of."""
 
 from __future__ import annotations
 
 import itertools
-import os
 from typing import IO, Any
 
-from ...debugger.records import CommandError, Frame
+from ...debugger.records import CommandError
 from .framing import Json, encode
 from .request import NotStopped, Request
 
@@ -14,10 +13,9 @@ from .request import NotStopped, Request
 class Client:
     def __init__(self, sink: IO[bytes]) -> None:
         self.first_line = self.first_column = 1
-        self.can_refresh = False
+        self.can_refresh = self.shows_types = False
         self._sink = sink
         self._numbers = itertools.count(1)
-        self._paths: dict[str, str] = {}
 
     def event(self, name: str, **body: Any) -> None:
         self._send({"type": "event", "event": name, "body": body})
@@ -40,20 +38,11 @@ class Client:
         if request.answered:
             self.say(f"error: {error}", "important")
         # Braces in a format name variables, so the text, which may hold some, is itself a variable.
+        # A name that began with an underscore would declare it free of user data, and fit for telemetry.
         text = str(error)
-        details = {"id": 1, "format": "{_text}", "variables": {"_text": text}, "showUser": show}
+        details = {"id": 1, "format": "{text}", "variables": {"text": text}, "showUser": show}
         message = "notStopped" if isinstance(error, NotStopped) else text
         self._answer(request, success=False, message=message, body={"error": details})
-
-    def remember_path(self, path: str) -> None:
-        """The engine resolves symbolic links. To be given back another path, an editor opens another tab."""
-        if "\0" in path:
-            raise CommandError("a path cannot hold a NUL character")
-        self._paths[os.path.realpath(path)] = os.path.abspath(path)
-
-    def place(self, frame: Frame) -> Json:
-        source = {"name": os.path.basename(frame.path), "path": self._paths.get(frame.path, frame.path)}
-        return {"source": source, "line": frame.line - 1 + self.first_line}
 
     def _answer(self, request: Request, **fields: Any) -> None:
         if not request.answered:

@@ -19,7 +19,8 @@ def describe_value(adapter: Adapter, value: Value, focus: Focus, nameable: bool)
     container = Container(focus, value.handle, value.size, nameable=nameable)
     reference = adapter.containers.number(container) if value.handle else 0
     paging = {"indexedVariables": value.size} if value.size > PAGED_FROM else {}
-    return {"type": value.type, "variablesReference": reference, **paging}
+    typed = {"type": value.type} if adapter.client.shows_types else {}
+    return {"variablesReference": reference, **typed, **paging}
 
 
 def describe_result(adapter: Adapter, value: Value, focus: Focus) -> Json:

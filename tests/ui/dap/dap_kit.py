@@ -2,6 +2,7 @@
 
 import json
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -93,6 +94,7 @@ class Client:
     def __init__(self, folder):
         self.path = folder / "my prögram.py"
         self.process = subprocess.Popen(ADAPTER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder)
+        self.expected_exit = 0
         self.history = []
         self.thread = None
         self._unclaimed = []
@@ -120,6 +122,10 @@ class Client:
             self.process.kill()
             self._reader.join()
             self.process.stdout.close()
+
+    def kill(self):
+        self.expected_exit = -signal.SIGKILL
+        self.process.kill()
 
     def _receive(self):
         try:
@@ -175,9 +181,9 @@ class Client:
         lines = self.path.read_text("utf-8").splitlines()
         return next(number for number, text in enumerate(lines, 1) if text.endswith(f"# {marker}"))
 
-    def launch(self, source, **arguments):
+    def launch(self, source, capabilities=(), **arguments):
         self.path.write_text(source, "utf-8")
-        self.ask("initialize", adapterID="stdb", supportsInvalidatedEvent=True)
+        self.ask("initialize", adapterID="stdb", supportsInvalidatedEvent=True, **dict(capabilities))
         self.ask("launch", program=str(self.path), **arguments)
         self.event("initialized")
 

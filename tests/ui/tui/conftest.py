@@ -1,5 +1,3 @@
-import textwrap
-
 import pytest
 
 SHOP = """
@@ -38,16 +36,6 @@ async def main():
 
 run(main, nodes=2)
 """
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(source, name="program.py"):
-        path = tmp_path / name
-        path.write_text(textwrap.dedent(source).lstrip("\n"), encoding="utf-8")
-        return path
-
-    return write
 
 
 @pytest.fixture

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from ....debugger.engine.breakpoints import CATCHABLE
-from ....debugger.records import Breakpoint, CommandError
+from ....debugger.records import Breakpoint, CommandError, Frame
 from ..adapter import Adapter
 from ..breakpoint_sync import EVENTS, FUNCTIONS
 from ..framing import Json
@@ -41,21 +40,28 @@ _FILTERS = [
     supportsLogPoints=True,
 )
 def set_breakpoints(adapter: Adapter, request: Request) -> Json:
-    path = Arguments(request.need("source", dict)).need("path", str)
-    adapter.client.remember_path(path)
-    path = os.path.abspath(path)
+    source = request.need("source", dict)
+    path, reference = adapter.sources.path_of(Arguments(source)), Arguments(source).count("sourceReference")
 
     def make(wish: Arguments) -> Breakpoint:
         line = wish.count("line") + 1 - adapter.client.first_line
-        return _entry(adapter, f"{path}:{line}", wish)
+        sources = adapter.session.engine.sources
+        # What has a reference may have no file to be found by its name.
+        places, _ = sources.locate(str(line), path) if reference else sources.locate(f"{path}:{line}")
+        return _entry(f"{path}:{line}", places, wish)
 
-    return {"breakpoints": _replace(adapter, path, make, request.objects("breakpoints"))}
+    wishes = request.objects("breakpoints")
+    if not request.holds("breakpoints", list):
+        wishes = [Arguments({"line": line}) for line in request.each("lines", int)]
+    # A file and the text that was loaded from it are two tabs, each with breakpoints of its own.
+    return {"breakpoints": _replace(adapter, f"{reference}:{path}", make, wishes, source)}
 
 
 @handles("setFunctionBreakpoints", while_running=True, supportsFunctionBreakpoints=True)
 def set_function_breakpoints(adapter: Adapter, request: Request) -> Json:
     def make(wish: Arguments) -> Breakpoint:
-        return _entry(adapter, wish.need("name", str), wish)
+        name = wish.need("name", str)
+        return _entry(name, adapter.session.engine.sources.locate(name)[0], wish)
 
     return {"breakpoints": _replace(adapter, FUNCTIONS, make, request.objects("breakpoints"))}
 
@@ -77,18 +83,23 @@ def set_exception_breakpoints(adapter: Adapter, request: Request) -> Json:
 
 
 def _replace(
-    adapter: Adapter, group: str, make: Callable[[Arguments], Breakpoint], wishes: Sequence[Arguments]
+    adapter: Adapter,
+    group: str,
+    make: Callable[[Arguments], Breakpoint],
+    wishes: Sequence[Arguments],
+    source: Json | None = None,
 ) -> list[Json]:
     engine = adapter.session.engine
     if not adapter.options.debugging:
         return [{"verified": False, "message": "this run is without debugging"} for _ in wishes]
-    answers = adapter.breakpoints.replace(engine.breakpoints, group, [partial(make, wish) for wish in wishes])
+    answers = adapter.breakpoints.replace(
+        engine.breakpoints, group, [partial(make, wish) for wish in wishes], source
+    )
     adapter.session.publish_breakpoints()
     return answers
 
 
-def _entry(adapter: Adapter, location: str, wish: Arguments) -> Breakpoint:
-    places, _ = adapter.session.engine.sources.locate(location)
+def _entry(location: str, places: tuple[Frame, ...], wish: Arguments) -> Breakpoint:
     message = wish.get("logMessage", "")
     return Breakpoint(
         0,

@@ -19,12 +19,15 @@ from .table import CAPABILITIES, handles
 
 @handles("initialize")
 def initialize(adapter: Adapter, request: Request) -> Json:
-    if request.get("pathFormat", "path") != "path":
-        raise CommandError('stdb names files by path: `pathFormat` must be "path"')
+    path_format = request.get("pathFormat", "path")
+    if path_format not in ("path", "uri"):
+        raise CommandError('`pathFormat` must be "path" or "uri"')
+    adapter.sources.use_uris = path_format == "uri"
     client = adapter.client
     client.first_line = int(request.get("linesStartAt1", True))
     client.first_column = int(request.get("columnsStartAt1", True))
     client.can_refresh = request.get("supportsInvalidatedEvent", False)
+    client.shows_types = request.get("supportsVariableType", False)
     return CAPABILITIES
 
 
@@ -46,7 +49,7 @@ def launch(adapter: Adapter, request: Request) -> None:
         raise CommandError(f"cannot work in {cwd}: {getattr(error, 'strerror', error)}") from None
     program = _program(request)
     if not program.module:
-        adapter.client.remember_path(program.target)
+        adapter.sources.remember(program.target)
     adapter.open(program)
     if not debugging:
         adapter.session.dispatch("set history off")

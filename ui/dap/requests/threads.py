@@ -77,7 +77,7 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
     first, count = request.count("startFrame"), request.count("levels") or _MAX_FRAMES
     trace = adapter.session.look.backtrace(thread, first, count)
     rows: list[Json] = [
-        {"name": frame.function, "column": adapter.client.first_column, **adapter.client.place(frame)}
+        {"name": frame.function, "column": adapter.client.first_column, **adapter.place(frame)}
         for frame in trace.frames
     ]
     labels = [_label(adapter, origin) for origin in trace.origins if origin.creator and trace.total]
@@ -92,7 +92,7 @@ def _label(adapter: Adapter, origin: Origin) -> Json:
     if origin.place is not None:
         row["name"] += f" in {origin.place.function}"
         row["presentationHint"] = "subtle"  # unlike a label, it can be clicked
-        row |= {"column": adapter.client.first_column, **adapter.client.place(origin.place)}
+        row |= {"column": adapter.client.first_column, **adapter.place(origin.place)}
     return row
 
 

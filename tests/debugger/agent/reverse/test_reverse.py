@@ -1,5 +1,7 @@
+import subprocess
+
 import pytest
-from debugger_kit import PROGRAMS, SAMPLES, play
+from debugger_kit import PROGRAMS, SAMPLES, play, until
 
 from stackthreads.debugger import CommandError
 
@@ -204,7 +206,37 @@ def test_a_different_past_is_not_shown(stdb, write, value):
     play(d, path, "tbreak @last\nc -> breakpoint main @last\nrs -> error `began`\ncontinue -> exit 0")
 
 
-def test_a_long_run_keeps_few_checkpoints_and_steps_back(stdb, write):
+def test_a_long_run_keeps_few_checkpoints_and_can_go_back_to_its_beginning(stdb, write):
+    path = write("""
+        import os
+        from stackthreads import future, run
+
+        async def main():
+            group = os.getpgrp()
+            for n in range(1_000_000):
+                future(abs, n)  # @fork
+
+        run(main)
+    """)
+    d = play(stdb(path), path, "break @fork\nrun -> breakpoint main @fork")
+    group, seen, most = d.value("group").value, set(), 0
+
+    def twice_the_limit_were_made():
+        nonlocal most
+        d.cont()
+        table = subprocess.check_output(["ps", "-A", "-o", "pid=,pgid=,stat="], text=True)
+        rows = map(str.split, table.splitlines())
+        living = {pid for pid, pgid, state in rows if pgid == group and not state.startswith("Z")}
+        seen.update(living)
+        most = max(most, len(living))
+        return len(seen) > 50
+
+    until(twice_the_limit_were_made, seconds=90)
+    assert most <= 30  # 24 checkpoints, the program, its reaper, and any that are coming or going
+    play(d, path, "condition 1 n == 1\nreverse-continue -> breakpoint main @fork\nprint n -> 1")
+
+
+def test_a_long_run_steps_back(stdb, write):
     path = write("""
         from stackthreads import future, run, sleep
 

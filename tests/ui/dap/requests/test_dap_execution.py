@@ -180,7 +180,7 @@ def test_no_process_outlives_the_editor(editor, how):
     else:
         editor.ask("continue", threadId=1)
     if how == "kill":
-        editor.process.kill()
+        editor.kill()
     elif how == "end of input":
         editor.process.stdin.close()
     else:

@@ -12,7 +12,7 @@ from tui_driving import debugging, piloted
 
 from stackthreads.ui.tui.keys import KEYS
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[4] / "docs"
 
 
 def whole_screen(user):

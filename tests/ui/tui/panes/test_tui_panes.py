@@ -1,5 +1,6 @@
 """The source, variables, frames, breakpoints and output, and the command line."""
 
+from textual import events
 from tui_driving import debugging, line_of, piloted
 
 from stackthreads.debugger.commands import COMMANDS
@@ -230,3 +231,25 @@ async def test_the_palette_and_the_help_come_from_the_tables(shop):
         await user.press("ctrl+c")
         await user.click(user.main_screen.key_bar, "continue")
         assert user.stop.function == "clerk"
+
+
+@piloted
+async def test_the_command_line_takes_a_block_typed_or_pasted(shop):
+    async with debugging(shop) as user:
+        await user.press(":")
+        await user.type("for k in 6, 7:")
+        assert user.notice.strip() == "..."
+        await user.press("tab")
+        await user.type("print(k * 111)")
+        await user.type("")
+        assert "777" in user.text("Output") and user.notice.strip() == "(stdb)"
+        assert user.stop.line == line_of(shop, "# first")
+        user.app.post_message(events.Paste("def f():\r\r    return 8 * 111\rprint f()\r"))
+        await user.settle()
+        assert "888" in user.text("Output")
+        await user.type("if print(9 * 111):")
+        await user.type("    pass")
+        await user.press("escape", ":")
+        assert user.notice.strip() == "(stdb)"
+        await user.type("next")
+        assert user.stop.line == line_of(shop, "# local future") and "999" not in user.text("Output")

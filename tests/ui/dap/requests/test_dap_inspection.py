@@ -1,5 +1,6 @@
 """Threads, frames, variables and the debug console."""
 
+import pytest
 from dap_kit import SHOP, SPINNER
 
 CROWD = """
@@ -145,3 +146,39 @@ def test_completion(editor):
     assert complete("sto") == [("stop-node", 1, 3), ("stock", 1, 3)]
     assert complete("info he") == [("heap", 6, 2)]
     assert complete("'🍵' + stock.ke") == [("keys", 14, 2)]
+
+
+@pytest.mark.parametrize("supported", [False, True])
+def test_only_an_editor_that_supports_types_is_sent_them(editor, supported):
+    editor.run_to(SHOP, "ring", capabilities={"supportsVariableType": supported})
+    scope, frame = editor.scope(), editor.frames()[0]["id"]
+    answers = [
+        editor.children(scope)["price"],
+        editor.ask("evaluate", expression="price", frameId=frame, context="watch"),
+        editor.ask("evaluate", expression="price", frameId=frame, context="repl"),
+        editor.ask("setExpression", expression="price", value="1", frameId=frame),
+        editor.ask("setVariable", variablesReference=scope["variablesReference"], name="price", value="2"),
+    ]
+    assert [answer.get("type") for answer in answers] == ["int" if supported else None] * 5
+
+
+def test_an_errors_text_is_not_declared_fit_for_telemetry(editor):
+    editor.run_to(SHOP, "ring")
+    error = editor.response(editor.send("evaluate", expression="{}['secret {x}']"))["body"]["error"]
+    assert "secret {x}" in error["format"].format(**error["variables"])
+    assert "secret" not in error["format"] and not error.get("sendTelemetry")
+    assert not [name for name in error["variables"] if name.startswith("_")]
+
+
+def test_a_block_comes_whole_or_a_line_at_a_time(editor):
+    editor.run_to(SHOP, "ring")
+    editor.type("    if price:\n        price += 1\n\n        price += 1\n    turn = 9")
+    assert editor.type("price, turn") == "(42, 9)"
+    assert [editor.type(line) for line in ("for k in range(3):", "    price += k")] == ["...", "..."]
+    assert editor.type("") == "Done."
+    assert [editor.type(line) for line in ("max(price,", "0)")] == ["...", "45"]
+    editor.type("while price:"), editor.type("    price -= 1")
+    assert editor.type("price") == "Done.\n0"
+    editor.type("if True:")
+    editor.go("next")
+    assert editor.at() == "last"
