@@ -127,7 +127,7 @@ def type_(child, keys, expected):
     child.expect(expected)
 
 
-def test_the_prompt_repeats_completes_and_remembers(terminal):
+def test_the_prompt_repeats_completes_and_remembers(terminal, tmp_path):
     child = terminal(SAMPLES / "blocking.py")
     type_(child, "step\r", "greeting = future")
     type_(child, "\r", "greeter at blocking.py")
@@ -136,6 +136,7 @@ def test_the_prompt_repeats_completes_and_remembers(terminal):
     child = terminal(SAMPLES / "blocking.py")
     type_(child, "\r", r"\(stdb\)")
     type_(child, "\x1b[A\x1b[A\r", "name 'names' is not defined")
+    assert (tmp_path / "stdb" / "history").stat().st_mode & 0o077 == 0
 
 
 def test_the_prompt_shares_its_terminal_and_takes_ctrl_c(terminal, write):
@@ -190,3 +191,17 @@ def test_windows_is_refused_in_one_line_before_anything_that_it_lacks_is_importe
     )
     done = subprocess.run([sys.executable, "-c", windows, *words], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1) and "WSL" in done.stderr
+
+
+def test_batch_fails_when_the_program_exits_with_a_failure(write):
+    assert batch(write("raise SystemExit(3)\n"), "run")[0] == 1
+
+
+def test_an_empty_line_at_the_prompt_repeats_no_assignment(write):
+    done = call(write("n = 0\nprint('n is', n)\n"), input="next\nn += 1\n\ncontinue\n")
+    assert "n is 1\n" in done.stdout
+
+
+def test_the_debuggers_words_begin_a_line(write):
+    done = call("--batch", "-ex", "run", write("print('half', end='')\n"))
+    assert done.stdout == "half\nThe program exited with code 0.\n"
