@@ -2,10 +2,32 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
+BOOTSTRAP = sys.executable, os.path.join(os.path.dirname(os.path.abspath(__file__)), "agent", "__main__.py")
+"""The command that starts a program's interpreter."""
+
 SECRET_VARIABLE = "STDB_SECRET"
+
+HASH_SEED = "0"
+"""The PYTHONHASHSEED of a program that is debugged, explored or replayed, so that set order repeats."""
+_USER_HASH_SEED = "STDB_USER_HASHSEED"
+
+
+def fix_hash_seed(environment: dict[str, str]) -> None:
+    environment[_USER_HASH_SEED] = environment.get("PYTHONHASHSEED", "")
+    environment["PYTHONHASHSEED"] = HASH_SEED
+
+
+def restore_hash_seed() -> None:
+    """Undo `fix_hash_seed` in the interpreter that has read it, for the program and its children to see."""
+    if users := os.environ.pop(_USER_HASH_SEED, None):
+        os.environ["PYTHONHASHSEED"] = users
+    elif users is not None:
+        os.environ.pop("PYTHONHASHSEED", None)
 
 
 class CommandError(Exception):

@@ -85,14 +85,8 @@ Role = Literal["node", "checkpoint", "revived"]
 
 class Hello(NamedTuple):
     role: Role
-    os_pid: int
     node: int = 0
     moment: Moment | None = None
-
-
-class Died(NamedTuple):
-    os_pid: int
-    code: int
 
 
 class Answer(NamedTuple):

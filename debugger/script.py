@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
+import builtins
 import os
-import runpy
+import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from types import CodeType, FunctionType, ModuleType
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from importlib.machinery import PathFinder
+from types import CodeType, FunctionType, ModuleType, TracebackType
+from typing import Any
 
-from .source.files import find_module
+from .import_hooks import when_imported
+from .messages import decode
+from .program import Program
+from .source.files import find_module, is_installed
+from .source.places import OWN_FOLDERS
 
-if TYPE_CHECKING:
-    from .program import Program
-
-PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
-OWN_FOLDERS = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("scheduler", "debugger", "ui"))
-"""Frames of files in these folders are never shown."""
-
-HASH_SEED = "0"
-"""The PYTHONHASHSEED of a program that is debugged, explored or replayed, so that set order repeats."""
+_importlib: Any = sys.modules["_frozen_importlib"]
+_importlib_external: Any = sys.modules["_frozen_importlib_external"]
 
 
 class ProgramError(Exception):
     """The program cannot be started. The text is for the user."""
 
 
+class InterruptedExit(int):
+    """The exit code after an uncaught KeyboardInterrupt, with which Python dies of SIGINT."""
+
+
 def compile_script(path: str) -> CodeType:
+    """Compile a script, which may be inside a zip archive."""
     try:
-        with open(path, "rb") as file:
-            return compile(file.read(), os.path.abspath(path), "exec", dont_inherit=True)
+        # On 3.11 the agent hears of new code through the program's `compile`.
+        return builtins.compile(_read(path), _absolute(path), "exec", dont_inherit=True)
     except OSError as error:
         raise ProgramError(f"cannot read {path}: {error.strerror}") from None
     except SyntaxError as error:
@@ -41,60 +47,165 @@ def compile_script(path: str) -> CodeType:
         raise ProgramError(f"cannot compile {path}: {error}") from None
 
 
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except NotADirectoryError:
+        if (spec := PathFinder.find_spec("__main__", [os.path.dirname(path)])) is None:
+            raise
+        loader: Any = spec.loader
+        return bytes(loader.get_data(path))
+
+
+def _absolute(path: str) -> str:
+    """Python leaves `.` and `..` in the path of a script."""
+    return os.getcwd() if path == "." else path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
 def folder_of(code: CodeType) -> str:
     """Where a script's imports look first."""
     return os.path.dirname(os.path.realpath(code.co_filename))
 
 
-def execute(code: CodeType, args: Sequence[str], folder: str) -> None:
-    """Run compiled code as a new `__main__`, with `folder` first on the path."""
+def execute(code: CodeType, args: Sequence[str], folder: str, name: str | None = None) -> None:
+    """Run compiled code as a new `__main__`, with `folder` first on the path and `name` first in argv."""
+    namespace = _begin([name or code.co_filename, *args], folder)
+    namespace["__file__"] = code.co_filename
+    namespace["__loader__"] = _importlib_external.SourceFileLoader("__main__", code.co_filename)
+    if sys.version_info < (3, 15):
+        namespace["__cached__"] = None
+    exec(code, namespace)
+
+
+def _begin(argv: list[str], folder: str) -> dict[str, Any]:
     module = sys.modules["__main__"] = ModuleType("__main__")
-    module.__file__ = code.co_filename
-    sys.argv[:] = [code.co_filename, *args]
-    if sys.path[:1] != [folder]:
+    module.__loader__ = _importlib.BuiltinImporter
+    if sys.version_info < (3, 14):
+        module.__annotations__ = {}
+    vars(module)["__builtins__"] = builtins
+    sys.argv[:] = argv
+    if not sys.flags.safe_path and sys.path[:1] != [folder]:
         sys.path.insert(0, folder)
-    exec(code, vars(module))
+    return vars(module)
+
+
+def _run_module(name: str, argv: list[str], folder: str) -> None:
+    """What Python itself does for `-m`, and for a folder or zip archive, whose name is `__main__`."""
+    _begin(argv, folder)
+    if name == "__main__" and sys.flags.safe_path:
+        sys.path.insert(0, folder)
+    builtins.__import__("runpy")._run_module_as_main(name, name != "__main__")
 
 
 def prepare(program: Program) -> Callable[[], None]:
     """Raises ProgramError, or returns what runs the program under its overrides or its recorded schedule."""
-    # In a function, the script's code can be exchanged like any other: see `agent/tripwires.py`.
-    script = None if program.module else FunctionType(compile_script(program.target), globals())
-    if program.module and find_module(program.target, os.getcwd()) is None:
-        raise ProgramError(f"there is no module named {program.target}")
-    imposed: AbstractContextManager[None]
-    if program.replay is None:
-        from ..scheduler.settings import Overrides, overriding
-
-        imposed = overriding(
-            Overrides(program.nodes, program.transport, program.seed, None, program.real_waits)
-        )
-    else:
+    start = _starter(program)
+    imposed: AbstractContextManager[None] = nullcontext()
+    if program.replay is not None:
         from .explore.replay import replaying
         from .explore.schedule import load
 
         imposed = replaying(load(program.replay))
+    else:
+        when_imported("stackthreads.scheduler", partial(_override, program))
+        # Without `--seed` too, so that going back over the import draws the same numbers.
+        _seed_random(os.urandom(32) if program.seed is None else program.seed)
 
     def run() -> None:
+        sys.orig_argv[1:] = [*["-m"] * program.module, program.target, *program.args]
         with imposed:
-            if script is not None:
-                execute(script.__code__, program.args, folder_of(script.__code__))
-            else:
-                sys.argv[:] = [program.target, *program.args]
-                sys.path.insert(0, os.getcwd())
-                runpy.run_module(program.target, run_name="__main__", alter_sys=True)
+            start()
 
     return run
 
 
-def report_failure(error: BaseException) -> int:
-    """Print an uncaught exception as `python` would, less our own frames. Returns the exit code."""
-    if isinstance(error, SystemExit):
-        if error.code is None or isinstance(error.code, int):
-            return error.code or 0
-        print(error.code, file=sys.stderr)
-        return 1
-    from ..scheduler.tracebacks import summarise
+def _starter(program: Program) -> Callable[[], None]:
+    target, args = program.target, program.args
+    if program.module:
+        if find_module(target, os.getcwd()) is None:
+            raise ProgramError(f"there is no module named {target}")
+        return partial(_run_module, target, ["-m", *args], os.getcwd())
+    if PathFinder.find_spec("__main__", [_absolute(target)]) is not None:
+        return partial(_run_module, "__main__", [target, *args], _absolute(target))
+    # In a function, the script's code can be exchanged like any other: see `agent/tracing/py311/`.
+    script = FunctionType(compile_script(target), {"__builtins__": builtins})
+    return lambda: execute(script.__code__, args, folder_of(script.__code__), target)
 
-    sys.stderr.writelines(summarise(error, (*OWN_FOLDERS, "<frozen runpy>")).format())
-    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+def _override(program: Program, scheduler: ModuleType) -> None:
+    from .runtimes.stackthreads.launching import impose_overrides
+
+    impose_overrides(program)
+
+
+def _seed_random(seed: int | bytes) -> None:
+    """Seed `random` when it is imported, unless in a forked child, or it is the program's own file."""
+    seeds = [seed]
+    os.register_at_fork(after_in_child=seeds.clear)
+
+    def apply(module: ModuleType) -> None:
+        if seeds and is_installed(os.path.realpath(module.__file__ or "")):
+            module.seed(seed)
+
+    when_imported("random", apply)
+
+
+def run_free(encoded: str, args: Sequence[str]) -> Any:
+    """`stdb run`, in the interpreter that `ui/run.py` has started. Returns the exit code."""
+    try:
+        run = prepare(replace(decode(bytes.fromhex(encoded)), args=tuple(args)))
+    except ProgramError as error:
+        from .text import printable
+
+        print(f"stdb: {printable(str(error))}", file=sys.stderr)
+        return 2
+    try:
+        run()
+    except BaseException as error:
+        return report_failure(error)
+    return 0
+
+
+def report_failure(error: BaseException) -> Any:
+    """Pass an uncaught exception to `sys.excepthook`, less our own frames. Returns the exit code."""
+    if isinstance(error, SystemExit):
+        return error.code
+    _hide_own_frames(error)
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
+    if sys.version_info >= (3, 12):
+        sys.last_exc = error
+    try:
+        sys.excepthook(type(error), error, error.__traceback__)
+    except SystemExit as ending:
+        return ending.code
+    except BaseException as second:
+        if second.__context__ is error:
+            object.__setattr__(second, "__context__", None)
+        _hide_own_frames(second)
+        for title, failure in ("Error in sys.excepthook:", second), ("\nOriginal exception was:", error):
+            print(title, file=sys.stderr)
+            sys.__excepthook__(type(failure), failure, failure.__traceback__)
+    return InterruptedExit(128 + signal.SIGINT) if type(error) is KeyboardInterrupt else 1
+
+
+def _hide_own_frames(error: BaseException) -> None:
+    """From the exception, its causes and its members."""
+    pending, seen = [error], set()
+    for part in pending:
+        if id(part) not in seen:
+            seen.add(id(part))
+            BaseException.with_traceback(part, _without_own_frames(part.__traceback__))
+            members = part.exceptions if isinstance(part, BaseExceptionGroup) else ()
+            pending += [other for other in (part.__cause__, part.__context__, *members) if other is not None]
+
+
+def _without_own_frames(entry: TracebackType | None) -> TracebackType | None:
+    kept = []
+    while entry is not None:
+        if not entry.tb_frame.f_code.co_filename.startswith((*OWN_FOLDERS, "<frozen runpy>")):
+            kept.append(entry)
+        entry = entry.tb_next
+    for outer in reversed(kept):
+        entry = TracebackType(entry, outer.tb_frame, outer.tb_lasti, outer.tb_lineno)
+    return entry

@@ -19,8 +19,9 @@ from ..debugger.explore.report import investigate
 from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, save, save_as_new
 from ..debugger.explore.search import CannotExplore, SearchPlan
 from ..debugger.explore.target import DEFAULTS, SearchTarget, script
+from ..debugger.program import HASH_SEED
 from ..debugger.runtimes.choices import Conditions
-from ..debugger.script import HASH_SEED, ProgramError
+from ..debugger.script import ProgramError
 from ..debugger.text import printable
 
 SECONDS = 10.0

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
+from dataclasses import replace
 
-from ..debugger import script
-from ..debugger.program import CommandError
+from ..debugger.messages import encode
+from ..debugger.program import BOOTSTRAP, fix_hash_seed
 from .program_arguments import add_program_arguments, program_from
 
 
@@ -17,13 +17,9 @@ def main(argv: list[str]) -> int:
     program = program_from(parser.parse_args(argv))
     if program is None:
         parser.error("name a program to run")
-    if program.replay is not None and os.environ.get("PYTHONHASHSEED") != script.HASH_SEED:
-        command = [sys.executable, "-P", "-m", str(__package__), "run", *argv]
-        os.execve(sys.executable, command, {**os.environ, "PYTHONHASHSEED": script.HASH_SEED})
-    try:
-        script.prepare(program)()
-    except script.ProgramError as error:
-        raise CommandError(str(error)) from None
-    except BaseException as error:
-        return script.report_failure(error)
-    return 0
+    environment = dict(os.environ)
+    if program.replay is not None:
+        fix_hash_seed(environment)
+    # A new interpreter, in which the program finds none of our modules loaded.
+    command = [*BOOTSTRAP, "run", encode(replace(program, args=())).hex(), *program.args]
+    os.execve(command[0], command, environment)

@@ -4,36 +4,63 @@ from __future__ import annotations
 
 import fcntl
 import os
-import pickle
+import resource
 import select
 import socket
-import threading
+from _thread import RLock
 from collections import deque
-from multiprocessing.connection import Connection
 from typing import Any
 
+from ..messages import MessageSocket
+from ..program import SECRET_VARIABLE
 from ..protocol import Hello, Moment, Role
+from .reaper import fork_revived
 
 
 class Wire:
-    def __init__(self, connection: Connection, lobby: socket.socket | None) -> None:
-        self._connection = connection
-        self._lobby = lobby
-        self._lock = threading.RLock()  # the program's OS threads print
-        self._readable = select.poll()
-        self._readable.register(connection, select.POLLIN)
+    """The *lobby* is a socket that all local agents inherit, on which each passes the engine a connection."""
+
+    def __init__(self, descriptor: int, lobby: socket.socket | None, lifeline: int | None = None) -> None:
+        self._connection = MessageSocket(_out_of_the_way(descriptor))
+        self._lobby, self._lifeline = lobby, lifeline
+        self._lock = RLock()  # any of the program's OS threads may send
         self.inbox: deque[tuple[Any, ...]] = deque()
         self.reading = False
         """The handler of SIGIO must keep out."""
         self.open = True
 
     @classmethod
-    def through(cls, lobby: socket.socket) -> Wire:
-        """A new connection, whose other end goes to the engine through the inherited lobby."""
-        ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(lobby, [pickle.dumps(None)], [theirs.fileno()])
-        return cls(Connection(ours.detach()), lobby)
+    def inherited(cls, lobby: int) -> Wire:
+        """The connection of the program's first process."""
+        return cls._through(socket.socket(fileno=_out_of_the_way(lobby)))
+
+    @classmethod
+    def dial(cls, place: str, port: str | None = None) -> Wire:
+        """The connection of an MPI rank, to a path or to a host and port."""
+        from multiprocessing.connection import Client
+
+        secret = bytes.fromhex(os.environ.pop(SECRET_VARIABLE))
+        with Client(place if port is None else (place, int(port)), authkey=secret) as client:
+            return cls(os.dup(client.fileno()), None)
+
+    @classmethod
+    def _through(cls, lobby: socket.socket) -> Wire:
+        (ours, theirs), (lifeline, their_lifeline) = socket.socketpair(), socket.socketpair()
+        with ours, theirs, lifeline, their_lifeline:
+            for end in ours, theirs, lifeline, their_lifeline:
+                end.setblocking(True)  # whatever the program has told `setdefaulttimeout`
+            try:
+                socket.send_fds(lobby, [b"+"], [theirs.fileno(), their_lifeline.fileno()])
+            except ConnectionError:
+                os._exit(1)  # the engine has gone
+            # On macOS a descriptor that is closed before its receiver has it can arrive closed.
+            poller = select.poll()
+            poller.register(ours, select.POLLIN)
+            poller.register(lobby, select.POLLIN)  # only its end can come
+            if lobby.fileno() in dict(poller.poll()):
+                os._exit(1)
+            ours.recv(1)
+            return cls(ours.detach(), lobby, lifeline.detach())
 
     @property
     def can_branch(self) -> bool:
@@ -42,11 +69,15 @@ class Wire:
     def branch(self) -> Wire:
         """A connection for a forked process. The engine waits for its `Hello`, or for it to close."""
         assert self._lobby is not None
-        return Wire.through(self._lobby)
+        return self._through(self._lobby)
 
     def introduce(self, role: Role, node: int = 0, moment: Moment | None = None) -> None:
-        """The first thing to say on a connection."""
-        self.send(Hello(role, os.getpid(), node, moment))
+        """The first thing to say on a connection. A revived process goes on as its own child."""
+        if role == "revived" and self._lifeline is not None:
+            lifeline, self._lifeline = self._lifeline, None
+            fork_revived(lifeline, self.close)
+        self._close_lifeline()
+        self.send(Hello(role, node, moment))
 
     def ring_on_arrival(self, on: bool) -> None:
         """Whether the kernel sends this process SIGIO when the engine says something."""
@@ -55,10 +86,9 @@ class Wire:
         fcntl.fcntl(self._connection, fcntl.F_SETFL, flags | os.O_ASYNC if on else flags & ~os.O_ASYNC)
 
     def send(self, notice: object) -> None:
-        data = pickle.dumps(notice)
         with self._lock:
             try:
-                self._connection.send_bytes(data)
+                self._connection.send(notice)
             except OSError:
                 os._exit(1)  # the engine has gone
 
@@ -75,7 +105,7 @@ class Wire:
         """Move what has arrived to the inbox, and return the name of each message there."""
         self.reading = True
         try:
-            while self._readable.poll(0):
+            while self._connection.poll():
                 self._read()
             return [message[0] for message in self.inbox]
         finally:
@@ -94,3 +124,20 @@ class Wire:
     def close(self) -> None:
         self.open = False
         self._connection.close()
+        self._close_lifeline()
+
+    def _close_lifeline(self) -> None:
+        if self._lifeline is not None:
+            os.close(self._lifeline)
+            self._lifeline = None
+
+
+def _out_of_the_way(descriptor: int) -> int:
+    """Renumber a descriptor, so that the program's own get the numbers that they would without it."""
+    lowest = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 256) - 16
+    try:
+        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, lowest)
+    except OSError:  # the program has taken all of those
+        return descriptor
+    os.close(descriptor)
+    return moved

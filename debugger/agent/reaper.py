@@ -1,86 +1,142 @@
-"""The parent of the program. It reports how processes end, and ends them all when the engine goes."""
+"""The parents of the program's processes, which alone may signal them.
+
+A process id is safe to signal only while its process cannot have been reaped, and only a parent knows that.
+So the engine has a *lifeline* to a parent: a socket on which the parent reports its child's exit code, and
+whose closing tells it to kill. The *reaper* is the parent of the whole run. A process that is revived from a
+checkpoint gets a parent of its own.
+"""
 
 from __future__ import annotations
 
 import os
-import pickle
+import resource
 import select
 import signal
-import socket
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from ..protocol import Died
+from .forking import fork_unnoticed
 
+_ADOPTS = sys.platform == "linux"
 _PR_SET_CHILD_SUBREAPER = 36
+_LAUNCHER_SECONDS = 3
+_KILL_SECONDS = 3
 
 
-@contextmanager
-def kept(lobby: socket.socket, lifeline: int, launcher: list[str]) -> Iterator[None]:
-    """Only the program's process enters the block, which runs while the keeper gets ready.
-
-    With a launcher, that process then becomes the launcher.
-    """
-    go_ahead, adopting = os.pipe()
-    child = os.fork()
-    if child:
-        os.close(go_ahead)
-        _watch(child, lobby, lifeline, adopting)
-    os.setpgid(0, 0)
-    os.close(lifeline)
-    os.close(adopting)
-    lobby.send(pickle.dumps(os.getpid()))
-    yield
-    os.read(go_ahead, 1)
-    os.close(go_ahead)
-    if launcher:
-        os.execv(launcher[0], launcher)
-
-
-def _watch(group: int, lobby: socket.socket, lifeline: int, adopting: int) -> NoReturn:
-    if sys.platform == "linux":
+def fork_program(lifeline: int, max_files: int, launcher: Sequence[str]) -> None:
+    """Become the reaper, which leads the run's process group. Its child returns, or runs the launcher."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    if _ADOPTS:
         import ctypes
 
         # Checkpoints and the program's own orphans then become our children, and none can get away.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    alarm, bell = os.pipe()
-    os.set_blocking(bell, False)
-    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    os.close(adopting)
+    if (child := _fork_child(lifeline)) is None:
+        if launcher:
+            os.execv(launcher[0], list(launcher))
+        return
     os.close(0)
-    lobby.setblocking(True)
-    while lifeline not in select.select([lifeline, alarm], [], [])[0]:
-        os.read(alarm, 4096)
+    child.watch(lifeline)
+    if launcher:
+        child.stop(_LAUNCHER_SECONDS)  # it removes the job's shared memory and session folders
+    child.kill()
+    if _ADOPTS:
+        _kill_adopted()
+    os.killpg(0, signal.SIGKILL)
+
+
+def fork_revived(lifeline: int, in_parent: Callable[[], None]) -> None:
+    """Return in a child, and stay behind as its parent."""
+    if (child := _fork_child(lifeline)) is not None:
+        in_parent()
+        child.watch(lifeline, outlive=False)
+        child.kill()
+        os._exit(0)
+
+
+def _fork_child(lifeline: int) -> _Child | None:
+    # The parent must survive whatever the program sends to its own process group.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    on_child = signal.getsignal(signal.SIGCHLD)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    if (pid := fork_unnoticed()) > 0:
+        return _Child(pid)
+    if pid < 0:
+        os._exit(1)
+    signal.signal(signal.SIGCHLD, on_child or signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    os.close(lifeline)
+    return None
+
+
+class _Child:
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._code: int | None = None
+        self._alarm, bell = os.pipe()
+        os.set_blocking(bell, False)
+        signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+
+    def watch(self, lifeline: int, outlive: bool = True) -> None:
+        """Report the child's end. Returns when the engine lets go or, unless `outlive`, after the report."""
+        while not self._reap():
+            if self._sleep(lifeline):
+                return
         with suppress(OSError):
+            os.write(lifeline, b"%d" % (self._code or 0))
+        while outlive and not self._sleep(lifeline):
+            self._reap()
+
+    def stop(self, seconds: float) -> None:
+        """Ask it to end, and give it some time."""
+        deadline = time.monotonic() + seconds
+        if not self._reap():
+            os.kill(self._pid, signal.SIGTERM)
+        while not self._reap() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def kill(self) -> None:
+        if not self._reap():
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+    def _reap(self) -> bool:
+        """Take in every child that has ended. True once this one has."""
+        with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                lobby.send(pickle.dumps(Died(ended[0], os.waitstatus_to_exitcode(ended[1]))))
-    _end_all(group)
-    os._exit(0)
+                if ended[0] == self._pid and self._code is None:
+                    self._code = os.waitstatus_to_exitcode(ended[1])
+        return self._code is not None
+
+    def _sleep(self, lifeline: int) -> bool:
+        """Wait for a child to end, or for the engine to let go. True if it has."""
+        poller = select.poll()
+        poller.register(lifeline, select.POLLIN)
+        poller.register(self._alarm, select.POLLIN)
+        if lifeline in dict(poller.poll()):
+            return True
+        os.read(self._alarm, 4096)
+        return False
 
 
-def _end_all(group: int) -> None:
-    deadline = time.monotonic() + 3
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            os.killpg(group, signal.SIGKILL)
-        try:
+def _kill_adopted() -> None:
+    """Each death may bring more orphans. Those that have left the process group can be found no other way."""
+    deadline = time.monotonic() + _KILL_SECONDS
+    with suppress(ChildProcessError):
+        while time.monotonic() < deadline:
             if not os.waitpid(-1, os.WNOHANG)[0]:
-                for stray in _children():
-                    with suppress(OSError):
-                        os.kill(stray, signal.SIGKILL)
+                for orphan in _children():
+                    with suppress(PermissionError):
+                        os.kill(orphan, signal.SIGKILL)
                 time.sleep(0.001)
-        except ChildProcessError:
-            return
 
 
 def _children() -> list[int]:
-    """Adopted processes that have left the group, such as MPI ranks. Only Linux adopts, and has /proc."""
     found = []
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+    for name in os.listdir("/proc"):
         with suppress(OSError, ValueError), open(f"/proc/{int(name)}/stat", "rb") as stat:
             if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
                 found.append(int(name))

@@ -1,15 +1,19 @@
-"""The program's `sys.stdout` and `sys.stderr`: what is written goes to the engine with the thread's name."""
+"""The program's standard streams: what is written goes to the engine with the thread's name.
+
+The streams stay the objects that Python made, with all their types and attributes. Only a method or two are
+shadowed in each one's `__dict__`, which is where the layer above looks first.
+"""
 
 from __future__ import annotations
 
 import codecs
 import fcntl
-import io
 import os
 import stat
 import sys
 import termios
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
@@ -17,35 +21,60 @@ from typing import Any, Literal
 StreamName = Literal["stdout", "stderr"]
 Deliver = Callable[[StreamName, str], bool]
 
+_MAX_PIECE, _MAX_PIECES = 4096, 256
 
-class _Sink(io.RawIOBase):
-    def __init__(
-        self, name: StreamName, descriptor: int, deliver: Deliver, muted: Callable[[], bool]
-    ) -> None:
-        self.name, self.mode = f"<{name}>", "wb"
-        self._stream, self._descriptor, self._deliver = name, descriptor, deliver
-        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._muted = muted
-        status = os.fstat(descriptor)
+
+class _Sink:
+    def __init__(self, name: StreamName, deliver: Deliver, muted: Callable[[], bool]) -> None:
+        self._name, self._deliver, self._muted = name, deliver, muted
+        self._text = getattr(sys, name)
+        self._buffer = self._text.buffer
+        self._write_text, self.flush = self._text.write, self._text.flush
+        self._write_bytes, self._flush_bytes = self._buffer.write, self._buffer.flush
+        self._descriptor = self._buffer.fileno()
+        self._decode = codecs.getincrementaldecoder(sys.getfilesystemencoding())("replace").decode
+        status = os.fstat(self._descriptor)
         self._inode, self._is_pipe = status.st_ino, stat.S_ISFIFO(status.st_mode)
+        self._pending: deque[bytes] = deque()  # under `python -u`, `print` writes its line in pieces
+        self._text.write = self.write_text
+        self._buffer.write, self._buffer.flush = self.write_bytes, self.flush_bytes
 
-    def writable(self) -> bool:
-        return True
+    def write_text(self, text: str, /) -> int:
+        """A line is sent as it ends, while the thread that wrote it is on top."""
+        count: int = self._write_text(text)
+        if "\n" in text or "\r" in text:
+            self.flush()
+        return count
 
-    def fileno(self) -> int:
-        return self._descriptor
+    def write_bytes(self, data: Any, /) -> int:
+        if self._buffer.closed:
+            self._write_bytes(data)  # raises
+        self._pending.append(data := memoryview(data).tobytes())
+        if b"\n" in data or len(data) > _MAX_PIECE or len(self._pending) > _MAX_PIECES:
+            self.flush_bytes()
+        return len(data)
 
-    def write(self, data: Any) -> int:
-        data = bytes(data)
-        # A program that has pointed the descriptor elsewhere means its text to go there.
-        moved = os.fstat(self._descriptor).st_ino != self._inode
+    def flush_bytes(self) -> None:
+        pieces = []
+        with suppress(IndexError):  # another OS thread may be taking them too
+            while self._pending:
+                pieces.append(self._pending.popleft())
+        if (data := b"".join(pieces)) and not (
+            self._is_ours() and self._deliver(self._name, self._decode(data))
+        ):
+            while data:
+                data = data[self._write_bytes(data) :]
+        self._flush_bytes()
+
+    def _is_ours(self) -> bool:
+        """A program that has pointed the descriptor elsewhere means its text to go there."""
+        try:
+            moved = os.fstat(self._buffer.fileno()).st_ino != self._inode
+        except (OSError, ValueError):  # closed or detached, which the stream itself will say
+            return False
         if not moved and self._is_pipe:
             _await_reader(self._descriptor)
-        if (moved and not self._muted()) or not self._deliver(self._stream, self._decode(data)):
-            unwritten = memoryview(data)
-            while unwritten:
-                unwritten = unwritten[os.write(self._descriptor, unwritten) :]
-        return len(data)
+        return not moved or self._muted()
 
 
 def _await_reader(descriptor: int) -> None:
@@ -56,16 +85,20 @@ def _await_reader(descriptor: int) -> None:
         time.sleep(0.0005)
 
 
-class _Source(io.FileIO):
-    """Standard input, which announces each read to the audit hooks, so that going back can refuse it."""
+class _Source:
+    """Announces each read of standard input to the audit hooks, so that going back can refuse it."""
 
-    def readinto(self, buffer: Any) -> int | None:
-        sys.audit("stackthreads.stdin")
-        return super().readinto(buffer)
+    def __init__(self, raw: Any) -> None:
+        self._readinto, self._readall = raw.readinto, raw.readall
+        raw.readinto, raw.readall = self.readinto, self.readall
 
-    def readall(self) -> bytes:
+    def readinto(self, buffer: Any, /) -> Any:
         sys.audit("stackthreads.stdin")
-        return super().readall()
+        return self._readinto(buffer)
+
+    def readall(self) -> Any:
+        sys.audit("stackthreads.stdin")
+        return self._readall()
 
 
 class Streams:
@@ -75,17 +108,11 @@ class Streams:
     """
 
     def __init__(self, deliver: Deliver, muted: Callable[[], bool]) -> None:
-        self._writers = []
-        names: tuple[StreamName, ...] = "stdout", "stderr"
-        for descriptor, name in enumerate(names, 1):
-            sink = _Sink(name, descriptor, deliver, muted)
-            writer = io.TextIOWrapper(sink, "utf-8", getattr(sys, name).errors, line_buffering=True)
-            setattr(sys, name, writer)
-            self._writers.append(writer)
-        source = io.BufferedReader(_Source(0, closefd=False))
-        sys.stdin = io.TextIOWrapper(source, sys.stdin.encoding, sys.stdin.errors, newline="\n")
+        self._sinks = _Sink("stdout", deliver, muted), _Sink("stderr", deliver, muted)
+        if sys.stdin is not None:
+            _Source(sys.stdin.buffer.raw)  # type: ignore[union-attr]
 
     def flush(self) -> None:
-        for writer in self._writers:
+        for sink in self._sinks:
             with suppress(ValueError, OSError):  # the program closed it
-                writer.flush()
+                sink.flush()

@@ -15,7 +15,7 @@ from ..records import CommandError, Exit, Focus, Happening, Note, Record, Runnin
 from ..script import ProgramError, compile_script
 from ..source.locations import Sources
 from .breakpoints import BreakpointTable
-from .inferior import Inferior, Link
+from .inferior import AgentLink, Inferior
 from .launch import Launch
 
 _PROGRESS_SECONDS = 0.25
@@ -37,12 +37,12 @@ class Engine:
         self.focus = Focus()
         self.stop: Stop | None = None
         self.edits: list[Edit] = []
-        self.on_spare: Callable[[Link], None] = lambda link: None
+        self.on_spare: Callable[[AgentLink], None] = lambda link: None
         self.prepared: Launch | None = None
         """Processes that a front end has started ahead. The next run takes them, if its program is theirs."""
         self._inferior: Inferior | None = None
         self._motion: Motion | None = None  # while the program runs
-        self._stopper: Link | None = None
+        self._stopper: AgentLink | None = None
         self._story: list[Happening] = []
         self._untold = 0
 
@@ -138,7 +138,7 @@ class Engine:
 
     # Agents
 
-    def link(self, node: int) -> Link:
+    def link(self, node: int) -> AgentLink:
         agents = self.inferior.agents
         link = agents.get(node) or agents.get(0)
         if link is None:
@@ -152,7 +152,7 @@ class Engine:
     def ask_all(self, name: str, *args: Any) -> list[Any]:
         return [self.ask_link(link, name, *args) for _, link in sorted(self.inferior.agents.items())]
 
-    def ask_link(self, link: Link, name: str, *args: Any) -> Any:
+    def ask_link(self, link: AgentLink, name: str, *args: Any) -> Any:
         running = link.held is None
         if running:
             self.inferior.hold([link])
@@ -163,13 +163,13 @@ class Engine:
             if running and link.held is not None and link.held.stop is None and link.held.handoff is None:
                 self._resume(link, None)
 
-    def configure(self, link: Link) -> None:
+    def configure(self, link: AgentLink) -> None:
         config = Config(replace(self.settings), tuple(self.breakpoints))
         if config != link.config:
             link.config = config
             link.send("configure", config)
 
-    def _greet(self, link: Link) -> None:
+    def _greet(self, link: AgentLink) -> None:
         if link.hello.role != "node":
             self.on_spare(link)
             return
@@ -180,7 +180,7 @@ class Engine:
                 link, motion if link.hello.node == 0 or motion.kind != "start" else Motion("continue")
             )
 
-    def _resume(self, link: Link, motion: Motion | None) -> None:
+    def _resume(self, link: AgentLink, motion: Motion | None) -> None:
         self._take_news(link)
         self.configure(link)
         link.held = None
@@ -215,7 +215,7 @@ class Engine:
             if not self._has_news(link):
                 self._resume(link, motion)
 
-    def _has_news(self, link: Link) -> bool:
+    def _has_news(self, link: AgentLink) -> bool:
         stop = link.held and link.held.stop
         if not stop or stop.reason not in _KEPT_REASONS:
             return False
@@ -226,7 +226,7 @@ class Engine:
         began = reported = time.monotonic()
         nagged = 0.0
 
-        def stopper() -> Link | None:
+        def stopper() -> AgentLink | None:
             nonlocal reported, nagged
             now = time.monotonic()
             links = list(inferior.agents.values())
@@ -248,7 +248,7 @@ class Engine:
                 return self.arrive(link)
             self._set_going(link.held.handoff)
 
-    def arrive(self, link: Link) -> Stop:
+    def arrive(self, link: AgentLink) -> Stop:
         """Make a held agent's stop the present one, and tell what happened on the way."""
         inferior, stopped = self.inferior, link.held
         assert stopped is not None and stopped.stop is not None
@@ -263,7 +263,7 @@ class Engine:
         self.focus = Focus(stop.node, stop.thread)
         return self.stop
 
-    def _take_news(self, link: Link) -> None:
+    def _take_news(self, link: AgentLink) -> None:
         if link.held is not None:
             self._story += link.held.story
             self._untold += link.held.untold

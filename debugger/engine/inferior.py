@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import codecs
 import os
-import pickle
 import select
 import selectors
 import signal
 import socket
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Connection
 from typing import Any, Literal
 
-from ..protocol import Answer, Config, Died, Hello, Joined, Progress, Refusal, Stopped, Written
+from ..messages import MessageSocket
+from ..protocol import Answer, Config, Hello, Joined, Progress, Refusal, Stopped, Written
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
 
@@ -29,11 +29,13 @@ _UNHEEDED = (
 )
 
 
-class Link:
+class AgentLink:
     """The engine's end of one agent."""
 
-    def __init__(self, connection: Connection, hello: Hello) -> None:
+    def __init__(self, connection: MessageSocket, hello: Hello) -> None:
         self.connection = connection
+        self.lifeline: socket.socket | None = None
+        """To the parent of a revived process: see `agent/reaper.py`."""
         self.hello = hello
         self.alive = True
         self.held: Stopped | None = None
@@ -48,24 +50,31 @@ class Link:
 
     def nag(self, word: str) -> None:
         """Say a word that may be repeated, unless the agent has stopped reading."""
-        if self.alive and self.held is None:
-            writable = select.poll()
-            writable.register(self.connection, select.POLLOUT)
-            if writable.poll(0):
-                self.send(word)
+        if self.alive and self.held is None and self.connection.poll(select.POLLOUT):
+            self.send(word)
+
+    def close(self) -> None:
+        """A held agent exits when its connection closes. A revived one, which may be running, is killed."""
+        self.alive = False
+        self.connection.close()
+        if self.lifeline is not None:
+            self.lifeline.close()
 
 
 class Inferior:
-    def __init__(self, launch: Launch, emit: Callable[[Record], None], greet: Callable[[Link], None]) -> None:
+    def __init__(
+        self, launch: Launch, emit: Callable[[Record], None], greet: Callable[[AgentLink], None]
+    ) -> None:
         self._launch, self._emit, self._greet = launch, emit, greet
         self._selector = selectors.DefaultSelector()
-        self.agents: dict[int, Link] = {}
+        self.agents: dict[int, AgentLink] = {}
         """By node. Under `sim` the agent of node 0 has them all."""
-        self.spares: list[Link] = []
+        self.spares: list[AgentLink] = []
         """Checkpoints, and revived ones on an errand."""
         self.transport: str | None = launch.program.transport
         self.exit_code: int | None = None
-        self.main_pid: int | None = None
+        self._lifeline = launch.lifeline
+        """The one on which the program's exit code will come."""
         self.shown = 0
         """How much of node 0's output has been passed on. A second execution repeats it."""
         self.interrupted = False
@@ -78,14 +87,15 @@ class Inferior:
         self._pipes: dict[int, Callable[[], bool]] = {}
         self._listen(self._alarm, lambda: self._alarm.recv(4096))
         self._listen(launch.lobby, self._read_lobby)
+        self._listen(self._lifeline, self._read_exit_code)
         launch.lobby.setblocking(False)
-        if launch.doorway is not None:
-            self._listen(launch.doorway.socket, self._admit)
-        if launch.keeper.stdin is not None:
-            os.set_blocking(launch.keeper.stdin.fileno(), False)
-        assert launch.keeper.stdout is not None and launch.keeper.stderr is not None
-        self._forward(launch.keeper.stdout.fileno(), "stdout")
-        self._forward(launch.keeper.stderr.fileno(), "stderr")
+        if launch.listener is not None:
+            self._listen(launch.listener.socket, self._admit)
+        if launch.reaper.stdin is not None:
+            os.set_blocking(launch.reaper.stdin.fileno(), False)
+        assert launch.reaper.stdout is not None and launch.reaper.stderr is not None
+        self._forward(launch.reaper.stdout.fileno(), "stdout")
+        self._forward(launch.reaper.stderr.fileno(), "stderr")
 
     # From any OS thread, or a signal handler
 
@@ -96,9 +106,9 @@ class Inferior:
 
     def feed(self, text: str | None) -> None:
         """Give the program standard input, or with None its end."""
-        if self._launch.keeper.stdin is None or self._input_ends:
+        if self._launch.reaper.stdin is None or self._input_ends:
             raise CommandError("the program's standard input is not open to the debugger")
-        self._input += (text or "").encode(errors="surrogateescape")
+        self._input += os.fsencode(text or "")
         self._input_ends = text is None
         self._ring()
 
@@ -117,9 +127,6 @@ class Inferior:
         if all(key.fd in self._pipes for key, _ in ready):  # what agents sent earlier comes first
             for key, _ in ready:
                 key.data()
-        if not ready and self.exit_code is None and self._launch.keeper.poll() is not None:
-            self._read_lobby()
-            self.exit_code = self._launch.keeper.returncode if self.exit_code is None else self.exit_code
 
     def drain_output(self) -> None:
         for read in list(self._pipes.values()):
@@ -131,7 +138,7 @@ class Inferior:
         self._selector.register(source, selectors.EVENT_READ, handler)
 
     def _forward(self, descriptor: int, stream: Literal["stdout", "stderr"]) -> None:
-        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        decode = codecs.getincrementaldecoder(sys.getfilesystemencoding())("replace").decode
 
         def read() -> bool:
             try:
@@ -150,7 +157,7 @@ class Inferior:
         self._listen(descriptor, read)
 
     def _write_input(self) -> bool:
-        pipe = self._launch.keeper.stdin
+        pipe = self._launch.reaper.stdin
         if pipe is not None and not pipe.closed:
             try:
                 if self._input:
@@ -161,32 +168,44 @@ class Inferior:
                 pipe.close()
         return bool(self._input)
 
+    def _read_exit_code(self) -> None:
+        self._selector.unregister(self._lifeline)
+        self.exit_code = int(self._lifeline.recv(64) or -signal.SIGKILL)  # nothing else ends a parent
+
     def _read_lobby(self) -> None:
         while True:
             try:
-                data, descriptors, _, _ = socket.recv_fds(self._launch.lobby, 1 << 20, 1)
-            except (BlockingIOError, ConnectionError):
+                data, descriptors, _, _ = socket.recv_fds(self._launch.lobby, 1, 2)
+            except BlockingIOError:
                 return
-            notice = pickle.loads(data)
-            if descriptors:
-                os.set_inheritable(descriptors[0], False)
-                self._welcome(Connection(descriptors[0]))
-            elif not isinstance(notice, Died):
-                self.main_pid = self._launch.group = notice
-            elif notice.os_pid == self.main_pid:
-                self.exit_code = notice.code
+            if not data:
+                self._selector.unregister(self._launch.lobby)
+                return
+            if len(descriptors) < 2:
+                raise CommandError("the debugger has too many open files: raise `ulimit -n`")
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            with suppress(OSError):
+                os.write(descriptors[0], b"+")  # the sender may now close its copies
+            self._welcome(*descriptors)
 
     def _admit(self) -> None:
-        assert self._launch.doorway is not None
-        if (connection := self._launch.doorway.admit()) is not None:
-            self._welcome(connection)
+        assert self._launch.listener is not None
+        if (descriptor := self._launch.listener.admit()) is not None:
+            self._welcome(descriptor)
 
-    def _welcome(self, connection: Connection) -> None:
-        try:
-            link = Link(connection, connection.recv())
-        except (EOFError, OSError):
+    def _welcome(self, descriptor: int, lifeline: int | None = None) -> None:
+        connection, hello = MessageSocket(descriptor), None
+        with suppress(EOFError, OSError):
+            hello = connection.recv()
+        if lifeline is not None and (hello is None or hello.role != "revived"):
+            os.close(lifeline)
+            lifeline = None
+        if hello is None:
             connection.close()
             return
+        link = AgentLink(connection, hello)
+        link.lifeline = None if lifeline is None else socket.socket(fileno=lifeline)
         link.held = Stopped()
         self._listen(connection, partial(self._read, link))
         if link.hello.role == "node":
@@ -195,7 +214,7 @@ class Inferior:
             self.spares.append(link)
         self._greet(link)
 
-    def _read(self, link: Link) -> None:
+    def _read(self, link: AgentLink) -> None:
         try:
             notice = link.connection.recv()
         except (EOFError, OSError):
@@ -216,7 +235,7 @@ class Inferior:
         else:
             link.mail.append(notice)
 
-    def _show(self, link: Link, written: Written) -> None:
+    def _show(self, link: AgentLink, written: Written) -> None:
         output = written.output
         if link.hello.node == 0:
             fresh, self.shown = written.end - self.shown, max(self.shown, written.end)
@@ -246,7 +265,7 @@ class Inferior:
                     self._emit(Note(_UNHEEDED))
             self.pump(_NAG_SECONDS if nag or self.interrupted else 0.25)
 
-    def ask(self, link: Link, name: str, *args: Any) -> Any:
+    def ask(self, link: AgentLink, name: str, *args: Any) -> Any:
         """Put a request to a held agent."""
         link.send(name, *args)
         self.wait(lambda: link.mail or not link.alive or self._cancel(link))
@@ -258,12 +277,12 @@ class Inferior:
         assert isinstance(answer, Answer), answer
         return answer.value
 
-    def _cancel(self, link: Link) -> bool:
+    def _cancel(self, link: AgentLink) -> bool:
         if self.interrupted:
             link.send("interrupt")
         return False
 
-    def hold(self, links: list[Link]) -> None:
+    def hold(self, links: list[AgentLink]) -> None:
         """Have running agents stand still where they are."""
 
         def nag() -> None:
@@ -272,30 +291,37 @@ class Inferior:
 
         self.wait(lambda: all(link.held is not None or not link.alive for link in links), nag)
 
-    def drop(self, link: Link) -> None:
-        """Forget an agent. A checkpoint, which is held, exits when its link closes."""
+    def drop(self, link: AgentLink) -> None:
+        """Forget an agent, which ends its process."""
         if link.alive:
-            link.alive = False
             self._selector.unregister(link.connection)
-            link.connection.close()
+            link.close()
         if link in self.spares:
             self.spares.remove(link)
         if self.agents.get(link.hello.node) is link:
             del self.agents[link.hello.node]
 
-    def discard(self, link: Link) -> None:
-        """Kill a local agent's process alone."""
-        if link.alive:
-            with suppress(ProcessLookupError):
-                os.kill(link.hello.os_pid, signal.SIGKILL)
-        self.drop(link)
+    def promote(self, revived: AgentLink) -> None:
+        """Make a revived process the program, in place of the present one."""
+        assert revived.lifeline is not None
+        self._selector.unregister(self._lifeline)
+        self._close_lifeline()
+        self._lifeline, revived.lifeline = revived.lifeline, None
+        self._listen(self._lifeline, self._read_exit_code)
+        self.drop(self.agents[0])
+        self.spares.remove(revived)
+        self.agents[0] = revived
+
+    def _close_lifeline(self) -> None:
+        if self._lifeline is not self._launch.lifeline:  # which would end the whole run
+            self._lifeline.close()
 
     def close(self) -> None:
         self._selector.close()
         self._launch.close()
+        self._close_lifeline()
         for link in (*self.agents.values(), *self.spares):
-            link.alive = False
-            link.connection.close()
+            link.close()
         self._alarm.close()
         self._bell.close()
 

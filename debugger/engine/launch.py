@@ -1,8 +1,9 @@
-"""Starting the program's process tree, under a keeper that outlives none of it (see `agent/reaper.py`)."""
+"""Starting the program's process tree, under a reaper that outlives none of it (see `agent/reaper.py`)."""
 
 from __future__ import annotations
 
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -12,13 +13,20 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING
 
-from ..program import SECRET_VARIABLE, CommandError, Program
-from ..script import HASH_SEED
+from ..program import BOOTSTRAP, SECRET_VARIABLE, CommandError, Program, fix_hash_seed
 
 if TYPE_CHECKING:
-    from .mpi_listener import Doorway
+    from .mpi_listener import RankListener
 
-_AGENT = [sys.executable, "-P", "-m", "stackthreads.debugger.agent"]
+_CLOSE_SECONDS = 8
+_ENGINE_FILES = 10_240
+"""The engine holds a descriptor for each node, and macOS allows a process 256 unless it asks for more."""
+_USER_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+_OVERSUBSCRIBE = {
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+"""Without these, Open MPI 4 and 5 refuse more ranks than cores. Other launchers ignore them."""
 
 
 class Launch:
@@ -27,23 +35,22 @@ class Launch:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._closed = False
-        self.doorway: Doorway | None = None
-        self.group: int | None = None
-        """The first process of the program, which leads its process group."""
-        environment = {**os.environ, "PYTHONHASHSEED": HASH_SEED, **program.env}
-        if program.replay is None and os.environ.get("PYTHONHASHSEED", "").isdecimal():
-            environment["PYTHONHASHSEED"] = os.environ["PYTHONHASHSEED"]
+        self.listener: RankListener | None = None
+        environment = {**os.environ, **program.env}
+        if program.replay is not None or not environment.get("PYTHONHASHSEED", "").isdecimal():
+            fix_hash_seed(environment)
+        _allow_more_files()
         with ExitStack() as theirs, ExitStack() as ours:
             command = self._rank_launcher(program, environment, ours) if program.transport == "mpi" else []
             stdin = _standard_input(program, theirs)
-            # Agents introduce themselves through the lobby. The keeper ends it all when the lifeline breaks.
-            self.lobby, lobby = socket.socketpair(type=socket.SOCK_DGRAM)
-            self._lifeline, lifeline = socket.socketpair()
-            ours.enter_context(self.lobby), ours.enter_context(self._lifeline)
+            # Agents pass their connections through the lobby. The reaper ends all when the lifeline closes.
+            self.lobby, lobby = socket.socketpair()
+            self.lifeline, lifeline = socket.socketpair()
+            ours.enter_context(self.lobby), ours.enter_context(self.lifeline)
             inherited = [theirs.enter_context(end).fileno() for end in (lobby, lifeline)]
             try:
-                self.keeper = subprocess.Popen(
-                    [*_AGENT, "keep", *map(str, inherited), *command],
+                self.reaper = subprocess.Popen(
+                    [*BOOTSTRAP, "debug", *map(str, [*inherited, _USER_FILES]), *command],
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
@@ -60,7 +67,7 @@ class Launch:
     def _rank_launcher(
         self, program: Program, environment: dict[str, str], resources: ExitStack
     ) -> list[str]:
-        from .mpi_listener import Doorway
+        from .mpi_listener import RankListener
 
         try:
             words = shlex.split(program.launcher or f"mpiexec -n {program.nodes or 2}")
@@ -72,26 +79,34 @@ class Launch:
             raise CommandError(
                 f"cannot find the launcher {words[:1]}: install MPI, or name one with --launcher"
             )
-        self.doorway = Doorway(program.address)
-        resources.callback(self.doorway.close)
-        environment[SECRET_VARIABLE] = self.doorway.secret.hex()
-        return [launcher, *words[1:], *_AGENT, "join", *self.doorway.address]
+        for name, value in _OVERSUBSCRIBE.items() if program.launcher is None else ():
+            environment.setdefault(name, value)
+        self.listener = RankListener(program.address)
+        resources.callback(self.listener.close)
+        environment[SECRET_VARIABLE] = self.listener.secret.hex()
+        return [launcher, *words[1:], *BOOTSTRAP, "join", *self.listener.address]
 
     def close(self) -> None:
         """End every process of the program, and wait until they are gone. A second call does nothing."""
         if self._closed:
             return
         self._closed = True
-        self._resources.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.keeper.wait(5)
-        if self.keeper.returncode != 0:
-            self.keeper.kill()
-            if self.group is not None:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.group, signal.SIGKILL)
-        with self.keeper:
-            pass  # closes the pipes
+        with self.reaper, self._resources:
+            with suppress(OSError):  # the reaper is dead
+                self.lifeline.shutdown(socket.SHUT_WR)
+                self.lifeline.settimeout(_CLOSE_SECONDS)
+                while self.lifeline.recv(64):
+                    pass
+            # The group has the reaper's id, which nothing else can have before we wait for the reaper.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.reaper.pid, signal.SIGKILL)
+
+
+def _allow_more_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _ENGINE_FILES if hard == resource.RLIM_INFINITY else min(_ENGINE_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _standard_input(program: Program, files: ExitStack) -> IO[bytes] | int | None:

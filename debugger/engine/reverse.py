@@ -10,14 +10,14 @@ from dataclasses import replace
 from ..protocol import Errand, Fingerprint, Goal, Moment, Scanned, Strayed
 from ..records import CommandError, Note, Stop
 from .engine import Engine
-from .inferior import Link
+from .inferior import AgentLink
 
 MAX_CHECKPOINTS = 24
 _FIRST_WINDOW = 16
 """How many events back a step is first looked for. Tracing only those keeps a short move quick."""
 
 
-def _moment(checkpoint: Link) -> Moment:
+def _moment(checkpoint: AgentLink) -> Moment:
     assert checkpoint.hello.moment is not None
     return checkpoint.hello.moment
 
@@ -40,7 +40,7 @@ class History:
         self._scanning = False  # a search holds a list of the checkpoints, so none may go
         engine.on_spare = lambda link: self._thin()
 
-    def _checkpoints(self) -> list[Link]:
+    def _checkpoints(self) -> list[AgentLink]:
         found = [link for link in self._engine.inferior.spares if link.hello.role == "checkpoint"]
         return sorted(found, key=lambda link: (_moment(link).epoch, len(_moment(link).hops)))
 
@@ -49,7 +49,7 @@ class History:
         while not self._scanning and len(kept := self._checkpoints()) > MAX_CHECKPOINTS:
             times = [_moment(link).epoch + position for position, link in enumerate(kept)]
             gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
-            self._engine.inferior.discard(kept[1 + gaps.index(min(gaps))])
+            self._engine.inferior.drop(kept[1 + gaps.index(min(gaps))])
 
     def _present(self) -> tuple[Moment, Fingerprint]:
         """Where the program stands, and its fingerprint, which is empty if that is not known exactly."""
@@ -102,14 +102,14 @@ class History:
                 return self._travel(checkpoint, Moment(epoch), None)
         raise CommandError(f"event {epoch} is before the beginning of the history")
 
-    def _scan(self, checkpoint: Link, errand: Errand, expected: Fingerprint) -> Scanned:
+    def _scan(self, checkpoint: AgentLink, errand: Errand, expected: Fingerprint) -> Scanned:
         """One that finds its goal may leave a checkpoint near it, so that its stretch need not run again."""
         inferior, known = self._engine.inferior, self._checkpoints()
         self._scanning, keep = True, False
         try:
             link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
             report = link.mail.popleft()
-            inferior.discard(link)
+            inferior.drop(link)
             assert isinstance(report, Scanned)
             _compare(expected, report.at_end)
             keep = report.found is not None
@@ -118,28 +118,25 @@ class History:
             self._scanning = False
             for left in self._checkpoints():
                 if not keep and left not in known:
-                    inferior.discard(left)
+                    inferior.drop(left)
 
-    def _travel(self, checkpoint: Link, moment: Moment, stop: Stop | None) -> Stop:
+    def _travel(self, checkpoint: AgentLink, moment: Moment, stop: Stop | None) -> Stop:
         engine, inferior = self._engine, self._engine.inferior
         known = self._checkpoints()
         link = self._run_errand(checkpoint, Errand(moment, tuple(engine.edits)))
         for later in known[known.index(checkpoint) + 1 :]:
-            inferior.discard(later)
-        inferior.main_pid = link.hello.os_pid
-        inferior.discard(engine.link(0))
-        inferior.spares.remove(link)
-        inferior.agents[0] = link
+            inferior.drop(later)
+        inferior.promote(link)
         assert link.held is not None and link.held.stop is not None
         if stop is not None:
             link.held = link.held._replace(stop=replace(stop, question=link.held.stop.question))
         return engine.arrive(link)
 
-    def _run_errand(self, checkpoint: Link, errand: Errand) -> Link:
+    def _run_errand(self, checkpoint: AgentLink, errand: Errand) -> AgentLink:
         """Returns the revived agent once it has reported or stopped."""
         engine, inferior = self._engine, self._engine.inferior
 
-        def revived() -> Link | None:
+        def revived() -> AgentLink | None:
             return next((link for link in inferior.spares if link.hello.role == "revived"), None)
 
         before = list(inferior.spares)
@@ -156,7 +153,7 @@ class History:
             inferior.pump(0)
             return link
         for other in [spare for spare in inferior.spares if spare not in before]:
-            inferior.discard(other)
+            inferior.drop(other)
         if link.mail and isinstance(link.mail[0], Strayed):
             raise CommandError(f"cannot go back: {link.mail[0].text}")
         if inferior.interrupted:

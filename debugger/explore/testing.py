@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 
+from ..program import HASH_SEED
 from ..runtimes.choices import Conditions, Explorable
-from ..script import HASH_SEED
 from . import policies
 from .attaching import known_runtimes, max_nodes
 from .policies.replay import Replay

@@ -9,7 +9,7 @@ import pytest
 from debugger_kit import PROGRAMS, SAMPLES
 
 from stackthreads.debugger import Debugger
-from stackthreads.debugger.engine.mpi_listener import Doorway
+from stackthreads.debugger.engine.mpi_listener import RankListener
 
 
 def test_the_short_form():
@@ -49,14 +49,14 @@ def test_the_plugin_and_the_agent_import_nothing_heavy():
 
 @pytest.mark.parametrize("host", [None, "127.0.0.1"])
 def test_a_caller_without_the_secret_is_turned_away(host):
-    doorway = Doorway(host)
+    listener = RankListener(host)
     try:
-        assert doorway.socket.family == (socket.AF_INET if host else socket.AF_UNIX)
-        with Client(doorway.socket.getsockname()) as stranger:
+        assert listener.socket.family == (socket.AF_INET if host else socket.AF_UNIX)
+        with Client(listener.socket.getsockname()) as stranger:
             stranger.send({"not": "the secret"})
-            assert doorway.admit() is None
+            assert listener.admit() is None
     finally:
-        doorway.close()
+        listener.close()
 
 
 def test_a_pid_is_taken_as_the_timeline_prints_it(stdb):

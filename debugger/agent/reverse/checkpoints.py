@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-import random
-import threading
+import signal
+import sys
 import time
-import warnings
 from collections import deque
+from contextlib import suppress
+
+from ..forking import fork_unnoticed, is_alone
 
 _LEAST_SECONDS = 0.02
 _OVERHEAD = 10
@@ -20,6 +22,7 @@ A checkpoint takes about 4 ms, and a step back may run a whole stretch again, wh
 class Checkpoints:
     def __init__(self) -> None:
         self.forking = False
+        """Never true: no `register_at_fork` function hears of these forks."""
         self._descriptors = _count_descriptors()
         self._due = 0.0
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
@@ -33,35 +36,31 @@ class Checkpoints:
         self._descriptors += count
 
     def possible(self) -> bool:
-        """A copy would keep the program's pipes, sockets and locks open, and would lack its OS threads."""
+        """A copy would keep the program's pipes, sockets and locks open, and would lack its OS threads.
+
+        A handler of SIGCHLD would hear of the fork.
+        """
         self._due = max(self._due, time.monotonic() + _LEAST_SECONDS)
-        return threading.active_count() == 1 and _count_descriptors() <= self._descriptors
+        unheard = not callable(signal.getsignal(signal.SIGCHLD))
+        return unheard and is_alone() and _count_descriptors() <= self._descriptors
 
     def fork(self) -> bool:
         """True in the copy. It is a grandchild, so that the program's `os.wait` never meets it."""
-        began, state = time.monotonic(), random.getstate()
-        self.forking = True
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                child = os.fork()
-                if child == 0:
-                    try:
-                        if os.fork():
-                            os._exit(0)
-                    except OSError:
-                        os._exit(1)
-                    random.setstate(state)  # a fork reseeds it
-                    return True
-            os.waitpid(child, 0)
-        except OSError:  # no memory or processes to spare, or the program reaps children itself
-            pass
-        finally:
-            self.forking = False
-            ended = time.monotonic()
-            self._costs.append(ended - began)
-            self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
-        return False
+        began = time.monotonic()
+        child = fork_unnoticed()
+        if child == 0 and fork_unnoticed():
+            os._exit(0)
+        if child > 0:
+            with suppress(ChildProcessError):  # the program ignores SIGCHLD
+                os.waitpid(child, 0)
+        ended = time.monotonic()
+        self._costs.append(ended - began)
+        self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
+        return child == 0
 
 
 def _count_descriptors() -> int:
-    return len(os.listdir("/dev/fd"))
+    try:
+        return len(os.listdir("/dev/fd"))
+    except OSError:  # the program has none to spare
+        return sys.maxsize

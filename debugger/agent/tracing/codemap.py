@@ -10,8 +10,8 @@ from types import CodeType, FrameType
 from typing import Generic, TypeVar
 from weakref import ref
 
-from ...script import OWN_FOLDERS, PACKAGE
 from ...source.files import Layout
+from ...source.places import OWN_FOLDERS, PACKAGE
 from ...source.statements import Scope, Statements
 from .statement_offsets import find_entries, first_offset
 

@@ -8,7 +8,6 @@ import __future__
 
 import builtins
 import functools
-import marshal
 import sys
 from collections.abc import Callable
 from types import CodeType, ModuleType
@@ -54,6 +53,7 @@ def hear_of_new_code(listener: Callable[[CodeType, bool], None]) -> None:
         return heard(plain_compile, source, filename, mode, flags | inherited, True, *more, **named)
 
     _Wrapper(builtins, "compile", compile)
+    marshal = sys.modules["marshal"]  # the program's
     for name in "load", "loads":
         _Wrapper(marshal, name, functools.partial(heard, getattr(marshal, name)))
 
