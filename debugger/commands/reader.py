@@ -13,6 +13,8 @@ from .table import find, is_compound, parse
 
 _CLAUSE = re.compile(r"(else|elif|except|finally)\b|#")
 _DEPTHS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
+_STRING_DEPTHS = {"STRING_START": 1, "STRING_END": -1}
+"""From Python 3.12 an f-string or a t-string is many tokens, from such as FSTRING_START to FSTRING_END."""
 
 
 class CommandReader:
@@ -44,14 +46,17 @@ class CommandReader:
         indented = len(line) - len(line.lstrip()) > len(self._margin)
         return indented or self._decorating or _CLAUSE.match(line.lstrip()) is not None
 
-    def feed(self, line: str) -> list[str]:
-        """The commands that a line completes: none, one, or a block and the command that follows it."""
+    def feed(self, line: str, patient: bool = False) -> list[str]:
+        """The commands that a line completes: none, one, or a block and the command that follows it.
+
+        If `patient`, even a compound statement that is whole on its line waits for an `else`.
+        """
         line = line.removesuffix("\r")
         if self.continues(line):
             self._hold(line.removeprefix(self._margin) if self._unclosed is None else line)
             return [] if self._compound or self._unclosed is not None else self.finish()
         ended = self.finish()
-        if (opening := _opening(line.strip())) is None:
+        if (opening := _opening(line.strip(), patient)) is None:
             return [*ended, line]
         self._margin, self._compound = line[: len(line) - len(line.lstrip())], is_compound(opening[1])
         self._hold(opening[1] + line[len(line.rstrip()) :])
@@ -68,7 +73,7 @@ class CommandReader:
         if self._unclosed is None and not line.startswith("#"):
             self._decorating = line.startswith("@")
         self._lines.append(line)
-        self._unclosed = _left_open(f"{self._unclosed or ''}{line}\n")
+        self._unclosed = _left_open(self._unclosed or "", line)
 
 
 def split_commands(lines: Iterable[str], reader: CommandReader) -> Iterator[tuple[int, str]]:
@@ -80,18 +85,19 @@ def split_commands(lines: Iterable[str], reader: CommandReader) -> Iterator[tupl
             if not belongs:
                 yield from ((first, block) for block in reader.finish())
                 first = number
-            yield from ((first, command) for command in reader.feed(line))
+            yield from ((first, command) for command in reader.feed(line, patient=True))
     yield from ((first, block) for block in reader.finish())
 
 
-def _opening(line: str) -> tuple[str, str] | None:
+def _opening(line: str, patient: bool) -> tuple[str, str] | None:
     """If a line ends in unfinished Python: the command that takes it, and that Python."""
     command = find(line)
     if command is not None and command.completes == "expression":
         argument = parse(line)[1]
         form = re.match(r"(/[a-z] +)?", argument)
         assert form is not None
-        if is_unfinished(python := argument[form.end() :]):
+        python = argument[form.end() :]
+        if (is_compound(python) and (patient or python.endswith(":"))) or is_unfinished(python):
             return f"{command.name} {form[0]}".strip(), python
     # An assignment is known by its syntax, which is not all here yet: `c = [` is no `continue`.
     assignment = line.removeprefix("set ").lstrip()
@@ -108,18 +114,24 @@ def is_unfinished(python: str) -> bool:
         return False
 
 
-def _left_open(python: str) -> str | None:
-    """None if a logical line is whole. Else text to read before its next line, that opens as much."""
-    depth = 0
+def _left_open(before: str, line: str) -> str | None:
+    """None if a line ends its logical line. Else text that opens as much, to be read `before` the next.
+
+    That text leaves out what it can, or a long literal would be read again for each of its lines.
+    """
+    python, depth, strings = f"{before}{line}\n", 0, 0
     try:
         with warnings.catch_warnings(action="ignore"):
             for token in tokenize.generate_tokens(io.StringIO(python).readline):
                 depth += _DEPTHS.get(token.string, 0) if token.type == tokenize.OP else 0
+                strings += _STRING_DEPTHS.get(tokenize.tok_name[token.type][1:], 0)
     except tokenize.TokenError as error:
         if "EOF in multi-line statement" in error.args[0] and depth >= 0:
-            return "(" * depth
-        if re.search("multi-line string|triple-quoted", error.args[0]):
+            return python if strings else "(" * depth
+        if line.endswith("\\"):
             return python
+        if re.search("multi-line string|triple-quoted", error.args[0]):
+            return python if strings or re.search("'{3}|\"{3}", line) else before
     except (SyntaxError, ValueError):
         pass
     return None

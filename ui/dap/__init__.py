@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .server import Server
+from .server import DapServer
 
 
 def main(argv: list[str]) -> int:
@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     source = open(0, "rb", closefd=False)  # noqa: SIM115
     try:
         with open(1, "wb", closefd=False) as sink:
-            Server(source, sink).serve()
+            DapServer(source, sink).serve()
     except KeyboardInterrupt:
         return 130
     return 0

@@ -15,7 +15,7 @@ from .requests import HANDLERS
 _IDLE_SECONDS = 0.1
 
 
-class Server:
+class DapServer:
     def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
         self._client = Client(sink)
         self._adapter = Adapter(self._client, self._hear)

@@ -11,7 +11,7 @@ from textual.screen import ModalScreen
 from .drawing.spans import Line, Span, fit, wrap
 from .keys import KEYS, spelled
 from .panes import PANES
-from .panes.base import Host, hint_chips, key
+from .panes.base import PaneHost, hint_chips, key
 from .panes.list_pane import Row, TextPane
 
 _COLUMN = 36
@@ -56,7 +56,7 @@ class HelpText(TextPane):
 class HelpScreen(ModalScreen[None]):
     BINDINGS = [key("escape,q,question_mark", "dismiss")]
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__()
         self._host = host
 

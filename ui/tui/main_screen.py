@@ -155,7 +155,7 @@ class MainScreen(Screen[None]):
             self.command_line.close()
             self.redraw()
 
-    # Up: this is the panes' `Host`
+    # Up: this is the panes' `PaneHost`
 
     def attempt(self, action: Callable[[], object]) -> None:
         try:

@@ -37,6 +37,10 @@ def split(text):
         "c = [\n\n1,\n]",
         "s = '''a  \n  b\n'''",
         'n += len(f"""{n}\n""")',
+        "x = 'a\\\nb'",
+        "x = f'''{\n1}\n'''",
+        "if a: b\nelse: c",
+        "if a = 1:\n    continue",
         "x = 1 + \\\n2",
     ],
 )
@@ -75,6 +79,11 @@ def test_other_ways_to_begin(text, command):
 )
 def test_a_line_that_cannot_go_on_is_not_held(line):
     assert CommandReader().feed(line) == [line]
+
+
+def test_a_header_with_a_mistake_still_holds_its_body():
+    reader = CommandReader()
+    assert [reader.feed(line) for line in ("if a = 1:", "    continue")] == [[], []]
 
 
 def test_no_command_begins_like_a_compound_statement():

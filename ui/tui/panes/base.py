@@ -17,7 +17,7 @@ from ..worker import Notification
 Answer = TypeVar("Answer")
 
 
-class Host(Protocol):
+class PaneHost(Protocol):
     """What a pane may ask of the screen."""
 
     def run(self, line: str) -> None: ...
@@ -54,7 +54,7 @@ class Pane(Canvas, Generic[Answer], can_focus=True):
     HINTS: ClassVar[dict[str, str]] = {}
     """Its own keys and what they do, for its bottom edge and the help."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__()
         self.host = host
         self.snapshot = Snapshot()

@@ -9,7 +9,7 @@ from ....debugger.records import Backtrace, Focus, Frame
 from ....debugger.session import Session
 from ..drawing.spans import Line, Span, pid, words
 from ..snapshot import Snapshot
-from .base import Host
+from .base import PaneHost
 from .list_pane import ListPane, Row
 
 _FETCHED = 150
@@ -21,7 +21,7 @@ class FramesPane(ListPane[Backtrace]):
     EMPTY = "No frames."
     HINTS = {"enter": "select", "u": "up", "d": "down"}
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self._first = 0
 

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 
 from ..drawing.canvas import box
 from ..drawing.spans import Line, Span, fit, wrap
-from .base import Answer, Host, Pane, key
+from .base import Answer, Pane, PaneHost, key
 
 _WHEEL_ROWS = 3
 
@@ -42,7 +42,7 @@ class ListPane(Pane[Answer]):
         key("enter", "choose"),
     ]
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self.rows: Sequence[Row] = ()
         self.cursor = self.top = 0

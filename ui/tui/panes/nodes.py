@@ -11,7 +11,7 @@ from ....debugger.records import Focus, NodeInfo
 from ..drawing.canvas import box
 from ..drawing.spans import Line, Span, fit, spread, width_of
 from ..snapshot import Snapshot
-from .base import Host, Pane, key
+from .base import Pane, PaneHost, key
 from .node_rows import MORE, NodeRow, Part, parts_of, queue_length
 
 _LEAST_WIDTH = 36
@@ -50,7 +50,7 @@ class NodesPane(Pane[None]):
         key("enter", "choose"),
     ]
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self.node = 0
         """The node that is kept in view."""

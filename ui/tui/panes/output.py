@@ -11,7 +11,7 @@ from ....debugger.text import render
 from ..drawing.spans import Line, Span, pid, words, wrap
 from ..snapshot import Snapshot
 from ..worker import CommandEcho, Notification
-from .base import Host
+from .base import PaneHost
 from .list_pane import Row, TextPane
 
 MAX_LINES = 5000
@@ -46,7 +46,7 @@ class OutputPane(TextPane):
     EMPTY = "Nothing written yet."
     HINTS = {"i": "type input", "end": "follow"}
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self._lines: deque[OutputLine] = deque(maxlen=MAX_LINES)
         self._open = False  # the last line has not had its newline

@@ -14,7 +14,7 @@ from ..drawing.highlight import Highlighter
 from ..drawing.spans import Line, Span, first_that_fits, pid, spread, width_of, window
 from ..snapshot import Snapshot
 from ..worker import Notification
-from .base import Host, key
+from .base import PaneHost, key
 from .list_pane import ListPane, Row
 
 _CONTEXT = 4
@@ -48,7 +48,7 @@ class SourcePane(ListPane[SourceView]):
     HINTS = {"b": "break", "B": "if", "t": "run to here", "/": "search", "g": "line", "o": "open"}
     BINDINGS = [key("left,h", f"sideways(-{_SIDEWAYS})"), key("right,l", f"sideways({_SIDEWAYS})")]
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self.source: Source | None = None
         self.colours: Highlighter | None = None

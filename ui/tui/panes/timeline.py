@@ -9,7 +9,7 @@ from ....debugger.session import Session
 from ..drawing.spans import Line, Span, words
 from ..drawing.timeline_lanes import EventIndex, Lanes
 from ..snapshot import Snapshot
-from .base import Host
+from .base import PaneHost
 from .list_pane import ListPane, Row
 
 _LATEST = 60
@@ -24,7 +24,7 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
     HINTS = {"↑↓": "show its line", "enter": "go back to it"}
     HEADER_ROWS = 1
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self._history = EventIndex(())
         self._lanes = Lanes(self._history, range(0), 0)

@@ -10,7 +10,7 @@ from ....debugger.records import CommandError, Value
 from ....debugger.session import Session
 from ..drawing.spans import Span, words
 from ..snapshot import Snapshot
-from .base import Host, key
+from .base import PaneHost, key
 from .list_pane import ListPane, Row
 
 Path = tuple[str, ...]
@@ -48,7 +48,7 @@ class VariablesPane(ListPane[list[Item]]):
         key("x,delete", "drop"),
     ]
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
         self._opened: Mapping[Path, int] = {}  # how many children; replaced whole, for the worker reads it
         self._given_up: set[int] = set()
