@@ -7,6 +7,7 @@ at any time may send a record or one of the notices here. "begin", "configure", 
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -35,7 +36,10 @@ class Config(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """How to go on. "enter" waits for the message `message`; a "step" with no focus stops on any node."""
+    """How to go on. "enter" waits for the message `message`; a "step" with no focus stops on any node.
+
+    A "start" with a place stops at the first statement in that file, and without one in the first thread.
+    """
 
     kind: Literal["continue", "start", "step", "follow", "next", "until", "advance", "finish", "enter"]
     focus: Focus | None = None
@@ -83,6 +87,22 @@ class Errand(NamedTuple):
 Role = Literal["node", "checkpoint", "revived"]
 
 
+class Shared(NamedTuple):
+    """A channel or queue that a thread waits at."""
+
+    name: str
+    key: Hashable
+    verbs: tuple[str, ...]
+    """What can be done to it. The last to do the first of these is likeliest to end the wait."""
+
+
+class Use(NamedTuple):
+    time: float
+    verb: str
+    pid: str
+    place: Frame | None
+
+
 class Hello(NamedTuple):
     role: Role
     node: int = 0
@@ -109,6 +129,8 @@ class Stopped(NamedTuple):
     """How often each breakpoint was hit since the agent last said."""
     raised_in: str | None = None
     """For an exception: the thread that raised it, if that is another agent's."""
+    agents: int = 1
+    """How many processes the run has. The node of an OS thread, modulo this, is the node of its agent."""
 
 
 class Written(NamedTuple):

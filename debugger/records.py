@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dataclasses import FrozenInstanceError, dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 from .program import CommandError as CommandError
@@ -15,55 +15,25 @@ Reason = Literal[
     "breakpoint", "watch", "catch", "finish", "exception", "deadlock", "interrupt", "history",
 ]  # fmt: skip
 ThreadState = Literal["running", "stacked", "ready", "blocked", "ended"]
-HappeningKind = Literal["start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost"]
+HappeningKind = Literal[
+    "start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost", "cancel", "slow",
+]  # fmt: skip
+
+GLOBALS_FRAME = -1
+"""As a `Focus.frame`: no frame, but the globals of `__main__`."""
 
 
 @dataclass_transform(frozen_default=True)
 class Record:
-    """Its subclasses are frozen dataclasses that share these methods.
-
-    Generating them, and a docstring, for each class took a tenth of the time to the first stop.
-    """
+    """Its subclasses are frozen dataclasses."""
 
     event: ClassVar[str] = ""
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    _defaults: ClassVar[dict[str, Any]]
-    _names: ClassVar[dict[str, None]]
 
     def __init_subclass__(cls, event: str = "") -> None:
         cls.event = event
-        cls.__doc__ = cls.__doc__ or cls.__name__
-        dataclass(init=False, eq=False, repr=False)(cls)
-        cls._names = dict.fromkeys(field.name for field in fields(cls))
-        cls._defaults = {name: vars(cls)[name] for name in cls._names if name in vars(cls)}
-
-    def __init__(self, /, *args: Any, **named: Any) -> None:
-        values, names = vars(self), self._names
-        values.update(self._defaults)
-        values.update(zip(names, args, strict=False), **named)
-        if len(args) > len(names) or values.keys() != names.keys():
-            raise TypeError(f"{type(self).__name__}() takes {', '.join(names)}")
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-
-    def __delattr__(self, name: str) -> None:
-        raise FrozenInstanceError(f"cannot delete field {name!r}")
-
-    def _values(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self._names)
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, type(self)) and type(other) is type(self) and self._values() == other._values()
-        )
-
-    def __hash__(self) -> int:
-        return hash(self._values())
-
-    def __repr__(self) -> str:
-        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._names)
-        return f"{type(self).__qualname__}({shown})"
+        cls.__doc__ = cls.__doc__ or cls.__name__  # to make one, `dataclass` would import `inspect`
+        dataclass(frozen=True)(cls)
 
 
 class Frame(Record):
@@ -91,6 +61,8 @@ class ThreadInfo(Record):
     waiting: str | None = None
     """Words that follow "waits for"."""
     mail: int = 0
+    name: str | None = None
+    """What the program called it."""
 
 
 class MessageInfo(Record):
@@ -140,6 +112,8 @@ class Stop(Record, event="stop"):
     question: bool = False
     """`step` traces the message, and `next` lets it run unseen."""
     why: Why | None = None
+    name: str | None = None
+    """What the program called the thread."""
 
 
 class Exit(Record, event="exit"):
@@ -224,6 +198,13 @@ class Origin(Record):
     place: Frame | None
 
 
+class Chained(Record):
+    """After a failure: from frame `first` on, the frames are those of a related exception."""
+
+    first: int
+    text: str
+
+
 class Backtrace(Record, event="backtrace"):
     thread: str | None
     frames: tuple[Frame, ...]
@@ -231,6 +212,7 @@ class Backtrace(Record, event="backtrace"):
     total: int
     selected: int
     origins: tuple[Origin, ...]
+    chain: tuple[Chained, ...] = ()
 
 
 class Selected(Record, event="selected"):
@@ -239,10 +221,20 @@ class Selected(Record, event="selected"):
     source: str | None
 
 
+class Terms(Record):
+    """A runtime's own words. An empty one means that it has no such thing."""
+
+    runtime: str = "stackthreads"
+    thread: str = "thread"
+    stack: str = "stack"
+    heap: str = "heap"
+
+
 class Stack(Record, event="stack"):
     node: int
     threads: tuple[ThreadInfo, ...]
     """Top first."""
+    terms: Terms = Terms()
 
 
 class Heap(Record, event="heap"):
@@ -250,6 +242,7 @@ class Heap(Record, event="heap"):
     threads: tuple[ThreadInfo, ...]
     """Oldest first. Of very many, the oldest and the newest."""
     hidden: int = 0
+    terms: Terms = Terms()
 
 
 class Call(Record):
@@ -268,6 +261,7 @@ class ObjectInfo(Record):
 
 class TimerInfo(Record):
     thread: str
+    """A pid or, on an event loop, the name of a callback."""
     seconds: float
 
 
@@ -286,10 +280,17 @@ class Queues(Record, event="queues"):
     objects: tuple[ObjectInfo, ...] = ()
     """Only those that are held."""
     ready: tuple[str, ...] = ()
+    """Pids and, on an event loop, the names of callbacks."""
     ready_count: int = 0
     timers: tuple[TimerInfo, ...] = ()
     timer_count: int = 0
     mailboxes: tuple[MailboxInfo, ...] = ()
+    sockets: tuple[str, ...] = ()
+    """What an event loop waits to read or write, in words."""
+    socket_count: int = 0
+    jobs: tuple[str, ...] = ()
+    """Calls that this node has given to an executor, and that have not begun."""
+    job_count: int = 0
 
 
 class NodeInfo(Record):
@@ -303,6 +304,7 @@ class NodeInfo(Record):
     os_pid: int | None = None
     running: bool = False
     """In non-stop mode: it has not been stopped."""
+    terms: Terms = Terms()
 
 
 class Nodes(Record, event="nodes"):
@@ -348,6 +350,7 @@ class Breakpoint(Record, event="breakpoint"):
     places: tuple[Frame, ...] = ()
     condition: str | None = None
     thread: str | None = None
+    """A pid, or the name of a thread."""
     node: int | None = None
     enabled: bool = True
     temporary: bool = False

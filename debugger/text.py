@@ -124,7 +124,10 @@ def _stop(stop: r.Stop) -> Iterator[str]:
 
 
 def _backtrace(trace: r.Backtrace) -> Iterator[str]:
+    headings = {chained.first: chained.text for chained in trace.chain}
     for index, frame in enumerate(trace.frames, trace.first):
+        if index in headings:
+            yield f"  {headings[index]}"
         yield f"{'>' if index == trace.selected else ' '} #{index} {where(frame)}"
     if hidden := trace.total - len(trace.frames):
         yield f"  ({_count(hidden, 'more frame')}: `backtrace {trace.total}` shows all)"

@@ -11,16 +11,17 @@ from typing import Any
 
 from ..pids import node_of
 from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
-from ..records import CommandError, Exit, Focus, Happening, Note, Record, Running, Stop, Untold
+from ..records import CommandError, Exit, Focus, Frame, Happening, Note, Record, Running, Stop, Untold
+from ..runtimes.first_thread import has_first_thread
 from ..script import ProgramError, compile_script
 from ..source.locations import Sources
+from ..timeline_text import STORY_LENGTH
 from .breakpoints import BreakpointTable
 from .inferior import AgentLink, Inferior
 from .launch import Launch
 
 _PROGRESS_SECONDS = 0.25
 _INTERRUPT_SECONDS = 0.04
-_STORY_LENGTH = 12
 _KEPT_REASONS = ("breakpoint", "watch", "catch", "exception", "deadlock")
 """When two nodes stop at once, the second stop is reported later if it has one of these reasons."""
 
@@ -45,6 +46,7 @@ class Engine:
         self._stopper: AgentLink | None = None
         self._story: list[Happening] = []
         self._untold = 0
+        self._agents = 1
 
     @property
     def alive(self) -> bool:
@@ -73,6 +75,9 @@ class Engine:
         self.kill()
         self.sources.forget()
         self._place_breakpoints()
+        main = self.sources.read(self.sources.layout.main)
+        if motion.kind == "start" and not has_first_thread(main.text):
+            motion = motion._replace(places=(Frame("<module>", main.short, 1, main.path),))
         self._motion, self.runs = motion, self.runs + 1
         self._inferior = Inferior(self._take_prepared() or Launch(self.program), self.emit, self._greet)
         return self._await_stop()
@@ -130,8 +135,7 @@ class Engine:
 
     def lose_node(self, index: int, restart: bool) -> None:
         link = self.inferior.agents.get(index)
-        self.ask(0, "control", index, restart)
-        if link is not None and self.inferior.transport == "process":
+        if self.ask(0, "control_node", index, restart) and link is not None:
             self.inferior.drop(link)
         if self.focus.node == index:
             self.focus = Focus()
@@ -140,7 +144,7 @@ class Engine:
 
     def link(self, node: int) -> AgentLink:
         agents = self.inferior.agents
-        link = agents.get(node) or agents.get(0)
+        link = agents.get(node) or agents.get(node % self._agents) or agents.get(0)
         if link is None:
             raise CommandError("the program's process has died")
         return link
@@ -191,14 +195,8 @@ class Engine:
     def move(self, motion: Motion) -> Stop | Exit:
         inferior = self.inferior
         inferior.pump(0)
-        if (
-            motion.focus
-            and inferior.transport not in (None, "sim")
-            and motion.focus.node not in inferior.agents
-        ):
+        if motion.focus is not None and not self.ask(motion.focus.node, "check_motion", motion):
             motion = Motion("step")  # its node has died
-        if motion.focus is not None:
-            self.ask(motion.focus.node, "check_motion", motion)
         if self._stopper is not None and self._stopper.held is not None:
             self._stopper.held = Stopped()
         for link in inferior.agents.values():
@@ -253,6 +251,7 @@ class Engine:
         inferior, stopped = self.inferior, link.held
         assert stopped is not None and stopped.stop is not None
         self._motion, self._stopper, inferior.interrupted = None, link, False
+        self._agents = stopped.agents
         if not self.settings.non_stop:
             inferior.hold(list(inferior.agents.values()))
         self._tell_story()
@@ -274,9 +273,9 @@ class Engine:
         for link in self.inferior.agents.values():
             self._take_news(link)
         story = sorted(self._story, key=lambda happening: happening.time)
-        if untold := self._untold + max(len(story) - _STORY_LENGTH, 0):
+        if untold := self._untold + max(len(story) - STORY_LENGTH, 0):
             self.emit(Untold(untold))
-        for happening in story[-_STORY_LENGTH:]:
+        for happening in story[-STORY_LENGTH:]:
             self.emit(happening)
         self._story, self._untold = [], 0
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ..pids import MAIN, is_pid, node_of, printed_pid
-from ..protocol import HANDLE_NODES
+from ..protocol import HANDLE_NODES, Shared, Use
 from ..records import (
     Backtrace,
     CommandError,
@@ -158,10 +158,9 @@ class Looker:
                     waits[seen[member]] = replace(waits[seen[member]], in_cycle=True)
                 waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
                 continue
-            info, following, channels = engine.ask(node_of(current), "explain", current)
-            details = []
-            for channel in channels:
-                text, awaited = self._channel_story(current, channel)
+            info, following, details, shared = engine.ask(node_of(current), "explain", current)
+            for each in shared:
+                text, awaited = self._last_uses(current, each)
                 details.append(text)
                 following += awaited
             seen[current] = len(waits)
@@ -170,14 +169,14 @@ class Looker:
             pending += [(other, depth + 1) for other in reversed(dict.fromkeys(following))]
         return Why(tuple(waits), cut_short=bool(pending))
 
-    def _channel_story(self, waiter: str, channel: str) -> tuple[str, list[str]]:
-        """Who last used a channel, and which of them is likely to reply next."""
-        uses = sorted(use for part in self._engine.ask_all("channel_uses", waiter, channel) for use in part)
-        last = {verb: (pid, place) for _, verb, pid, place in uses}
-        phrases = [
-            f"last {verb} by {last[verb][0]}{last[verb][1]}" if verb in last else f"never {verb}"
-            for verb in ("taken from", "replied to")
-        ]
-        # The last taker of a channel that serves as a lock holds its token. Else try the last replier.
-        others = [last[verb][0] for verb in ("taken from", "replied to") if verb in last]
-        return f"{channel}: {'; '.join(phrases)}", [pid for pid in others if pid != waiter][:1]
+    def _last_uses(self, waiter: str, shared: Shared) -> tuple[str, list[str]]:
+        """Who last used a channel or queue, and which of them is likeliest to end the wait."""
+        uses: list[Use] = [use for part in self._engine.ask_all("uses", waiter, shared.key) for use in part]
+        last = {use.verb: use for use in sorted(uses, key=lambda use: use.time)}
+        phrases = []
+        for verb in shared.verbs:
+            use = last.get(verb)
+            place = f" at {use.place.file}:{use.place.line}" if use and use.place else ""
+            phrases.append(f"last {verb} by {use.pid or 'a callback'}{place}" if use else f"never {verb}")
+        others = [last[verb].pid for verb in shared.verbs if verb in last]
+        return f"{shared.name}: {'; '.join(phrases)}", [pid for pid in others if pid and pid != waiter][:1]

@@ -53,9 +53,7 @@ class History:
 
     def _present(self) -> tuple[Moment, Fingerprint]:
         """Where the program stands, and its fingerprint, which is empty if that is not known exactly."""
-        engine, transport = self._engine, self._engine.inferior.transport
-        if transport not in (None, "sim"):
-            raise CommandError(f"going back needs the sim transport; this run uses {transport}")
+        engine = self._engine
         moment, fingerprint = engine.ask(0, "present")
         engine.inferior.pump(0)
         if not self._checkpoints():

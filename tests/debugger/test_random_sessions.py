@@ -143,7 +143,7 @@ def test_the_parsers_take_any_text():
         "\ud800",
         "12",
     ]
-    sources = Sources(Program(str(PROGRAMS / "local.py")), list)
+    sources = Sources(Program(str(PROGRAMS / "local.py")), lambda name: None, print)
     accepted = 0
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randint(0, 5)))

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 import sys
-from itertools import islice
 from types import FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ....scheduler import view
-from ....scheduler.primitives.objects import Concurrent
+from ... import values
 from ...protocol import Fingerprint
-from ..inspection.frames import label_of
-from ..inspection.values import Shower, brief, children, container_base
-
-if TYPE_CHECKING:
-    from ..agent import Agent
+from ...records import Frame
+from ...values import ValueFormatter, brief, children, container_base
+from ..inspection.frames import FrameTable
+from ..inspection.threads import ThreadTable
+from ..inspection.time_limit import time_limit
+from ..output import OutputRelay
 
 MAX_PARTS = 20_000
 """How many parts of all the values are compared one by one. A collection of plain values counts as one."""
@@ -24,24 +23,23 @@ _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 
 
-def fingerprint(agent: Agent) -> Fingerprint:
-    world, digest = agent.world, _Digest()
-    agent.streams.flush()
-    found: Fingerprint = {"The output": (f"{agent.written} characters", agent.checksum)}
+def fingerprint(table: ThreadTable, frames: FrameTable, output: OutputRelay) -> Fingerprint:
+    digest = _Digest()
+    output.flush()
+    found: Fingerprint = {"The output": (f"{output.written} characters", output.checksum)}
     spaces = [("", vars(sys.modules["__main__"]))]
-    threads = [
-        t for node in world.nodes() for t in (*view.stack(node), *islice(view.heap(node), _MAX_LISTED))
-    ]
-    pinned, world.pinned = world.pinned, {}
+    threads = [t for node in table.nodes() for t in (*node.stack(), *node.heap()[:_MAX_LISTED])]
+    pinned, frames.pinned = frames.pinned, {}
     for thread in [None, *threads]:
-        for depth, shown in enumerate(world.frames(thread)[:_MAX_LISTED]):
-            where = f" in {shown.place[0]}" + (f" of {label_of(thread)}" if thread else "")
+        for depth, shown in enumerate(frames.of(thread)[:_MAX_LISTED]):
+            where = f" in {Frame(*shown.place).function}" + (f" of {thread.pid}" if thread else "")
             where += f" (frame {depth})" if depth else ""
-            found[f"The line{where}"] = str(shown.place[2]), 0
+            found[f"The line{where}"] = str(shown.line), 0
             spaces.append((where, shown.variables()))
-    world.pinned = pinned
-    for node in world.nodes():
-        spaces.append(("", {view.object_name(target): target for target in view.objects(node, _MAX_LISTED)}))
+    frames.pinned = pinned
+    for runtime in table.runtimes:
+        objects, _ = runtime.objects(_MAX_LISTED)
+        spaces.append(("", {info.name: target for info, target in objects}))
     for where, space in spaces:
         for name, value in list(space.items()):
             if not str(name).startswith("__") and not issubclass(
@@ -56,7 +54,7 @@ class _Digest:
 
     def __init__(self) -> None:
         self._left = MAX_PARTS
-        self._full = Shower(own_reprs=True)
+        self._full = ValueFormatter(time_limit)
 
     def look(self, value: Any) -> str:
         # A type written in C, such as a datetime, shows its state only in its repr.
@@ -68,7 +66,7 @@ class _Digest:
         self._left -= 1
         if kind in _PLAIN:
             return hash(value) if value is not None and value == value else 0
-        if self._left < 0 or depth > 8 or (depth and issubclass(kind, Concurrent)):
+        if self._left < 0 or depth > 8 or (depth and values.is_shared(value)):
             return 0
         base = container_base(kind)
         if base is not None:

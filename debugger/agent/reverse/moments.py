@@ -8,18 +8,19 @@ statement that a motion stops at has to be counted, and that one is being traced
 from __future__ import annotations
 
 from ...protocol import Moment
+from ...timeline import Timeline
 
 CHORE_EVERY = 256
 """While nothing else cares about events, only one in this many is looked at."""
 
 
-class Clock:
-    __slots__ = ("alarm", "counts", "epoch", "exact", "hops", "last")
+class MomentCounter:
+    """It sets the timeline's alarm: until then there is no hop or count that an event would have to clear."""
 
-    def __init__(self) -> None:
-        self.epoch = 0
-        self.alarm = 0
-        """Events before this epoch need only be counted, since no hop or count is there to be cleared."""
+    __slots__ = ("_timeline", "counts", "exact", "hops", "last")
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
         self.hops: tuple[tuple[str, int], ...] = ()
         self.counts: dict[str, int] = {}
         self.last: str | None = None
@@ -27,30 +28,35 @@ class Clock:
         self.exact = True
         """False from an interrupt, which falls between points, until the next event."""
 
+    @property
+    def epoch(self) -> int:
+        return self._timeline.epoch
+
     def begin_epoch(self, quiet: bool) -> bool:
-        """Call this for an event that has reached `alarm`. True if it is the one in `CHORE_EVERY`."""
+        """Call this for an event that has reached the alarm. True if it is the one in `CHORE_EVERY`."""
+        timeline = self._timeline
         if self.counts or self.hops or not self.exact:
             self.counts.clear()
             self.hops, self.last, self.exact = (), None, True
-        self.alarm = self.epoch + -self.epoch % CHORE_EVERY + 1 if quiet else 0
-        return self.epoch % CHORE_EVERY == 1
+        timeline.alarm = timeline.epoch + -timeline.epoch % CHORE_EVERY + 1 if quiet else 0
+        return timeline.epoch % CHORE_EVERY == 1
 
     def tick(self, key: str) -> None:
-        self.last, self.alarm = key, 0
+        self.last, self._timeline.alarm = key, 0
         self.counts[key] = self.counts.get(key, 0) + 1
 
     def lose_track(self) -> None:
-        self.exact, self.alarm = False, 0
+        self.exact, self._timeline.alarm = False, 0
 
     def now(self) -> Moment:
         if self.last is None or not self.exact:
             return Moment(self.epoch, self.hops)
-        return Moment(self.epoch, (*self.hops, (self.last, self.counts[self.last])))
+        return Moment(self.epoch, (*self.hops, (self.last, self.counts.get(self.last, 1))))
 
     def hop(self) -> Moment:
         """Count afresh from here, since other statements may be traced from now on."""
         moment = self.now()
-        self.hops, self.last, self.alarm = moment.hops, None, 0
+        self.hops, self.last, self._timeline.alarm = moment.hops, None, 0
         self.counts.clear()
         return moment
 
@@ -58,12 +64,12 @@ class Clock:
 class Seeker:
     """Recognises a moment that lies at or after the clock's last hop."""
 
-    def __init__(self, moment: Moment, clock: Clock) -> None:
+    def __init__(self, moment: Moment, clock: MomentCounter) -> None:
         self.epoch = moment.epoch
         self._hops = list(moment.hops[len(clock.hops) if moment.epoch == clock.epoch else 0 :])
         self._count = 0
 
-    def arrived(self, clock: Clock, key: str | None) -> bool:
+    def arrived(self, clock: MomentCounter, key: str | None) -> bool:
         """Call once at each point of its epoch, with None for the epoch's event."""
         if clock.epoch != self.epoch:
             return False

@@ -1,58 +1,130 @@
-"""Where to stop for an exception or a deadlock that will end the program."""
+"""Where to stop for an exception that nothing catches, and the frames to show for it and its relatives."""
 
 from __future__ import annotations
 
-from ....scheduler import view
-from ....scheduler.errors import Deadlock
-from ....scheduler.pid import Pid
+from collections.abc import Iterator
+from dataclasses import replace
+
 from ...pids import MAIN, node_of
-from ..inspection.evaluation import describe_error
-from ..inspection.frames import Shown, World
-from ..timeline import Timeline
-from .pending_stop import Halt
+from ...records import Stop
+from ...runtimes.base import Event
+from ...timeline import FailedThread, Timeline, fingerprint_of
+from ...values import describe_error
+from ..inspection.frames import FrameTable, ShownFrame
+from ..inspection.threads import ThreadTable
+from .pending_stop import PendingStop
+
+MAX_RELATED = 100
+"""How many causes, contexts and members of groups a backtrace reaches."""
 
 
 class Failures:
-    def __init__(self, world: World, timeline: Timeline) -> None:
-        self._world, self._timeline = world, timeline
+    def __init__(self, threads: ThreadTable, frames: FrameTable, timeline: Timeline) -> None:
+        self._threads, self._frames, self._timeline = threads, frames, timeline
         self._reported: list[BaseException] = []
 
-    def frames(self, pid: str | None) -> list[Shown]:
-        """Those of a thread of this process, as they were when it failed."""
-        failure = self._timeline.failures.get(pid or "")
-        return [] if failure is None else self._world.from_traceback(failure[1])
+    def stop_for_event(self, event: Event) -> PendingStop | None:
+        if event.kind == "fatal" and event.error is not None:
+            return self.stop_for(event.error, event.pid, event.step_text)
+        if event.error is not None:
+            self._reported.append(event.error)
+        return PendingStop("deadlock", event.step_text, event.thread)
 
-    def halt(self, error: BaseException, pid: Pid | None) -> Halt | None:
-        """The stop for an error, at the frame that first raised it. None if it has had its stop."""
+    def stop_for(self, error: BaseException, owner: str | None, remark: str = "") -> PendingStop | None:
+        """The stop at the frame that first raised an error. None if it has had its stop."""
         members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-        if not isinstance(error, Exception) or any(
-            e is seen for e in (error, *members) for seen in self._reported
-        ):
+        if not isinstance(error, Exception) or any(self._has_had(each) for each in (error, *members)):
             return None
         self._reported.append(error)
-        world, main = self._world, self._world.find(MAIN)
-        if isinstance(error, Deadlock) and error.__traceback__ is None:
-            return Halt("deadlock", "Deadlock: main can never go on.", main)
-        owner = None if pid is None else str(pid)
-        raiser = self._raiser(error) or owner
-        halt = Halt("exception", f"Uncaught {describe_error(error)}", fields={"value": describe_error(error)})
-        if owner not in (None, MAIN):
-            halt.text += f" (in {owner}; nobody touched or watched it)"
-        own_frames = self.frames(owner) or world.from_traceback(error.__traceback__)
-        if own_frames:
-            world.pinned[owner] = own_frames
-        if frames := self.frames(raiser):
-            halt.pid, halt.frames = raiser, frames
+        first = next((leaf for leaf in _leaves(error) if self._raiser(leaf)), error)
+        raiser = self._raiser(first) or owner
+        stop = PendingStop(
+            "exception", f"Uncaught {describe_error(first)}", fields={"value": describe_error(first)}
+        )
+        if remark:
+            stop.text += f" ({remark})"
+        elif first is not error:
+            stop.text += f" (in {describe_error(error)})"
+        own_frames = self._frames_for(error, self._timeline.failures.get(owner or ""))
+        if own_frames and owner is not None:
+            self._frames.pinned[owner] = own_frames
+        is_local = raiser is None or raiser in self._timeline.failures
+        if is_local and (frames := self._frames_for(first, self._timeline.failures.get(raiser or ""), error)):
+            stop.pid, stop.frames = raiser, frames
         elif own_frames:
-            halt.pid, halt.frames = owner, own_frames
+            stop.pid, stop.frames = owner, own_frames
         else:
-            halt.thread = world.top() or main
-        if not frames and raiser is not None and world.node(node_of(raiser)) is None:
-            halt.raised_in = raiser
-        return halt
+            stop.thread = self._threads.top() or self._threads.find(MAIN)
+        if raiser is not None and not is_local and self._threads.node(node_of(raiser)) is None:
+            stop.raised_in = raiser
+        if failed := self._timeline.failures.get(stop.pid or ""):
+            stop.fields["name"] = failed.name
+        return stop
+
+    def _has_had(self, error: BaseException) -> bool:
+        return any(error is seen for seen in self._reported)
+
+    def raised(self, pid: str, stop: Stop) -> Stop:
+        """A request. Move the stop for an exception to the frame, in this process, that raised it."""
+        failed = self._timeline.failures.get(pid)
+        frames = [] if failed is None or failed.error is None else self._frames_for(failed.error, failed)
+        if not frames:
+            return stop
+        self._frames.pinned[pid] = frames
+        function, file, line, path = frames[0].place
+        return replace(
+            stop, node=node_of(pid), thread=pid, function=function, file=file, line=line, path=path
+        )
 
     def _raiser(self, error: BaseException) -> str | None:
-        if (origin := view.origin(error)) is not None:
-            return str(origin)
-        # Each toucher of a failed future fails with the same exception. The first to do so raised it.
-        return next((pid for pid, (failure, *_) in self._timeline.failures.items() if failure is error), None)
+        origins = (runtime.origin(error) for runtime in self._threads.runtimes)
+        failed = self._timeline.raisers.get(fingerprint_of(error))
+        return next(filter(None, origins), failed and failed.pid)
+
+    def _frames_for(
+        self, error: BaseException, failed: FailedThread | None, group: BaseException | None = None
+    ) -> list[ShownFrame]:
+        """An error's frames, as they were when its thread failed if that is known; then its relatives'."""
+        traceback = error.__traceback__
+        if failed is not None and failed.error is not None:
+            error, traceback = failed.error, failed.traceback
+        found = self._frames.from_traceback(traceback)
+        for shown in found:
+            shown.error = error
+        seen = {id(error)}
+        relatives = list(_relatives(error, seen))
+        if group is not None and isinstance(group, BaseExceptionGroup) and id(group) not in seen:
+            seen.add(id(group))
+            relatives += [("Raised as a member of", group), *_relatives(group, seen)]
+        for relation, relative in relatives:
+            frames = self._frames.from_traceback(relative.__traceback__)
+            for shown in frames:
+                shown.error = relative
+            for shown in frames[:1]:
+                shown.heading = f"{relation} {describe_error(relative)}"
+            found += frames
+        return found
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    pending = [error]
+    while pending:
+        if isinstance(part := pending.pop(), BaseExceptionGroup):
+            pending += reversed(part.exceptions)
+        else:
+            yield part
+
+
+def _relatives(error: BaseException, seen: set[int]) -> Iterator[tuple[str, BaseException]]:
+    """Those that Python's own traceback would print, depth first."""
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    related: list[tuple[str, BaseException | None]] = [
+        *((f"Member {number} of the group:", member) for number, member in enumerate(members, 1)),
+        ("Caused by", error.__cause__),
+        ("While handling", None if error.__suppress_context__ else error.__context__),
+    ]
+    for relation, other in related:
+        if other is not None and id(other) not in seen and len(seen) <= MAX_RELATED:
+            seen.add(id(other))
+            yield relation, other
+            yield from _relatives(other, seen)

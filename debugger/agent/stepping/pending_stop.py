@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
-from ....scheduler.kernel.thread import Thread
-from ....scheduler.remote.message import Message
 from ...protocol import Motion
-from ...records import Reason
-from ..inspection.frames import Shown
+from ...records import MessageInfo, Reason
+from ...runtimes.base import Thread
+from ..inspection.frames import ShownFrame
 from ..tracing.codemap import Site
 
 
 @dataclass(slots=True)
-class Halt:
+class PendingStop:
     reason: Reason
     text: str
     thread: Thread | None = None
@@ -23,13 +22,15 @@ class Halt:
     site: Site | None = None
     """The statement that is about to run in `frame`."""
     frame: FrameType | None = None
-    frames: list[Shown] | None = None
+    frames: list[ShownFrame] | None = None
     """What to show in place of the thread's own frames."""
     pid: str | None = None
     """Of a thread that has no record any more."""
-    message: Message | None = None
+    message: MessageInfo | None = None
     fields: dict[str, Any] = field(default_factory=dict)
     """More fields of the `Stop`."""
+    offered: dict[str, Any] = field(default_factory=dict)
+    """The names that a catchpoint offers to expressions."""
     raised_in: str | None = None
     handoff: Motion | None = None
     """This is no stop: the agents of other nodes are to take up this motion."""

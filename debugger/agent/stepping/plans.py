@@ -1,28 +1,27 @@
-"""The stepping rules. A plan hears of statements and events, and may answer with a halt or a new plan.
+"""The stepping rules. A plan hears of statements and events, and may answer with a stop or a new plan.
 
 `step` follows the processor, and `next` follows the thread.
 """
 
 from __future__ import annotations
 
+from _thread import get_ident
+from collections.abc import Hashable
+from opcode import opmap
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from ....scheduler import events, view
-from ....scheduler.kernel.node import Node
-from ....scheduler.kernel.thread import Thread
-from ....scheduler.remote.message import Message
+from ...pids import MAIN
 from ...protocol import Motion
-from ...records import Reason
-from ..inspection.frames import Shown, label_of
-from ..timeline_text import describe_message, message_id
+from ...records import Frame, MessageInfo, Reason
+from ...runtimes.base import Event, Node, Thread
+from ..inspection.frames import FrameTable, ShownFrame
+from ..inspection.threads import ThreadTable
 from ..tracing.codemap import Site
-from .pending_stop import Halt
-
-if TYPE_CHECKING:
-    from .stepper import Stepper
+from .pending_stop import PendingStop
 
 STEP_REASONS = ("step", "started", "resumed", "blocked", "ended", "queued", "message", "history")
+_YIELD_VALUE = opmap["YIELD_VALUE"]
 
 
 class Plan:
@@ -32,184 +31,191 @@ class Plan:
     """Whether a breakpoint cancels something."""
     everywhere = False
     """Whether it must hear of every statement. If not, it hears of those in `codes` and at `places`."""
+    follows = False
+    """Whether it must hear of whom a line wakes."""
     codes: frozenset[int] = frozenset()
     places: frozenset[tuple[str, int]] = frozenset()
     returning: FrameType | None = None
 
-    def __init__(self, stepper: Stepper) -> None:
-        self.stepper = stepper
-        self.world = stepper.world
-
-    def statement(self, frame: FrameType, site: Site) -> Halt | None:
+    def statement(self, frame: FrameType, site: Site) -> PendingStop | None:
         return None
 
-    def returned(self, frame: FrameType, value: object) -> Halt | None:
+    def returned(self, frame: FrameType, value: object) -> PendingStop | None:
         return None
 
-    def event(self, event: events.Event) -> Halt | None:
+    def event(self, event: Event) -> PendingStop | None:
         return None
 
 
-def question(message: Message) -> Halt:
-    info = describe_message(message)
-    text = f"Node {message.dest} is about to take {info.text} from {info.sender or f'node {message.source}'}."
-    return Halt("message", text, message=message, fields={"question": True})
+class PlanHolder(Protocol):
+    """What a plan needs of the stepper."""
+
+    threads: ThreadTable
+    frames: FrameTable
+    last_stepped: str | None
+
+    def show(self, value: object) -> str: ...
+    def switch(self, plan: Plan, event: Event | None = None) -> PendingStop | None: ...
+    def ask(self, event: Event) -> PendingStop | None: ...
+    def follow(self, token: Hashable) -> PendingStop | None: ...
+    def hand_off(self, motion: Motion) -> PendingStop | None: ...
 
 
-def _others(node: Node, thread: Thread | None) -> bool:
-    return any(other is not thread and view.state(other) != "ended" for other in view.stack(node))
+class Moving(Plan):
+    def __init__(self, stepper: PlanHolder) -> None:
+        self.stepper, self.threads, self.frames_of = stepper, stepper.threads, stepper.frames.of
 
 
-def is_empty(node: Node, leaving: Thread | None = None) -> bool:
-    """Whether a node has no thread and no message, once `leaving` has gone."""
-    return not (view.heap(node) or _others(node, leaving) or any(m.shown for m in view.inbox(node)))
+def question(message: MessageInfo) -> PendingStop:
+    sender = message.sender or f"node {message.source}"
+    text = f"Node {message.dest} is about to take {message.text} from {sender}."
+    return PendingStop("message", text, message=message, fields={"question": True})
 
 
-class Step(Plan):
+def _is_alone(thread: Thread) -> bool:
+    return all(other.id == thread.id or other.state() == "ended" for other in thread.node.stack())
+
+
+class Step(Moving):
     """Stops at every point of one node or, if `node` is None, of any."""
 
     stepping = everywhere = True
 
-    def __init__(self, stepper: Stepper, node: Node | None, follow: bool = False) -> None:
+    def __init__(self, stepper: PlanHolder, node: Node | None, follow: bool = False) -> None:
         super().__init__(stepper)
         self.node = node
-        self._follow = follow
-        self._unseen: dict[int, Reason | None] = {}
-        """Threads on the stack that have shown nothing yet, and the reason for their first statement."""
+        self.follows = follow
+        self.os_thread: int | None = None
+        """With no node: the one OS thread that it keeps to."""
+        self._unseen: dict[str, tuple[Reason, str] | None] = {}
+        """Threads on the stack that have shown nothing yet, and why their first statement is a stop."""
 
-    def statement(self, frame: FrameType, site: Site) -> Halt | None:
-        running = view.running_node()
-        if self.node is not None and running is not None and running is not self.node:
-            return None
-        thread = self.world.top()
-        reason = self._unseen.pop(id(thread), None)
-        if thread is None or reason is None:
-            return None if site.is_lambda else Halt("step", "Stepped.", site=site, frame=frame)
-        text = (
-            "has started, on top of the stack"
-            if reason == "started"
-            else "has the object, and its call begins"
-        )
-        return Halt(reason, f"{label_of(thread)} {text}.", site=site, frame=frame)
+    def _covers(self, node: Node | None) -> bool:
+        if self.node is None:
+            return self.os_thread in (None, get_ident())
+        return node is None or node.index == self.node.index or node.is_guest
 
-    def event(self, event: events.Event) -> Halt | None:
-        if isinstance(event, events.Closed) or (
-            isinstance(event, events.NodeLost) and self.node not in self.world.nodes()
-        ):
-            self.node = None
-        if self.node is not None and event.node is not self.node:
+    def statement(self, frame: FrameType, site: Site) -> PendingStop | None:
+        if not self._covers(self.threads.running_node()):
             return None
-        match event:
-            case events.Started(thread=thread):
-                self._unseen[id(thread)] = "started"
-            case events.Resumed():
-                return self._resumed(event)
-            case events.Queued(thread=thread) if self.world.frames(thread):
-                self._unseen.pop(id(thread), None)
-                held = f"{view.object_name(event.target)} is held by {label_of(event.holder)}"
-                return Halt("queued", f"{held}, so the call of {label_of(thread)} joins its queue.", thread)
-            case events.Left():
-                return self._left(event)
-            case events.Taken(message=message):
-                return self.stepper.ask(message)
-            case events.Sent(message=message) if self._follow:
-                return self.stepper.follow(message)
-            case events.Ended(thread=thread):
-                return self.widen(thread)
-            case events.Handled():
+        first = self._unseen.pop(self.threads.top_pid() or "", None)
+        if first is None:
+            return None if site.is_lambda else PendingStop("step", "Stepped.", site=site, frame=frame)
+        return PendingStop(*first, site=site, frame=frame)
+
+    def event(self, event: Event) -> PendingStop | None:
+        if self.node is not None and event.kind in ("closed", "lost"):
+            now = self.threads.node(self.node.index)
+            if event.kind == "closed" or now is None or now.creation != self.node.creation:
+                self.node = None
+        if not self._covers(event.node):
+            return None
+        thread = event.thread
+        match event.kind:
+            case "started" | "resumed" if thread is not None:
+                return self._arrived(event, thread)
+            case "queued" if thread is not None and event.step_text and self.frames_of(thread):
+                self._unseen.pop(thread.pid, None)
+                return PendingStop("queued", event.step_text, thread)
+            case "left" if thread is not None:
+                return self._left(event, thread)
+            case "taken" if event.message is not None:
+                return self.stepper.ask(event)
+            case "sent" | "woke" if self.follows and event.token is not None:
+                return self.stepper.follow(event.token)
+            case "ended":
+                # `follow` keeps to the node a moment more, for the result is a message to follow.
+                return None if self.follows and event.sends_result else self.widen(thread)
+            case "handled":
                 return self.widen(None)
         return None
 
-    def widen(self, leaving: Thread | None) -> Halt | None:
-        # `follow` keeps to the node a moment more, for the result is a message to follow.
-        follows_result = self._follow and leaving is not None and view.result_node(leaving) is not None
-        if self.node is None or follows_result or not is_empty(self.node, leaving):
+    def widen(self, leaving: Thread | None) -> PendingStop | None:
+        node = None if self.node is None else self.threads.node(self.node.index)
+        if node is None or not node.is_empty(leaving):
             return None
         self.node = None
         return self.stepper.hand_off(Motion("step"))
 
-    def _resumed(self, event: events.Resumed) -> Halt | None:
-        thread = event.thread
-        if event.cause == "release":
-            self._unseen[id(thread)] = "resumed"
-        elif event.cause == "end of run" or not self.world.frames(thread):
-            self._unseen[id(thread)] = None
+    def _arrived(self, event: Event, thread: Thread) -> PendingStop | None:
+        reason: Reason = "started" if event.kind == "started" else "resumed"
+        if event.at_statement:
+            self._unseen[thread.pid] = reason, event.step_text
+        elif event.step_text and self.frames_of(thread):
+            return PendingStop(reason, event.step_text, thread)
         else:
-            text = (
-                f"{label_of(thread)} is back from the heap, where it waited for {view.describe(event.wait)}."
-            )
-            return Halt("resumed", text, thread)
+            self._unseen[thread.pid] = None
         return None
 
-    def _left(self, event: events.Left) -> Halt | None:
-        stack = view.stack(event.node)
-        if id(event.thread) in self._unseen:
-            del self._unseen[id(event.thread)]
-        elif stack and self.world.frames(stack[-1]):
-            text = f"{label_of(event.thread)} has {'ended' if event.ended else 'spilled to the heap'}"
-            return Halt(
-                "ended" if event.ended else "blocked", f"{text}; {label_of(stack[-1])} goes on.", stack[-1]
-            )
+    def _left(self, event: Event, thread: Thread) -> PendingStop | None:
+        beneath = event.node.top()
+        if thread.pid in self._unseen:
+            del self._unseen[thread.pid]
+        elif beneath is not None and self.frames_of(beneath):
+            reason: Reason = "ended" if event.ended else "blocked"
+            return PendingStop(reason, f"{event.step_text}; {beneath.title} goes on.", beneath)
         return None
 
 
-class Start(Plan):
-    """Stops at the first statement of main."""
+class Start(Moving):
+    """Stops at the first statement of main, or of the first task."""
 
-    def event(self, event: events.Event) -> Halt | None:
-        return (
-            self.stepper.switch(Step(self.stepper, event.node), event)
-            if type(event) is events.Started
-            else None
-        )
+    def event(self, event: Event) -> PendingStop | None:
+        if event.kind == "started" and event.thread is not None and event.thread.pid == MAIN:
+            return self.stepper.switch(Step(self.stepper, event.node), event)
+        return None
 
 
 class StartScript(Plan):
-    """Stops at the first statement of a script that has no threads."""
+    """Stops at the first statement of the script at `path`."""
 
     everywhere = True
 
-    def statement(self, frame: FrameType, site: Site) -> Halt | None:
-        if site.place[3] != self.world.codemap.layout.main:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def statement(self, frame: FrameType, site: Site) -> PendingStop | None:
+        if Frame(*site.place).path != self._path:
             return None
-        return Halt("step", "The script has started.", site=site, frame=frame)
+        return PendingStop("step", "The script has started.", site=site, frame=frame)
 
 
-class Next(Plan):
+class Next(Moving):
     """Stops at the next statement in `frames`: the selected frame of `thread`, and those outside it."""
 
     stepping = True
     asks = True
 
-    def __init__(self, stepper: Stepper, thread: Thread | None, frames: list[Shown]) -> None:
+    def __init__(self, stepper: PlanHolder, thread: Thread | None, frames: list[ShownFrame]) -> None:
         super().__init__(stepper)
-        self.thread = thread
+        self.thread, self.pid = thread, thread.pid if thread else None
         self.frames = {shown.frame for shown in frames}
         self.selected = frames[0]
         self.codes = frozenset(id(frame.f_code) for frame in self.frames)
 
-    def statement(self, frame: FrameType, site: Site) -> Halt | None:
-        if frame in self.frames and not site.is_lambda and self.wanted(frame, site):
-            return Halt("step", "Stepped.", site=site, frame=frame)
+    def statement(self, frame: FrameType, site: Site) -> PendingStop | None:
+        if frame in self.frames and not site.is_lambda and self.wanted(frame, Frame(*site.place)):
+            return PendingStop("step", "Stepped.", site=site, frame=frame)
         return None
 
-    def wanted(self, frame: FrameType, site: Site) -> bool:
+    def wanted(self, frame: FrameType, place: Frame) -> bool:
         return True
 
-    def event(self, event: events.Event) -> Halt | None:
-        thread = self.thread
+    def event(self, event: Event) -> PendingStop | None:
+        thread, stepper = self.thread, self.stepper
         if thread is None:
-            return None
-        if type(event) is events.Ended and event.thread is thread:
-            if view.result_node(thread) is not None and not _others(event.node, thread):
-                return self.stepper.switch(FollowResult(self.stepper))
-            return self.stepper.switch(Step(self.stepper, event.node), event)
-        if type(event) is events.Taken and self.asks and self.world.top() is thread:
-            innermost = self.world.frames(thread)[:1]
-            if innermost and innermost[0].frame in self.frames:
-                return self.stepper.ask(event.message)
-        if type(event) is events.NodeLost and view.node_of(thread) not in self.world.nodes():
-            return self.stepper.switch(Step(self.stepper, None))
+            # A loop's callback is no thread, but it ends like one.
+            if event.kind == "handled" and self.frames.isdisjoint(self.threads.running_frames()):
+                return stepper.switch(Step(stepper, event.node))
+        elif event.kind == "ended" and event.thread is not None and event.thread.pid == self.pid:
+            if event.sends_result and _is_alone(thread):
+                return stepper.switch(FollowResult(stepper))
+            return stepper.switch(Step(stepper, event.node), event)
+        elif event.kind == "taken" and event.message and self.asks and self.threads.top_pid() == self.pid:
+            if any(shown.frame in self.frames for shown in self.frames_of(thread)[:1]):
+                return stepper.ask(event)
+        elif event.kind == "lost" and self.threads.find(self.pid) is None:
+            return stepper.switch(Step(stepper, None))
         return None
 
 
@@ -218,106 +224,104 @@ class Until(Next):
 
     asks = False
 
-    def wanted(self, frame: FrameType, site: Site) -> bool:
+    def wanted(self, frame: FrameType, place: Frame) -> bool:
         if frame is not self.selected.frame:
             return True
-        return (
-            (site.place[3], site.place[2]) in self.places
-            if self.places
-            else site.place[2] > self.selected.place[2]
-        )
+        return (place.path, place.line) in self.places if self.places else place.line > self.selected.line
 
 
 class Advance(Until):
     """Also stops at one of `places` in any frame of the thread."""
 
-    def statement(self, frame: FrameType, site: Site) -> Halt | None:
-        if (
-            (site.place[3], site.place[2]) in self.places
-            and self.world.top() is self.thread
-            and not site.is_lambda
-        ):
-            return Halt("step", "Advanced.", site=site, frame=frame)
+    def statement(self, frame: FrameType, site: Site) -> PendingStop | None:
+        place = Frame(*site.place)
+        if (place.path, place.line) in self.places and self._is_mine() and not site.is_lambda:
+            return PendingStop("step", "Advanced.", site=site, frame=frame)
         return super().statement(frame, site)
+
+    def _is_mine(self) -> bool:
+        return any(shown.frame in self.frames for shown in self.frames_of(self.threads.top()))
 
 
 class Finish(Next):
-    """Stops when the selected frame returns. If an exception ends it, this is `next` outside it."""
+    """Stops when the selected frame returns or yields. If an exception ends it, this is `next` outside it."""
 
     asks = False
 
-    def __init__(self, stepper: Stepper, thread: Thread | None, frames: list[Shown]) -> None:
+    def __init__(self, stepper: PlanHolder, thread: Thread | None, frames: list[ShownFrame]) -> None:
         super().__init__(stepper, thread, frames)
         self.returning = frames[0].frame
         self.frames.remove(self.returning)
         self.codes = frozenset(id(frame.f_code) for frame in self.frames)
 
-    def returned(self, frame: FrameType, value: object) -> Halt | None:
+    def returned(self, frame: FrameType, value: object) -> PendingStop | None:
         if frame is not self.returning:
             return None
-        frames = self.world.frames(self.thread)
-        shown = self.stepper.show(value)
-        text = f"{self.selected.place[0]} returned {shown}."
-        return Halt("finish", text, frames=frames[1:] or frames, fields={"value": shown})
+        frames, shown = self.frames_of(self.threads.top()), self.stepper.show(value)
+        verb = "yielded" if frame.f_code.co_code[frame.f_lasti] == _YIELD_VALUE else "returned"
+        text = f"{Frame(*self.selected.place).function} {verb} {shown}."
+        return PendingStop("finish", text, frames=frames[1:] or frames, fields={"value": shown})
 
 
-class FollowResult(Plan):
+class FollowResult(Moving):
     """The thread that `next` followed has ended, and is about to send its result."""
 
     stepping = True
 
-    def event(self, event: events.Event) -> Halt | None:
-        if type(event) is events.Sent and event.message.kind == "result":
-            return self.stepper.follow(event.message)
-        if type(event) is events.Left and not view.stack(event.node):  # its creator's node is lost
+    def event(self, event: Event) -> PendingStop | None:
+        if event.kind == "sent" and event.message is not None and event.message.kind == "result":
+            return self.stepper.follow(event.token)
+        if event.kind == "left" and event.node.top() is None:  # its creator's node is lost
             return self.stepper.switch(Step(self.stepper, None))
         return None
 
 
-class Await(Plan):
-    """Waits for a message to be taken."""
+class Await(Moving):
+    """Waits for what a line has set off: a message to be taken, or a thread to start or wake."""
 
     stepping = True
 
-    def __init__(self, stepper: Stepper, message: str) -> None:
+    def __init__(self, stepper: PlanHolder, token: Hashable) -> None:
         super().__init__(stepper)
-        self._message = message
+        self._token = token
 
-    def event(self, event: events.Event) -> Halt | None:
-        if type(event) is events.Taken and message_id(event.message) == self._message:
+    def event(self, event: Event) -> PendingStop | None:
+        if event.token != self._token or event.kind in ("sent", "woke"):
+            return None
+        if event.message is not None:
             return self.stepper.switch(Enter(self.stepper, event.node, event.message))
-        return None
+        if event.kind == "resumed" and event.thread is not None and self.frames_of(event.thread):
+            return PendingStop("resumed", event.step_text or f"{event.thread.title} is woken.", event.thread)
+        return self.stepper.switch(Step(self.stepper, event.node), event)
 
 
 class Enter(Step):
     """Stops in what a message starts or wakes, or at its arrival if there is nothing."""
 
-    def __init__(self, stepper: Stepper, node: Node, message: Message) -> None:
+    def __init__(self, stepper: PlanHolder, node: Node, message: MessageInfo) -> None:
         super().__init__(stepper, node)
         self._message = message
 
-    def event(self, event: events.Event) -> Halt | None:
-        if type(event) is events.Handled and event.message is self._message:
-            text = (
-                f"Node {event.node.index} took {describe_message(event.message).text}, which woke no thread."
-            )
-            return Halt("message", text, message=event.message)
-        return None if type(event) is events.Ended else super().event(event)
+    def event(self, event: Event) -> PendingStop | None:
+        if event.kind == "handled" and event.token == self._message.id:
+            text = f"Node {event.node.index} took {self._message.text}, which woke no thread."
+            return PendingStop("message", text, message=self._message)
+        return None if event.kind == "ended" else super().event(event)
 
 
-class Skip(Plan):
+class Skip(Moving):
     """Lets a message's work run unseen, and then goes on with the interrupted plan."""
 
     stepping = True
 
-    def __init__(self, stepper: Stepper, message: Message, interrupted: Plan) -> None:
+    def __init__(self, stepper: PlanHolder, message: MessageInfo, interrupted: Plan) -> None:
         super().__init__(stepper)
         self._message, self._interrupted = message, interrupted
 
-    def event(self, event: events.Event) -> Halt | None:
-        if type(event) is events.Handled and event.message is self._message:
+    def event(self, event: Event) -> PendingStop | None:
+        if event.kind == "handled" and event.token == self._message.id:
             return self.stepper.switch(self._interrupted, event)
-        if type(event) is events.Resumed and event.thread is self.stepper.last_stepped:
-            frames = self.world.frames(event.thread)
+        if event.kind == "resumed" and event.thread and event.thread.pid == self.stepper.last_stepped:
+            frames = self.frames_of(event.thread)
             return self.stepper.switch(Next(self.stepper, event.thread, frames)) if frames else None
         return None

@@ -1,34 +1,33 @@
-"""Watchpoints: a value is sampled at every point, and a change is laid to whoever ran since the last one."""
+"""Watched expressions: what each is bound to, and which have changed since they were last sampled."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from ....scheduler import view
-from ....scheduler.kernel.thread import Thread
-from ....scheduler.primitives.channel import Channel
-from ....scheduler.primitives.objects import Concurrent
+from ... import values
 from ...records import Breakpoint, CommandError, Focus
-from ..inspection.evaluation import Evaluator, Snippet, describe_error, prepare
-from ..inspection.frames import World, label_of
-from ..inspection.values import Shower, container_base, fields
+from ...runtimes.base import Thread
+from ...values import describe_error
+from ..inspection.evaluation import Evaluator
+from ..inspection.frames import FrameTable
+from ..inspection.snippets import Snippet, enclosing_class, prepare
+from ..inspection.threads import ThreadTable
 from ..tracing import frame_locals
 from ..tracing.codemap import code_key
+from .samples import ATOMS, MAX_PARTS, sample
 
-MAX_PARTS = 10_000
-"""How many items and fields of a value are compared. Past that, only a change of length shows."""
 _UNDEFINED = "<undefined>"
-_ATOMS = frozenset({type(None), bool, int, str, bytes, complex})
+_SEARCHED = 100
 
 Anchor = tuple[Any, ...]
-"""How another execution finds a name's value: ("object", node, number), ("frame", pid, depth, code, name)
-or ("module", name). A frame that has not begun there yet cannot serve, so the oldest holder is chosen."""
+"""How another execution finds a name's value: ("object", address), ("frame", pid, depth, code, name) or
+("module", name, class). A frame that has not begun there yet cannot serve, so the oldest holder is chosen."""
+_IN_MAIN: Anchor = "module", "__main__", ""
 
 
 @dataclass
@@ -40,105 +39,85 @@ class Watch:
     """The frame that it was set in, if that was in this execution."""
     sample: Any = None
     text: str | None = None
+    trouble: str | None = ""
+    """Why it cannot be evaluated. None once it has been."""
 
 
-def _sample(value: Any, budget: list[int], depth: int = 0) -> Any:
-    """A copy that compares equal while the value is unchanged, and runs none of the program's code."""
-    kind = type(value)
-    budget[0] -= 1
-    if kind in _ATOMS:
-        return kind, value
-    if kind in (float, bytearray):
-        return repr(value)
-    if budget[0] < 0 or depth > 6 or (depth and issubclass(kind, Concurrent)) or callable(value):
-        return id(value)
-    base = container_base(kind)
-    parts: Iterable[Any]
-    if base is not None:
-        size, parts = base.__len__(value), dict.items(value) if base is dict else base.__iter__(value)
-    elif issubclass(kind, Channel):
-        size, parts = id(value), view.contents(value)
-    elif issubclass(kind, Thread):
-        size, parts = id(value), view.outcome(value)[:1]
-    elif found := fields(value):
-        size, parts = id(value), found
-    else:
-        return _Opaque(value)
-    return kind, size, [_sample(part, budget, depth + 1) for part in islice(parts, max(budget[0], 0))]
+class Change(NamedTuple):
+    watch: Watch
+    old: str
+    new: str
 
 
-class _Opaque:
-    """A value of a type written in C, such as a Decimal: the same if it is identical or plainly equal."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        try:
-            return isinstance(other, _Opaque) and (
-                self.value is other.value or (self.value == other.value) is True
-            )
-        except Exception:
-            return False
-
-
-class Watches:
-    def __init__(self, world: World, evaluator: Evaluator) -> None:
-        self._world, self._evaluator = world, evaluator
-        self._show = Shower(own_reprs=True)
+class Watchpoints:
+    def __init__(
+        self, threads: ThreadTable, frames: FrameTable, evaluator: Evaluator, say: Callable[[str], None]
+    ) -> None:
+        self._threads, self._frames, self._evaluator, self._say = threads, frames, evaluator, say
         self._known: dict[int, Watch] = {}
         self.active: list[Watch] = []
 
-    def bind(self, number: int, focus: Focus, text: str) -> tuple[tuple[str, Anchor], ...]:
-        """Tie a new watch to a frame, and return the anchors of the names that it takes from there."""
-        snippet, shown = prepare(text), self._world.selected(focus)
-        watch = Watch(Breakpoint(number, "watch", text), snippet, frame=shown.frame if shown else None)
-        module = shown.frame.f_globals.get("__name__", "__main__") if shown else "__main__"
-        anchors: list[tuple[str, Anchor]] = [("", ("module", module))]
+    def bind_watch(self, number: int, focus: Focus, text: str) -> tuple[tuple[str, Anchor], ...]:
+        """A request. Tie a new watch to a frame, and give the anchors of the names it takes there."""
+        shown = self._frames.selected(focus)
+        frame = shown.frame if shown else None
+        owner = enclosing_class(frame and frame.f_code)
+        watch = Watch(Breakpoint(number, "watch", text), prepare(text, owner), frame=frame)
+        module = frame.f_globals.get("__name__", "__main__") if frame else "__main__"
+        anchors: list[tuple[str, Anchor]] = [("", ("module", module, owner))]
         if shown is not None and shown.frame.f_code.co_name != "<module>":
             code, variables = shown.frame.f_code, shown.variables()
-            depth = len(self._world.at(focus)) - focus.frame
-            for name in snippet.names & {*code.co_varnames, *code.co_cellvars, *code.co_freevars, *variables}:
+            depth = len(self._frames.at(focus)) - focus.frame
+            for name in watch.snippet.names & {
+                *code.co_varnames,
+                *code.co_cellvars,
+                *code.co_freevars,
+                *variables,
+            }:
                 own = "frame", focus.thread, depth, code_key(code), name
                 anchors.append((name, self._anchor(variables.get(name), name != text.strip()) or own))
         try:
             self._value(watch)
-        except NameError as error:
-            if error.name not in dict(anchors):
-                raise CommandError(describe_error(error)) from None
         except Exception as error:
-            if not isinstance(error, (AttributeError, LookupError)) or type(error).__module__ != "builtins":
+            if not _may_come_right(error, dict(anchors)):
                 raise CommandError(describe_error(error)) from None
+            self._say(
+                f"{text} has no value yet ({describe_error(error)}). It stops the program when it gets one."
+            )
         self._known[number] = watch
         return tuple(anchors)
 
     def _anchor(self, value: Any, for_its_parts: bool) -> Anchor | None:
-        if not for_its_parts or type(value) in _ATOMS:
+        if not for_its_parts or type(value) in ATOMS:
             return None
-        if issubclass(type(value), Concurrent) or view.is_remote(value):
-            _, node, _, number = view.address(value)
-            return "object", node, number
-        for thread in [None, *sorted(self._threads(), key=lambda thread: thread.id)]:
-            for depth, shown in enumerate(reversed(self._world.frames(thread)), 1):
+        if (address := values.own_values.address(value)) is not None:
+            return "object", address
+        for thread in [None, *sorted(self._some_threads(), key=lambda thread: thread.id)]:
+            for depth, shown in enumerate(reversed(self._frames.of(thread)), 1):
                 for name, held in frame_locals.read(shown.frame).items():
                     if held is value:
-                        return "frame", thread and label_of(thread), depth, code_key(shown.frame.f_code), name
+                        return (
+                            "frame",
+                            thread.pid if thread else None,
+                            depth,
+                            code_key(shown.frame.f_code),
+                            name,
+                        )
         return None
 
-    def _threads(self) -> Iterator[Thread]:
-        for node in self._world.nodes():
-            yield from view.stack(node)
-            yield from islice(view.heap(node), 100)
+    def _some_threads(self) -> Iterator[Thread]:
+        for node in self._threads.nodes():
+            yield from node.stack()
+            yield from node.heap()[:_SEARCHED]
 
     def configure(self, entries: Iterable[Breakpoint]) -> None:
         before = {watch.entry.number for watch in self.active}
         known, self._known, self.active = self._known, {}, []
         for entry in entries:
             if entry.kind == "watch":
-                watch = self._known[entry.number] = known.get(entry.number) or Watch(
-                    entry, prepare(entry.what)
-                )
-                watch.entry = entry
+                _, _, owner = dict(entry.anchors).get("", _IN_MAIN)
+                watch = known.get(entry.number) or Watch(entry, prepare(entry.what, owner))
+                self._known[entry.number], watch.entry = watch, entry
                 if entry.enabled:
                     self.active.append(watch)
                 if entry.number not in before:
@@ -146,59 +125,48 @@ class Watches:
 
     def settle(self) -> None:
         """Take the present values as the old ones."""
-        for _ in self.changes():
-            pass
+        self.changes()
 
-    def are_unchanged(self) -> bool:
-        """A quick look, which leaves all that is unusual to `changes`."""
-        try:
-            for watch in self.active:
-                if watch.text is None or (watch.frame is None and len(watch.entry.anchors) > 1):
-                    return False
-                if _sample(self._value(watch), [MAX_PARTS]) != watch.sample:
-                    return False
-        except Exception:
-            return False
-        return True
-
-    def changes(self) -> Iterator[tuple[Breakpoint, str, str, FrameType | None]]:
-        """Each watch whose value has changed, with the old text, the new one and its frame."""
+    def changes(self) -> list[Change]:
+        found = []
         for watch in self.active:
             newly_bound = watch.frame is None and self._follow_anchors(watch)
             try:
                 value = self._value(watch)
-                sample = _sample(value, [MAX_PARTS])
-            except Exception:
-                value = sample = _UNDEFINED
-            if watch.text is None or sample != watch.sample:
-                with self._evaluator.frozen():
-                    text = _UNDEFINED if sample is _UNDEFINED else self._show(value)
-                old, watch.text, watch.sample = watch.text, text, sample
+                copy, watch.trouble = sample(value, [MAX_PARTS]), None
+            except Exception as error:
+                value = copy = _UNDEFINED
+                watch.trouble = watch.trouble if watch.trouble is None else describe_error(error)
+            if watch.text is None or copy != watch.sample:
+                text = _UNDEFINED if copy is _UNDEFINED else self._evaluator.show(value)
+                old, watch.text, watch.sample = watch.text, text, copy
                 if old is not None and not newly_bound:
-                    yield watch.entry, old, text, watch.frame
+                    found.append(Change(watch, old, text))
+        return found
 
-    def unfiltered(self, entry: Breakpoint) -> Breakpoint:
-        """A watch's filters are about the writer, not about the thread that is running when it is noticed."""
-        return replace(entry, thread=None, node=None)
+    def report_useless(self) -> None:
+        """As the program ends."""
+        for watch in self.active:
+            if watch.trouble:
+                self._say(f"Watchpoint {watch.entry.number} could never be evaluated: {watch.trouble}.")
 
-    def variables(self, entry: Breakpoint) -> dict[str, Any]:
+    def variables(self, watch: Watch) -> dict[str, Any]:
         """What a condition sees of a frame that only its anchors stand for."""
         found = {}
-        for name, getter in self._known[entry.number].getters.items():
+        for name, getter in watch.getters.items():
             with suppress(KeyError):
                 found[name] = getter()
         return found
 
     def _value(self, watch: Watch) -> Any:
-        if watch.frame is not None:
+        if (frame := watch.frame) is not None:
             return self._evaluator.within(
-                watch.snippet, watch.frame.f_globals, frame_locals.read(watch.frame)
+                watch.snippet, frame.f_globals, frame_locals.read(frame), frame.f_code
             )
         anchors = dict(watch.entry.anchors)
-        module = sys.modules[anchors.pop("", ("", "__main__"))[1]]
-        return self._evaluator.within(
-            watch.snippet, vars(module), {name: watch.getters[name]() for name in anchors}
-        )
+        _, module, _ = anchors.pop("", _IN_MAIN)
+        variables = {name: watch.getters[name]() for name in anchors}
+        return self._evaluator.within(watch.snippet, vars(sys.modules[module]), variables)
 
     def _follow_anchors(self, watch: Watch) -> bool:
         bound = len(watch.getters)
@@ -208,13 +176,20 @@ class Watches:
         return len(watch.getters) > bound
 
     def _getter(self, anchor: Anchor) -> Callable[[], Any] | None:
-        if anchor[0] == "object":
-            node = self._world.node(anchor[1])
-            found = None if node is None else view.object_at(node, anchor[2])
-            return None if found is None else lambda: found
+        match anchor:
+            case "object", address:
+                found = values.own_values.at(address)
+                return None if found is None else lambda: found
         _, pid, depth, code, name = anchor
-        thread = self._world.find(pid)
-        frames = self._world.frames(thread) if thread is not None or pid is None else []
+        thread = self._threads.find(pid)
+        frames = self._frames.of(thread) if thread is not None or pid is None else []
         if len(frames) < depth or code_key((frame := frames[-depth].frame).f_code) != code:
             return None
         return lambda: frame_locals.read(frame)[name]
+
+
+def _may_come_right(error: Exception, anchors: dict[str, Anchor]) -> bool:
+    """Whether a later assignment could give the expression a value."""
+    if isinstance(error, NameError):
+        return error.name in anchors
+    return isinstance(error, (AttributeError, LookupError)) and type(error).__module__ == "builtins"

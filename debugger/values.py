@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import re
-import signal
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from types import MemberDescriptorType, ModuleType
 from typing import Any
 
-from ....scheduler import view
-from ....scheduler.kernel.thread import Future, Thread
-from ....scheduler.pid import Pid
-from ....scheduler.primitives.channel import Channel
-from ....scheduler.primitives.objects import Concurrent
-
-REPR_SECONDS = 0.25
 _SCALARS = frozenset({type(None), bool, float, complex, range, type(...)})
 _BRACKETS: dict[type, tuple[str, str]] = {
     list: ("[", "]"),
@@ -34,30 +26,53 @@ _MAX_DEPTH = 8
 _SMALL = 100
 
 
-class _TooSlow(BaseException):
-    pass
+class TooSlow(BaseException):
+    """Raised in a `__repr__` that has used up its time."""
 
 
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    def expire(*_: object) -> None:
-        raise _TooSlow
+class OwnValues:
+    """How to look at a runtime's own values. Each method passes on those that are not its own."""
 
-    handler = signal.signal(signal.SIGALRM, expire)
-    timer = signal.setitimer(signal.ITIMER_REAL, REPR_SECONDS, REPR_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, *timer)
+    def show(self, value: object, inner: Callable[[object], str], in_full: bool) -> str | None:
+        return None
+
+    def title(self, value: object) -> str | None:
+        """The name of an object that threads share, if it is to be shown by its fields."""
+        return None
+
+    def hides_fields_of(self, kind: type) -> bool:
+        return False
+
+    def contents(self, value: object) -> Collection[Any] | dict[str, Any] | None:
+        """What it holds, in place of its fields."""
+        return None
+
+    def original(self, value: object) -> object:
+        """The object that a proxy stands for, if it is in this process."""
+        return value
+
+    def address(self, value: object) -> Hashable:
+        """How another execution finds an object that threads share. None for any other value."""
+        return None
+
+    def at(self, address: Hashable) -> object:
+        return None
 
 
-class Shower:
-    """With `own_reprs` it calls the program's `__repr__` methods, and remembers which were too slow."""
+own_values = OwnValues()
 
-    def __init__(self, own_reprs: bool) -> None:
-        self._own_reprs = own_reprs
+
+def adopt(values: OwnValues) -> None:
+    """Only our own runtime has values that cannot show themselves."""
+    global own_values
+    own_values = values
+
+
+class ValueFormatter:
+    """Given a `time_limit`, it calls the program's `__repr__` methods, and remembers which were too slow."""
+
+    def __init__(self, time_limit: Callable[[], AbstractContextManager[object]] | None = None) -> None:
+        self._own_reprs, self._time_limit = time_limit is not None, time_limit or nullcontext
         self._slow: set[type] = set()
 
     def __call__(self, value: object, budget: int = 200) -> str:
@@ -74,8 +89,6 @@ class Shower:
         if kind in (str, bytes, bytearray):
             shown = max(budget, 20)
             return repr(value) if len(value) <= shown else f"{value[:shown]!r}... ({len(value):,} in all)"
-        if kind is Pid:
-            return f"{value} (stale)" if self._own_reprs and _is_stale(value) else repr(value)
         if kind in _SCALARS:
             return repr(value)
         if id(value) in outer or len(outer) > _MAX_DEPTH:
@@ -85,10 +98,12 @@ class Shower:
         if base is not None and (kind is base or not self._own_reprs or base.__len__(value) > _SMALL):
             text = self._container(value, base, budget, outer)
             return text if kind is base else f"{kind.__name__}({text})"
-        if issubclass(kind, (Thread, Channel)) or view.is_remote(value):
-            return repr(value)
-        if _shows_fields(kind):
-            name = view.object_name(value) if issubclass(kind, Concurrent) else kind.__qualname__
+        own = own_values.show(value, lambda inner: self._show(inner, budget, outer), self._own_reprs)
+        if own is not None:
+            return own
+        title = own_values.title(value)
+        if title is not None or kind.__repr__ is object.__repr__ or _is_generated(kind):  # type: ignore[comparison-overlap]
+            name = title or kind.__qualname__
             hidden = {f.name for f in dataclasses.fields(kind) if not f.repr} if _is_generated(kind) else ()
             pairs = [pair for pair in fields(value) if pair[0] not in hidden]
             text = self._join(((f"{key}=", item) for key, item in pairs), len(pairs), budget, outer)
@@ -122,24 +137,17 @@ class Shower:
             return f"<{kind.__name__}>"
         try:
             if kind not in self._slow:
-                with _time_limit():
+                with self._time_limit():
                     return _ADDRESS.sub(">", repr(value))
-        except _TooSlow:
+        except TooSlow:
             self._slow.add(kind)
         except BaseException as error:
             return f"<{kind.__name__}: its repr raised {type(error).__name__}>"
         return f"<{kind.__name__}: its repr is too slow>"
 
 
-brief = Shower(own_reprs=False)
+brief = ValueFormatter()
 """Runs none of the program's code, so it is safe while the program runs."""
-
-
-def _is_stale(pid: Pid) -> bool:
-    """Whether its node has been lost or restarted since."""
-    node = view.running_node()
-    creations = [] if node is None else view.creations(node)
-    return pid.node is not None and pid.node < len(creations) and creations[pid.node] != pid.creation
 
 
 def container_base(kind: type) -> Any:
@@ -152,15 +160,11 @@ def _is_generated(kind: type) -> bool:
     return dataclasses.is_dataclass(kind) and wrapped is not None and wrapped.__code__.co_filename[0] == "<"
 
 
-def _shows_fields(kind: type) -> bool:
-    return kind.__repr__ in (object.__repr__, Concurrent.__repr__) or _is_generated(kind)  # type: ignore[comparison-overlap]
-
-
 def fields(value: object) -> list[tuple[str, Any]]:
     """What an object stores in its `__dict__` and slots."""
     found: dict[str, Any] = {}
     for base in reversed(type(value).__mro__):
-        if not base.__module__.startswith(view.__package__):
+        if not own_values.hides_fields_of(base):
             for name, member in vars(base).items():
                 if type(member) is MemberDescriptorType and "__slots__" in vars(base):
                     try:
@@ -194,13 +198,24 @@ def children(value: Any, first: int, count: int) -> tuple[int, list[tuple[str, s
         return base.__len__(value), [
             (str(i), None if base in (set, frozenset) else f"[{i}]", x) for i, x in items
         ]
-    if issubclass(kind, Channel):
-        held = view.contents(value)
-        return len(held), [(str(i), None, x) for i, x in enumerate(islice(held, first, first + count), first)]
+    held = own_values.contents(value)
     parts: list[tuple[str, str | None, Any]] = []
-    if issubclass(kind, Future):
-        ended, result, error = view.outcome(value)
-        parts = [("result", None, result) if error is None else ("error", None, error)] if ended else []
-    elif not issubclass(kind, (type, ModuleType)) and not callable(value) or issubclass(kind, Concurrent):
+    if isinstance(held, dict):
+        parts = [(name, None, item) for name, item in held.items()]
+    elif held is not None:
+        return len(held), [(str(i), None, x) for i, x in enumerate(islice(held, first, first + count), first)]
+    elif not (issubclass(kind, (type, ModuleType)) or callable(value)) or is_shared(value):
         parts = [(name, f".{name}", item) for name, item in fields(value)]
     return len(parts), parts[first : first + count]
+
+
+def is_shared(value: object) -> bool:
+    return own_values.address(value) is not None
+
+
+def describe_error(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text[:2000]}".removesuffix(": ")

@@ -1,0 +1,81 @@
+"""The nodes and threads of this process, whichever runtimes they belong to."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from types import FrameType
+
+from ...pids import parse_pid
+from ...records import CommandError
+from ...runtimes.base import Node, Runtime, Thread
+from ...runtimes.frames import outward
+from ...timeline import thread_id_of
+
+
+class ThreadTable:
+    def __init__(self, home: int) -> None:
+        self.runtimes: list[Runtime] = []
+        """Where two claim a node, the earlier has it."""
+        self.home = home
+        """The node that this process was started for."""
+
+    def nodes(self) -> list[Node]:
+        found = {node.index: node for runtime in reversed(self.runtimes) for node in runtime.nodes()}
+        return [found[index] for index in sorted(found)]
+
+    def node(self, index: int) -> Node | None:
+        return next(self._nodes_at(index), None)
+
+    def _nodes_at(self, index: int) -> Iterator[Node]:
+        return (node for runtime in self.runtimes for node in runtime.nodes() if node.index == index)
+
+    def running_node(self) -> Node | None:
+        for runtime in self.runtimes:
+            if (node := runtime.running_node()) is not None:
+                return node
+        return None
+
+    def top(self) -> Thread | None:
+        """The thread that this OS thread is running."""
+        node = self.running_node()
+        return None if node is None else node.top()
+
+    def top_pid(self) -> str | None:
+        return None if (thread := self.top()) is None else thread.pid
+
+    def find(self, pid: str | None) -> Thread | None:
+        if pid is None:
+            return None
+        index, number, serial = parse_pid(pid)
+        found = (node.find(thread_id_of(number, serial)) for node in self._nodes_at(index))
+        return next((thread for thread in found if thread is not None), None)
+
+    def thread_for(self, value: object) -> Thread | None:
+        return next(filter(None, (runtime.thread_for(value) for runtime in self.runtimes)), None)
+
+    def named(self, name: str) -> list[Thread]:
+        threads = (t for node in self.nodes() for part in (node.stack(), node.heap()) for t in part)
+        return [thread for thread in threads if thread.name == name]
+
+    def running_frames(self) -> Iterator[FrameType]:
+        """Every frame that is in the middle of a call, in any OS thread."""
+        for innermost in sys._current_frames().values():
+            yield from outward(innermost)
+        for runtime in self.runtimes:
+            yield from runtime.parked_frames()
+
+    def frozen(self, node: Node | None = None) -> AbstractContextManager[object]:
+        for runtime in self.runtimes:
+            if (freezer := runtime.frozen(node)) is not None:
+                return freezer
+        return nullcontext()
+
+    @property
+    def agents(self) -> int:
+        return max((runtime.agents for runtime in self.runtimes), default=1)
+
+
+def no_such_thread(pid: str) -> CommandError:
+    return CommandError(f"there is no thread {pid}: it has ended, or was lost, or has not begun")

@@ -1,0 +1,263 @@
+"""What the agent asks of a runtime, and what it gives one. The rest of the debugger knows only this.
+
+A runtime records what happens on the timeline, which is cheap. It builds an `Event` only when the agent is
+listening, and `Thread` and `Node` objects only when it is asked.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from types import CodeType, FrameType
+from typing import Any, Literal, NamedTuple, Protocol
+
+from .. import records as r
+from ..protocol import Shared, Use
+from ..timeline import Ancestry, Place, Timeline, format_pid
+
+
+class Wait(NamedTuple):
+    """What a thread waits for."""
+
+    text: str
+    """Words that follow "waits for"."""
+    threads: Sequence[str] = ()
+    """The pids of the first few threads that it depends on."""
+    details: Sequence[str] = ()
+    shared: Sequence[Shared] = ()
+    """Channels and queues, whose last users are likely to end the wait."""
+
+
+class Thread(ABC):
+    """A lightweight thread, a task, or an OS thread's own code. Two objects may stand for the same one."""
+
+    __slots__ = ()
+    node: Node
+    id: int
+    ancestry: Ancestry | None
+    name: str | None = None
+    """What the program called it."""
+
+    @property
+    def pid(self) -> str:
+        return format_pid(self.node.index, self.id)
+
+    @property
+    def title(self) -> str:
+        return self.pid if self.name is None else f"{self.pid} {self.name}"
+
+    @abstractmethod
+    def state(self) -> r.ThreadState: ...
+
+    @abstractmethod
+    def frames(self) -> list[FrameType]:
+        """Innermost first."""
+
+    @abstractmethod
+    def wait(self, in_full: bool = False) -> Wait | None:
+        """Only `why` asks `in_full`; else the text alone is used."""
+
+    def blockers(self) -> Iterable[Thread]:
+        """The threads of this process that must each move before its wait can end."""
+        return ()
+
+    def has_timeout(self) -> bool:
+        return False
+
+    def about_to_begin(self) -> CodeType | None:
+        """The function that it will go on with, if that has run no statement yet."""
+        return None
+
+    def mail(self) -> int:
+        return 0
+
+
+class Node(ABC):
+    index: int
+    name: str
+    creation: int = 1
+    terms: r.Terms
+    is_guest = False
+    """It runs in the idle moments of other nodes, so their steps enter it."""
+
+    @abstractmethod
+    def stack(self) -> Sequence[Thread]:
+        """Bottom first."""
+
+    @abstractmethod
+    def find(self, thread_id: int) -> Thread | None: ...
+
+    @abstractmethod
+    def is_empty(self, leaving: Thread | None) -> bool:
+        """Whether it has nothing left to do, once `leaving` has gone."""
+
+    @abstractmethod
+    def queues(self, limit: int) -> r.Queues: ...
+
+    @abstractmethod
+    def loose_frames(self) -> list[FrameType]:
+        """The frames that run here outside every thread, innermost first."""
+
+    def top(self) -> Thread | None:
+        return next(reversed(self.stack()), None)
+
+    def heap(self) -> Sequence[Thread]:
+        """Oldest first."""
+        return ()
+
+    def heap_groups(self, heap: Sequence[Thread]) -> list[Hashable]:
+        """A key for each thread of `heap()`, equal for those at the same place with the same sort of wait."""
+        return []
+
+
+EventKind = Literal[
+    "started", "blocked", "resumed", "ended", "queued", "sent", "taken", "handled", "lost", "closed", "fatal",
+    "deadlock", "noted", "left", "forked", "touched", "replied", "mailed", "receiving", "woke",
+]  # fmt: skip
+"""Those from "left" on are reported only on demand, and do not count on the timeline."""
+
+
+@dataclass(slots=True)
+class Event:
+    kind: EventKind
+    node: Node
+    thread: Thread | None = None
+    describe: Callable[[], tuple[str, dict[str, Any]]] | None = None
+    """What a catchpoint says, and the names that it offers. Without this, no catchpoint stops."""
+    step_text: str = ""
+    """Why the program stops here. Without this, `step` passes on."""
+    at_statement: bool = False
+    """The stop of `step` is at the thread's next statement, and not here."""
+    token: Hashable = None
+    """What a "sent" or "woke" event has in common with the event that it leads to, for `follow`."""
+    message: r.MessageInfo | None = None
+    error: BaseException | None = None
+    pid: str | None = None
+    """The thread that a "fatal" error is reported for; or the one that this event creates, on any node."""
+    ended: bool = False
+    """For "left": it has not merely blocked."""
+    sends_result: bool = False
+    """For "ended": its result is about to go to another node."""
+
+
+class Code(Protocol):
+    """The agent's knowledge of the program's code. Frames of libraries have no place."""
+
+    def place(self, frame: FrameType) -> Place | None: ...
+    def caller(self, depth: int) -> Place | None: ...
+
+
+class StopClock(Protocol):
+    def stopped(self) -> float:
+        """The seconds for which the program has stood still so far, a present stop included."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the agent gives a runtime."""
+
+    timeline: Timeline
+    code: Code
+    places: dict[int, dict[int, Place]]
+    """What `code.place` has found, by the id of a code object and an offset. Hot listeners read it."""
+    clock: StopClock
+    read_locals: Callable[[FrameType], Mapping[str, Any]]
+    untraced: Callable[[Callable[..., None]], Callable[..., None]]
+    report: Callable[[Event], None]
+    """Takes an event that does not count on the timeline. The program may stop in this call."""
+    in_agent: Callable[[], bool]
+    """Whether this OS thread is working for the agent, on an expression for example."""
+    find: Callable[[str], Thread | None]
+    thread_for: Callable[[object], Thread | None]
+    """The thread that another runtime's object, such as a task, stands for."""
+    say: Callable[[str], None]
+    is_connected: Callable[[], bool]
+    connect_as: Callable[[int], bool]
+    """Become the agent of a node that was forked from this process. False if that cannot be."""
+
+
+class Runtime(ABC):
+    """The defaults are those of a runtime without the ability."""
+
+    rank: int
+    """Where two runtimes claim a node or an OS thread, the lower rank has it."""
+    obstacle = ""
+    """The refusal to give, if its past cannot be run again."""
+    agents = 1
+    """How many processes its nodes are spread over, each with an agent."""
+
+    @abstractmethod
+    def attach(self) -> None: ...
+
+    @abstractmethod
+    def detach(self) -> None:
+        """Leave the program to run free."""
+
+    @abstractmethod
+    def listen(self, kinds: Set[EventKind]) -> None:
+        """Report these of the events that come on demand, and no others."""
+
+    @abstractmethod
+    def nodes(self) -> Sequence[Node]:
+        """Those of this process."""
+
+    @abstractmethod
+    def running_node(self) -> Node | None:
+        """The node whose code this OS thread is running, if it is this runtime's."""
+
+    def node_names(self) -> Sequence[str]:
+        """Of all the nodes of a cluster, lost ones and those of other processes too."""
+        return ()
+
+    def speaks_for(self, index: int) -> bool:
+        """Whether a node that this process does not have is no other agent's either."""
+        return True
+
+    def parked_frames(self) -> Iterable[FrameType]:
+        """Frames that are in the middle of a call, though on no OS thread's stack."""
+        return ()
+
+    def frozen(self, node: Node | None) -> AbstractContextManager[object] | None:
+        """Keeps the user's expressions from changing the schedule."""
+        return None
+
+    def discount(self, seconds: float) -> None:  # noqa: B027
+        """A stop of this length is over."""
+
+    def go_on(self) -> None:  # noqa: B027
+        """The last thing that a stop does. It does not return if the stopped node is no more."""
+
+    def skip_waits(self, skip: bool) -> None:  # noqa: B027
+        """Whether to jump to timers without waiting, as the past may."""
+
+    def report_failures(self) -> None:  # noqa: B027
+        """The script has ended: report the errors that nobody has looked at."""
+
+    def thread_for(self, value: object) -> Thread | None:
+        return None
+
+    def origin(self, error: BaseException) -> str | None:
+        """The thread that raised the original, if `error` is a copy from another node."""
+        return None
+
+    def is_own_exception(self, error: BaseException) -> bool:
+        """Whether an exception is only the runtime's way of clearing up."""
+        return False
+
+    def objects(self, limit: int) -> tuple[list[tuple[r.ObjectInfo, object]], int]:
+        """The first of the things that threads hold, each with the object whose fields to show; how many."""
+        return [], 0
+
+    def uses(self, waiter: Thread | None, key: Hashable) -> list[Use]:
+        """The last uses, in this process, of what a `Shared` names."""
+        return []
+
+    def pid_info(self, value: object) -> r.PidInfo | None:
+        """About a pid of its own, given as a value or by the three numbers that it prints with."""
+        return None
+
+    def control_node(self, index: int, restart: bool) -> bool | None:
+        """Lose or restart a node, and say whether its process ends. None if it has no such nodes."""
+        return None

@@ -1,0 +1,42 @@
+"""Finding threads that wait for each other in a cycle, with no timeout to break it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .base import Event, Thread
+
+_NAMED = 6
+
+
+class CycleFinder:
+    def __init__(self) -> None:
+        self._reported: set[frozenset[str]] = set()
+
+    def find(self, suspects: Iterable[Thread]) -> list[Thread] | None:
+        """A cycle that has not been found before, and that can be reached from one of `suspects`."""
+        done: set[str] = set()
+        for suspect in suspects:
+            path: dict[str, Thread] = {}
+            pending = [iter((suspect,))]
+            while pending:
+                thread = next(pending[-1], None)
+                if thread is None:
+                    pending.pop()
+                    done.update(path.popitem()[:1] if path else ())
+                elif (pid := thread.pid) in path:
+                    cycle = list(path.values())[list(path).index(pid) :]
+                    key = frozenset(member.pid for member in cycle)
+                    if key not in self._reported and not any(member.has_timeout() for member in cycle):
+                        self._reported.add(key)
+                        return cycle
+                elif pid not in done:
+                    path[pid] = thread
+                    pending.append(iter(thread.blockers()))
+        return None
+
+
+def cycle_event(cycle: list[Thread]) -> Event:
+    *others, last = [thread.title for thread in cycle[:_NAMED]] + ["more"] * (len(cycle) > _NAMED)
+    text = f"{', '.join(others)} and {last} wait for each other" if others else f"{last} waits for itself"
+    return Event("deadlock", cycle[0].node, cycle[0], step_text=f"Deadlock: {text}.")

@@ -1,0 +1,64 @@
+"""Putting our functions in the place of the program's library's, and taking them out again."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+_ABSENT: Any = object()
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_FLAGS_FIELD = 21  # tp_flags, in words from the start of a type
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._made: list[tuple[Any, str, Any, Any]] = []
+        self.closed = False
+        """Once closed, it patches nothing: the program runs free, though a module may yet be imported."""
+
+    def __bool__(self) -> bool:
+        return bool(self._made)
+
+    def set(self, owner: Any, name: str, value: Any) -> None:
+        if not self.closed:
+            self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
+            _assign(owner, name, value)
+
+    def wrap(self, owner: Any, name: str, make: Callable[[Any], Callable[..., Any]]) -> None:
+        """Put `make(original)` in a function's place, under its name. One that is missing is passed over."""
+        if (original := getattr(owner, name, None)) is not None:
+            self.set(owner, name, functools.wraps(original)(make(original)))
+
+    def undo(self) -> None:
+        while self._made:
+            owner, name, original, value = self._made.pop()
+            if vars(owner).get(name) is value:  # or the program has a patch of its own there
+                _assign(owner, name, original)
+
+    def close(self) -> None:
+        self.undo()
+        self.closed = True
+
+
+def _assign(owner: Any, name: str, value: Any) -> None:
+    """A type written in C is unlocked for the moment. Its instances stay of that very type."""
+    flags = None
+    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+        import ctypes
+
+        flags = ctypes.c_ulong.from_address(id(owner) + _FLAGS_FIELD * ctypes.sizeof(ctypes.c_void_p))
+        if flags.value != owner.__flags__:
+            return  # a Python that lays its types out otherwise: what this patch records stays unknown
+        flags.value &= ~_IMMUTABLE
+    try:
+        delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
+    finally:
+        if flags is not None:
+            flags.value |= _IMMUTABLE
+
+
+def hide_frame(error: BaseException) -> None:
+    """In a wrapper's `except` block, before a bare `raise`: take the wrapper out of the traceback."""
+    traceback = error.__traceback__
+    BaseException.with_traceback(error, traceback and traceback.tb_next)

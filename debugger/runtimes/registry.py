@@ -1,0 +1,21 @@
+"""The runtimes that there are. Each is loaded when the program imports its library, and no sooner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import ModuleType
+
+from ..import_hooks import when_imported
+from .base import Host, Runtime
+from .node_numbers import NodeNumbers
+
+
+def load_on_demand(host: Host, add: Callable[[Runtime], None]) -> None:
+    numbers = NodeNumbers()
+
+    def load_stackthreads(_: ModuleType) -> None:
+        from .stackthreads.runtime import StackthreadsRuntime
+
+        add(StackthreadsRuntime(host, numbers))
+
+    when_imported("stackthreads.scheduler", load_stackthreads)

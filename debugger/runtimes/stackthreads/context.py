@@ -1,0 +1,22 @@
+"""What the parts of this runtime's adapter have in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....scheduler import view
+from ..base import Host, Thread
+from ..node_numbers import NodeNumbers
+
+
+@dataclass
+class RunContext:
+    host: Host
+    numbers: NodeNumbers
+    anchor: view.Node | None = None
+    """Any node of the present run."""
+
+    def task_of(self, wait: view.Wait) -> Thread | None:
+        """The task that a call of `from_asyncio` waits for."""
+        task = getattr(wait, "task", None)
+        return None if task is None else self.host.thread_for(task)

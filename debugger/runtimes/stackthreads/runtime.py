@@ -1,0 +1,186 @@
+"""Our own runtime, behind the agent's protocol."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from contextlib import AbstractContextManager
+from types import FrameType
+from typing import Any
+
+from ....scheduler import control, events, hooks, view
+from ....scheduler.errors import Killed
+from ... import records as r
+from ... import values
+from ...protocol import Use
+from ...timeline import thread_id_of
+from ..base import EventKind, Host, Node, Runtime, Thread
+from ..node_numbers import NodeNumbers
+from .context import RunContext
+from .events import Events
+from .own_values import StackthreadsValues
+from .recorder import Recorder
+from .threads import StackNode, StackThread, object_info
+
+_REFUSAL = "the debugger never changes the schedule, so its expressions cannot call the runtime"
+_RECORDED = (
+    events.Started, events.Ended, events.Blocked, events.Queued, events.Resumed, events.Sent, events.Taken,
+    events.Handled, events.Dropped, events.NodeLost, events.Closed, events.Fatal, events.Consumed,
+    events.Replied, events.Deferred,
+)  # fmt: skip
+_ON_DEMAND: dict[EventKind, type[events.Event]] = {
+    "left": events.Left, "forked": events.Forked, "touched": events.Touched, "replied": events.Replied,
+    "mailed": events.Mailed, "receiving": events.Receiving,
+}  # fmt: skip
+
+
+class StackthreadsRuntime(Runtime):
+    rank = 1
+
+    def __init__(self, host: Host, numbers: NodeNumbers) -> None:
+        self._host, self._context = host, RunContext(host, numbers)
+        self._events = Events(self._context)
+        self._recorder = Recorder(self._context, self._events)
+        self._listeners: dict[type[events.Event], Callable[..., None]] = {
+            kind: host.untraced(getattr(self._recorder, kind.__name__.lower())) for kind in _RECORDED
+        }
+        self._demanded: dict[EventKind, Callable[..., None]] = {}
+        self._skips_waits = self._has_lost_node = False
+        values.adopt(StackthreadsValues(self._context))
+        hooks.listen_to_fields(self._opened, events.Opened)  # also in a forked child, which may be a node
+
+    def attach(self) -> None:
+        for kind, listener in self._listeners.items():
+            hooks.listen_to_fields(listener, kind)
+        hooks.listen_to_fields(self._closed, events.Closed)
+
+    def detach(self) -> None:
+        self.listen(set())
+        hooks.unlisten(self._closed, events.Closed)
+        for kind, listener in self._listeners.items():
+            hooks.unlisten(listener, kind)
+
+    def listen(self, kinds: Set[EventKind]) -> None:
+        for kind in (kinds & _ON_DEMAND.keys()) ^ self._demanded.keys():
+            if kind in kinds:
+                self._demanded[kind] = self._reporter(getattr(self._events, kind))
+                hooks.listen_to_fields(self._demanded[kind], _ON_DEMAND[kind])
+            else:
+                hooks.unlisten(self._demanded.pop(kind), _ON_DEMAND[kind])
+
+    def _reporter(self, make: Callable[..., Any]) -> Callable[..., None]:
+        return lambda *fields: self._host.report(make(*fields))
+
+    def _opened(self, node: view.Node) -> None:
+        host, context, is_simulated = self._host, self._context, view.is_simulated(node)
+        is_forked = not host.is_connected()
+        if (is_simulated and node.index) or (is_forked and (is_simulated or node.index == 0)):
+            return
+        context.anchor, size = node, len(view.names(node))
+        self.agents = 1 if is_simulated else size
+        context.numbers.reserve(size, node.index, self.agents)
+        if not is_simulated:
+            self.obstacle = f"going back needs the sim transport; this run uses {view.transport_name(node)}"
+            host.timeline.merged = True
+        self._recorder.begin_run()
+        control.skip_waits(node, self._skips_waits)
+        if is_forked:
+            host.connect_as(node.index)
+
+    def _closed(self, node: view.Node) -> None:
+        self._context.anchor, self.agents = None, 1
+        self._context.numbers.release(node.index)
+
+    def _nodes(self) -> list[view.Node]:
+        return [] if self._context.anchor is None else view.nodes(self._context.anchor)
+
+    def nodes(self) -> Sequence[Node]:
+        return [StackNode(self._context, node) for node in self._nodes()]
+
+    def running_node(self) -> Node | None:
+        node = view.running_node()
+        return None if node is None else StackNode(self._context, node)
+
+    def node_names(self) -> Sequence[str]:
+        return () if self._context.anchor is None else view.names(self._context.anchor)
+
+    def speaks_for(self, index: int) -> bool:
+        return self.agents == 1
+
+    def parked_frames(self) -> Iterable[FrameType]:
+        return () if self._context.anchor is None else view.parked_frames(self._context.anchor)
+
+    def frozen(self, node: Node | None) -> AbstractContextManager[object]:
+        return view.Frozen(_REFUSAL, node.node if isinstance(node, StackNode) else None)
+
+    def discount(self, seconds: float) -> None:
+        if self._context.anchor is not None:
+            control.discount(self._context.anchor, seconds)
+
+    def go_on(self) -> None:
+        if self._has_lost_node and (node := view.running_node()) is not None:
+            control.go_on(node)
+
+    def skip_waits(self, skip: bool) -> None:
+        self._skips_waits = skip
+        if self._context.anchor is not None:
+            control.skip_waits(self._context.anchor, skip)
+
+    def origin(self, error: BaseException) -> str | None:
+        return None if (pid := view.origin(error)) is None else str(pid)
+
+    def is_own_exception(self, error: BaseException) -> bool:
+        return isinstance(error, Killed) and error.args == (view.RUN_ENDED,)
+
+    def objects(self, limit: int) -> tuple[list[tuple[r.ObjectInfo, object]], int]:
+        found = [target for node in self._nodes() for target in view.objects(node)]
+        return [(object_info(target, 10), target) for target in found[:limit]], len(found)
+
+    def uses(self, waiter: Thread | None, key: Hashable) -> list[Use]:
+        anchor = self._context.anchor
+        if anchor is None or not isinstance(key, tuple):
+            return []
+        wait = view.wait_of(waiter.thread) if isinstance(waiter, StackThread) else None
+        sources = view.sources(wait) if wait is not None else ()
+        own: list[object] = [
+            s for s in sources if isinstance(s, view.Channel) and view.channel_number(s) == key
+        ]
+        index, number = key
+        if (home := view.node_at(anchor, index)) is not None:
+            own.append(view.exported_channel(home, number))
+        return self._recorder.uses(key, own)
+
+    def pid_info(self, value: object) -> r.PidInfo | None:
+        anchor = self._context.anchor
+        creations = [] if anchor is None else view.creations(anchor)
+        pid = value.pid if isinstance(value, view.Thread) else value
+        if isinstance(value, tuple) and anchor is not None and value[0] < len(creations):
+            index, number, serial = value
+            pid = view.pid_at(anchor, index, thread_id_of(number, serial))
+        if not isinstance(pid, view.Pid):
+            return None
+        if anchor is None or pid.node is None or pid.node >= len(creations):
+            state = "from outside this run"
+        elif creations[pid.node] != pid.creation:
+            state = "stale: its node " + ("is lost" if creations[pid.node] is None else "has been restarted")
+        elif (node := view.node_at(anchor, pid.node)) is None:
+            state = ""
+        else:
+            thread = view.find(node, pid)
+            state = (
+                "dead" if thread is None or view.state(thread) == "ended" else f"alive, {view.state(thread)}"
+            )
+        return r.PidInfo(
+            str(pid), pid.node_name, pid.number, pid.serial, pid.creation, pid.to_bytes().hex(), state
+        )
+
+    def control_node(self, index: int, restart: bool) -> bool | None:
+        anchor = self._context.anchor
+        if anchor is None:
+            return None
+        try:
+            (control.restart_node if restart else control.stop_node)(anchor, index)
+        except (ValueError, RuntimeError, NotImplementedError) as error:
+            raise r.CommandError(str(error)) from None
+        self._has_lost_node = True
+        self.obstacle = self.obstacle or "cannot go back: a node was stopped or restarted at the prompt"
+        return view.transport_name(anchor) == "process"
