@@ -9,11 +9,20 @@ from collections.abc import Iterator, Sequence, Set
 from types import CodeType
 
 from ....source.statements import SCOPES
+from ..headroom import FRAMES
 from .code_loading import plain_compile
 
 WIRE = "__stdb_wire__"
 """The built-in function that a wire calls. A twin that is sent to a process without it runs all the same."""
 
+_TEMPLATE = f"""
+try: {WIRE}({{label!r}})
+except NameError: pass
+except RecursionError:
+    {WIRE}.counts[{WIRE}.running[0] // {WIRE}.size] += {FRAMES}
+    try: {WIRE}({{label!r}})
+    finally: {WIRE}.counts[{WIRE}.running[0] // {WIRE}.size] -= {FRAMES}
+"""
 _BLOCKS = ("body", "orelse", "finalbody")
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
@@ -129,7 +138,7 @@ def _lay_wires(tree: ast.Module, text: list[bytes], lines: Set[int]) -> None:
 
 def _wire(line: int) -> ast.stmt:
     """It stands on line 0, so it belongs to no statement, and the next one has a line event."""
-    wire = ast.parse(f"try: {WIRE}({label(line)!r})\nexcept (NameError, RecursionError): pass").body[0]
+    wire = ast.parse(_TEMPLATE.format(label=label(line))).body[0]
     for node in ast.walk(wire):
         vars(node).update(lineno=0, end_lineno=0)
     return wire

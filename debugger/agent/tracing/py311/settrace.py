@@ -2,174 +2,256 @@
 
 from __future__ import annotations
 
-import builtins
-import ctypes
 import dis
 import sys
-from collections.abc import Callable
-from threading import get_ident
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from types import CodeType, FrameType
 from typing import Any
 
 from ..codemap import ByCode, CodeMap, Site
-from ..tracer import Target, is_machinery
-from .code_loading import plain_settrace, steer_settrace
+from ..headroom import FRAMES, budget
+from ..interface import Target, is_machinery, new_lock, report_yield
+from .frame_tracers import AGENT_FOLDER, Local, Shared, forget_snapshot, outlive_error, programs_own
 from .rewriting import WIRE, label
+from .trace_slots import SPARE, TraceSlot, TraceSlots, count_without_calls
 from .tripwires import Tripwires
 
-Local = Callable[[FrameType, str, Any], Any]
+_RETURN_VALUE, _YIELD_VALUE = dis.opmap["RETURN_VALUE"], dis.opmap["YIELD_VALUE"]
+_NEAR_LIMIT = 2 * SPARE
 
-_RETURN_VALUE = dis.opmap["RETURN_VALUE"]
-_PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
-_NESTED: Any = (((((((int,),),),),),),)
-"""isinstance recurses through this, which is the cheapest test for a few levels of headroom."""
+
+class _Exclusive:
+    """Holds the tracer's lock with tracing paused, for a stop in a finalizer would keep it from everyone."""
+
+    def __init__(self, slots: TraceSlots, lock: AbstractContextManager[object]) -> None:
+        self._slots, self._lock = slots, lock
+
+    def __enter__(self) -> None:
+        slot = self._slots.current()
+        slot.left[0] += FRAMES
+        slot.pause()
+        self._lock.__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.__exit__(None, None, None)
+        slot = self._slots.current()
+        slot.unpause()
+        slot.left[0] -= FRAMES
 
 
 class Settrace:
     def __init__(self, target: Target, codemap: CodeMap) -> None:
         self._target = target
+        self._lock = new_lock()
         self._locals: ByCode[Local | None] = ByCode()
         self._labelled: ByCode[dict[str, Site]] = ByCode()
-        locals_, make_local = self._locals.by_id, self._make_local
-
-        def on_call(frame: FrameType, event: str, arg: Any) -> Any:
-            try:
-                isinstance(0, _NESTED)
-                local = locals_[id(frame.f_code)]
-            except KeyError:
-                try:
-                    local = make_local(frame.f_code)
-                except RecursionError:
-                    return None
-            except RecursionError:
-                # Python removes a trace function that raises, and then clears f_trace, which puts it back.
-                frame.f_trace = _Rearm()
-                frame.f_trace.on_call = on_call
-                raise
-            frame.f_trace_lines = local is not None  # a line event that nobody hears still costs 7 ns
-            return local
-
-        self._on_call = on_call
-        self._aimed = False
-        self._trace: Local | None = None  # what should be set now
-        self._tripped: list[FrameType] = []  # the frames that are between a wire and its statement
-        self._os_thread = get_ident()
-        self._wires = Tripwires(codemap, target.running_frames, self._settle)
-        self._pending_call = _PendingCall(self._settle_later)
-        steer_settrace(self._steer)
-        setattr(builtins, WIRE, self._on_wire)
+        self._aimed = self._awake = False
+        self._slots = TraceSlots(self._make_on_call(), self._on_guest)
+        self._exclusive = _Exclusive(self._slots, self._lock)
+        self._wires = Tripwires(codemap, target.running_frames, self._settle, self._exclusive)
+        self._slots.current()
+        setattr(sys.modules["builtins"], WIRE, self._make_on_wire())
 
     def aim(self) -> None:
-        self.rest()
-        self._locals.by_id.clear()
-        self._labelled.by_id.clear()
-        self._tripped = [frame for frame in self._tripped if frame.f_lineno == 0]
-        self._wires.lay(self._target.breakpoint_lines, tidy=self._target.wants_only_breakpoints)
-        if self._target.wants_anything:
-            for frame in self._target.running_frames():
+        target = self._target
+        with self._exclusive:
+            self._locals.by_id.clear()
+            self._labelled.by_id.clear()
+            self._wires.lay(target.breakpoint_lines, tidy=target.wants_only_breakpoints)
+            self._aimed = target.wants_anything
+            for slot in list(self._slots.all):
+                slot.resting = False
+            self._settle()  # first, or another OS thread might begin a frame that neither of these sees
+            for frame in target.running_frames() if self._aimed else ():
                 self._equip(frame)
-            self._aimed = True
-            self._settle()
 
     def rest(self) -> None:
-        self._aimed, self._trace = False, None
-        plain_settrace(None)
+        slot = self._slots.current()
+        with self._lock:
+            slot.resting = True
+            self._set(slot)
 
-    remove = rest
-
-    def _equip(self, frame: FrameType) -> None:
-        try:
-            local = self._locals.by_id[id(frame.f_code)]
-        except KeyError:
-            local = self._make_local(frame.f_code)
-        frame.f_trace, frame.f_trace_lines = local, local is not None
-
-    def _settle(self) -> None:
-        """Sleep or wake."""
-        if not self._aimed:
-            return
-        if get_ident() != self._os_thread:
-            ctypes.pythonapi.Py_AddPendingCall(self._pending_call, None)  # it runs in the main OS thread
-            return
-        asleep = self._target.wants_only_breakpoints and self._wires.suffice()
-        self._trace = None if asleep else self._on_call
-        plain_settrace(self._on_call if self._tripped else self._trace)
-
-    def _settle_later(self, _: object) -> int:
-        self._settle()
-        return 0
-
-    def _steer(self, function: Local | None) -> Local | None:
-        """A program that restores the trace function, as doctest does, may have saved it before a change."""
-        ours = get_ident() == self._os_thread and (function is None or function is self._on_call)
-        return self._trace if ours else function
-
-    def _on_wire(self, name: str) -> None:
-        if not self._aimed or get_ident() != self._os_thread:
-            return
-        frame = sys._getframe(1)
-        labels = self._labelled.by_id.get(id(frame.f_code))
-        if labels is None:
-            self._equip(frame)
-            labels = self._labelled.by_id.get(id(frame.f_code), {})
-        # A false condition is dealt with here: to wake the tracer would add half to its cost.
-        if name not in labels or (self._trace is None and self._target.slips_past(frame, labels[name])):
-            return
-        self._equip(frame)
-        if self._trace is None:
-            self._tripped.append(frame)
-            plain_settrace(self._on_call)
+    def remove(self) -> None:
+        with self._exclusive:
+            self._aimed = False
+            self._settle()
 
     def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         # While a trace function is set, even code that it ignores runs several times slower.
         def call(*fields: Any) -> None:
-            if self._trace is None:
+            if not self._awake:
                 listener(*fields)
                 return
-            plain_settrace(None)
+            slot = self._slots.current()
+            slot.pause()
             try:
                 listener(*fields)
             finally:
-                plain_settrace(self._trace)  # a stop in the listener may have changed it
+                slot.unpause()
 
         return call
 
-    def _make_local(self, code: CodeType) -> Local | None:
+    # Sleeping and waking
+
+    def _settle(self) -> None:
+        self._awake = self._aimed and not (self._target.wants_only_breakpoints and self._wires.suffice())
+        for slot in list(self._slots.all):
+            self._set(slot)
+
+    def _set(self, slot: TraceSlot) -> None:
+        slot.switch(bool(slot.guest or slot.tripped or (self._awake and not slot.resting)))
+
+    def _on_guest(self, slot: TraceSlot) -> None:
+        with self._lock:
+            self._set(slot)
+            frame: FrameType | None = sys._getframe(1)
+            while frame is not None and slot.guest is not None:
+                self._equip(frame, shared=True)
+                frame = frame.f_back
+
+    def _make_on_wire(self) -> Callable[[str], None]:
+        target, labelled, local = self._target, self._labelled.by_id, self._slots.local
+
+        def on_wire(name: str) -> None:
+            left = budget.left
+            left[0] += FRAMES
+            try:
+                slot = getattr(local, "slot", None) or self._slots.current()
+                if not self._aimed or slot.resting or slot.guest:
+                    return
+                frame = sys._getframe(1)
+                labels = labelled.get(id(frame.f_code))
+                if labels is None:
+                    with self._exclusive:
+                        self._equip(frame)
+                        labels = labelled.get(id(frame.f_code), {})
+                # A false condition is dealt with here: to wake the tracer would add half to its cost.
+                if name not in labels or (not slot.on and target.slips_past(frame, labels[name])):
+                    return
+                if not slot.is_paused:  # or no line event would follow
+                    with self._exclusive:
+                        self._equip(frame)
+                        slot.tripped.append(frame)
+                        self._set(slot)
+            finally:
+                left[0] -= FRAMES
+
+        vars(on_wire).update(count_without_calls())
+        return on_wire
+
+    # Calls
+
+    def _make_on_call(self) -> Callable[..., Any]:
+        locals_ = self._locals.by_id
+
+        def on_call(slot: TraceSlot, frame: FrameType, event: str, arg: Any) -> Any:
+            if slot.left[0] > _NEAR_LIMIT and slot.guest is None:
+                try:
+                    local = locals_[id(frame.f_code)]
+                except KeyError:
+                    pass
+                else:
+                    frame.f_trace_lines = local is not None  # a line event that nobody hears costs 7 ns
+                    return local
+            slot.left[0] += FRAMES
+            try:
+                self._begin(slot, frame, slot.left[0] - FRAMES + 1)
+            except BaseException:
+                outlive_error(slot, frame)
+                raise
+            finally:
+                slot.left[0] -= FRAMES
+            return None
+
+        return on_call
+
+    def _begin(self, slot: TraceSlot, frame: FrameType, left: int) -> None:
+        """The long way to begin a frame, which has `left` more beneath the OS thread's limit."""
+        beyond = slot.left[1] - sys.getrecursionlimit()
+        slot.keep_spare()  # `sys.setrecursionlimit` takes them away
+        if left < beyond and not frame.f_code.co_filename.startswith(AGENT_FOLDER):
+            raise RecursionError("maximum recursion depth exceeded")  # as Python would, with none spare
+        with self._lock:
+            self._equip(frame, shared=slot.guest is not None)
+        if isinstance(frame.f_trace, Shared):
+            frame.f_trace.tell_guest(slot, frame, "call", None)
+
+    def _equip(self, frame: FrameType, shared: bool = False) -> None:
+        local = self._local_of(frame.f_code) if self._aimed else None
+        if isinstance(frame.f_trace, Shared):
+            frame.f_trace.ours = local
+        elif (theirs := programs_own(frame)) is not None or shared:
+            frame.f_trace, frame.f_trace_lines = Shared(self._slots.current, theirs, local), True
+        else:
+            frame.f_trace, frame.f_trace_lines = local, local is not None
+
+    def _local_of(self, code: CodeType) -> Local | None:
+        if id(code) in self._locals.by_id:
+            return self._locals.by_id[id(code)]
         target, local = self._target, None
         self._wires.begin(code)
         if target.wants_file(code.co_filename):
             sites, returns = target.wanted_sites(code), target.wants_return(code)
             if sites or returns or target.wants_raises:
-                local = self._local(sites, returns)
+                local = self._make_local(sites, returns)
             if WIRE in code.co_names:
                 self._labelled.add(code, {label(site.place[2]): site for site in sites.values()})
         return self._locals.add(code, local)
 
-    def _local(self, sites: Any, returns: bool) -> Local:
+    # Lines, returns and exceptions
+
+    def _make_local(self, sites: Mapping[int, Site], returns: bool) -> Local:
         target = self._target
+        thrown_into: set[int] = set()  # generators that leave their `yield` by an exception
 
         def local(frame: FrameType, event: str, arg: Any) -> None:
             if event == "line":
-                if self._tripped and self._tripped[-1] is frame:
-                    self._tripped.pop()
-                    plain_settrace(self._on_call if self._tripped else self._trace)
-                if frame.f_lasti in sites:
+                if thrown_into:
+                    thrown_into.discard(id(frame))
+                if frame.f_lasti not in sites:
+                    return
+            elif not (returns or (event == "exception" and target.wants_raises)):
+                return
+            left = budget.left
+            left[0] += FRAMES
+            try:
+                if event == "line":
+                    self._reach(frame)
                     target.on_statement(frame, sites[frame.f_lasti])
-            elif event == "return":
-                # A suspension and an unwinding are reported as returns too.
-                if returns and frame.f_code.co_code[frame.f_lasti] == _RETURN_VALUE:
-                    target.on_return(frame, arg)
-            elif event == "exception" and target.wants_raises and not is_machinery(frame, arg[1]):
-                target.on_raise(frame, arg[1], arg[2])
+                elif event == "exception":
+                    if returns and frame.f_code.co_code[frame.f_lasti] == _YIELD_VALUE:
+                        thrown_into.add(id(frame))
+                    if target.wants_raises and frame.f_lineno and not is_machinery(frame, arg[1]):
+                        target.on_raise(frame, arg[1], _less_refused_call(arg[2]))
+                elif id(frame) in thrown_into:
+                    thrown_into.remove(id(frame))
+                elif event == "return":  # a suspension and an unwinding are reported so too
+                    opcode = frame.f_code.co_code[frame.f_lasti]
+                    if opcode == _RETURN_VALUE:
+                        target.on_return(frame, arg)
+                    elif opcode == _YIELD_VALUE:
+                        report_yield(target, frame, arg)
+            except BaseException:
+                outlive_error(self._slots.current(), frame)
+                raise
+            finally:
+                forget_snapshot(frame)
+                left[0] -= FRAMES
 
         return local
 
+    def _reach(self, frame: FrameType) -> None:
+        slot = self._slots.local.slot
+        if slot.tripped:
+            with self._lock:
+                slot.tripped = [other for other in slot.tripped if other is not frame and other.f_lineno == 0]
+                self._set(slot)
 
-class _Rearm:
-    on_call: Local
 
-    def __call__(self, frame: FrameType, event: str, arg: Any) -> None:
-        pass
-
-    def __del__(self) -> None:
-        plain_settrace(self.on_call)
+def _less_refused_call(traceback: Any) -> Any:
+    """A frame that was refused for its depth has never run, so the exception begins in its caller."""
+    inner = traceback and traceback.tb_next and traceback.tb_next.tb_next
+    if inner and inner.tb_frame.f_code.co_name == "on_call" and inner.tb_frame.f_globals is globals():
+        traceback.tb_next = None
+    return traceback

@@ -10,7 +10,7 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType, FrameType, FunctionType
@@ -38,8 +38,13 @@ class Tripwires:
     """`on_change` is called, in any OS thread, when `suffice` may have a new answer."""
 
     def __init__(
-        self, codemap: CodeMap, running: Callable[[], Iterable[FrameType]], on_change: Callable[[], None]
+        self,
+        codemap: CodeMap,
+        running: Callable[[], Iterable[FrameType]],
+        on_change: Callable[[], None],
+        exclusive: AbstractContextManager[None],
     ) -> None:
+        self._exclusive = exclusive
         self._codemap, self._running, self._on_change = codemap, running, on_change
         self._lines: Mapping[str, Set[int]] = {}
         self._files: dict[str, _File] = {}  # those that have had breakpoints, by the name in their code
@@ -77,10 +82,11 @@ class Tripwires:
 
     def _arrive(self, code: CodeType, may_be_renamed: bool) -> None:
         if code.co_filename[:1] != "<":
-            self._roots[id(code)] = code
-            if self._lines and (may_be_renamed or self._file(code.co_filename)):
-                self._await_end(self._fresh, code)
-                self._on_change()
+            with self._exclusive:
+                self._roots[id(code)] = code
+                if self._lines and (may_be_renamed or self._file(code.co_filename)):
+                    self._await_end(self._fresh, code)
+                    self._on_change()
 
     def _file(self, name: str) -> _File | None:
         if name not in self._files and name[:1] != "<" and (path := _real_path(name)) in self._lines:
@@ -132,8 +138,9 @@ class Tripwires:
         key = id(code)
 
         def ended(_: object) -> None:
-            awaited.pop(key, None)
-            self._unsure = True
-            self._on_change()
+            with self._exclusive:
+                awaited.pop(key, None)
+                self._unsure = True
+                self._on_change()
 
         awaited[key] = ref(code, ended)

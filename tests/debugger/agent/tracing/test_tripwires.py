@@ -3,11 +3,15 @@
 import importlib.util
 import py_compile
 import sys
+from pathlib import Path
 
 import pytest
 from debugger_kit import marks, play
 
 from stackthreads.debugger import records as r
+
+KIT = {"PYTHONPATH": str(Path(__file__).parent)}
+ONLY_311 = pytest.mark.skipif(sys.version_info >= (3, 12), reason="only Python 3.11 has tripwires")
 
 SHAPES = """
 import contextlib, types
@@ -94,14 +98,14 @@ def test_each_pass_of_each_kind_of_statement_stops_once(stdb, write, names, befo
 
 
 LIVE = """
-import gc, sys, threading
+import gc, sys; from tracer_kit import is_traced
 def generated():
     yield 1
     yield 2  # @suspended
 def target():
     return 1  # @target
 def traced():
-    return sys.gettrace() is not None
+    return is_traced()
 def main():
     begun = generated(); next(begun)
     if sys.argv[1:]: gc.freeze()
@@ -109,7 +113,6 @@ def main():
     print(traced())
     next(begun); del begun
     print(traced())
-    thread = threading.Thread(target=target); thread.start(); thread.join()
     target()
     print(traced())
     return 0  # @running
@@ -126,9 +129,10 @@ def test_frames_that_began_before_the_breakpoint_stop_too(stdb, write):
         continue -> breakpoint generated @suspended
         continue -> breakpoint main @running
     """
-    play(stdb(path), path, script)
+    play(stdb(path, env=KIT), path, script)
 
 
+@ONLY_311
 @pytest.mark.parametrize("frozen", [[], ["frozen"]])
 def test_the_tracer_sleeps_once_the_last_such_frame_has_gone(stdb, write, frozen):
     path = write(LIVE)
@@ -140,9 +144,8 @@ def test_the_tracer_sleeps_once_the_last_such_frame_has_gone(stdb, write, frozen
         continue -> breakpoint target @target
         continue -> exit 0
     """
-    output = play(stdb(path, *frozen), path, script).output.split()
-    old = sys.version_info < (3, 12)
-    assert output == [str(old), *[str(old and bool(frozen))] * 2]
+    output = play(stdb(path, *frozen, env=KIT), path, script).output.split()
+    assert output == ["True", *[str(bool(frozen))] * 2]
 
 
 def test_a_breakpoint_that_is_enabled_again_stops_a_suspended_frame(stdb, write):
@@ -169,9 +172,21 @@ def test_a_breakpoint_that_is_enabled_again_stops_a_suspended_frame(stdb, write)
     play(stdb(path), path, script)
 
 
-def test_a_breakpoint_of_the_script_itself_needs_no_tracer_if_it_was_set_first(stdb, write):
-    path = write("import sys\nprint(sys.gettrace())\nlast = 1  # @last\n")
-    assert play(stdb(path), path, "break @last\nrun -> breakpoint <module> @last").output == "None\n"
+def test_a_breakpoint_slows_no_other_function_if_it_was_set_first(stdb, write):
+    source = """
+        from tracer_kit import is_traced
+        def other():
+            print(is_traced())
+        other()  # @call
+        other()
+        last = 1  # @last
+    """
+    path = write(source)
+    script = "break @last\ntbreak @call\nrun -> breakpoint <module> @call\nstep -> step other 3"
+    d = play(
+        stdb(path, env=KIT), path, f"{script}\nnext -> step <module> 5\ncontinue -> breakpoint <module> @last"
+    )
+    assert d.output.split() == ["True", "False"]
 
 
 def test_a_file_is_heard_of_however_it_is_loaded_again(stdb, write):

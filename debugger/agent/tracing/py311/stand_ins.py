@@ -1,0 +1,37 @@
+"""Putting the agent's functions in the place of built-in ones that the program calls."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+_FOLDER = os.path.dirname(__file__)
+
+
+class StandIn:
+    """Passes for `original`: it binds to no instance, prints and pickles alike, and is in no traceback."""
+
+    def __init__(self, original: Callable[..., Any], call: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, original, updated=())
+        self._original, self._call = original, call
+
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
+        try:
+            return self._call(*args, **named)
+        except BaseException as error:
+            while (first := error.__traceback__) and first.tb_frame.f_code.co_filename.startswith(_FOLDER):
+                error.__traceback__ = first.tb_next
+            raise
+
+    def __repr__(self) -> str:
+        return repr(self._original)
+
+    def __reduce__(self) -> str:
+        return self._original.__name__
+
+
+def replace_builtin(module: str, name: str, call: Callable[..., Any]) -> None:
+    setattr(sys.modules[module], name, StandIn(getattr(sys.modules[module], name), call))
