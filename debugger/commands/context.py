@@ -101,12 +101,14 @@ class Context(ABC):
 
     @contextmanager
     def focused_on(self, focus: Focus) -> Iterator[None]:
-        """Have commands look somewhere else for a while. They must not move the program meanwhile."""
-        selected, self.engine.focus = self.engine.focus, focus
+        """Have commands look somewhere else for a while. If the program moves, its new stop is selected."""
+        engine = self.engine
+        selected, stop, engine.focus = engine.focus, engine.stop, focus
         try:
             yield
         finally:
-            self.engine.focus = selected
+            if engine.stop is stop:
+                engine.focus = selected
 
     def interrupt(self, insist: bool = True) -> None:
         """Stop the command in progress. To `insist` kills a program that is known not to be listening."""

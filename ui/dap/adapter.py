@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...debugger.pids import MAIN
 from ...debugger.protocol import Program
-from ...debugger.records import CommandError, Focus, Frame, Record
+from ...debugger.records import GLOBALS_FRAME, CommandError, Focus, Frame, Record
 from ...debugger.session import Session
 from .breakpoint_sync import BreakpointSync
 from .client import Client
@@ -32,6 +32,8 @@ class ConsoleCommand:
     """A command from the debug console that has not been answered, and what it has said so far."""
 
     request: Request
+    focus: Focus
+    """Where its Python is evaluated."""
     records: list[Record] = field(default_factory=list)
 
 
@@ -83,9 +85,11 @@ class Adapter:
         return self.threads.number(Focus(focus.node, focus.thread))
 
     def frame_of(self, request: Request) -> Focus:
-        """The frame that a request names, or else the selected one."""
+        """The frame that a request names, or else the globals."""
         number = request.optional("frameId", int)
-        return self.session.engine.focus if number is None else self.frames[number]
+        if number is None:
+            return Focus(self.session.engine.focus.node, None, GLOBALS_FRAME)
+        return self.frames[number]
 
     def place(self, frame: Frame) -> Json:
         source = self.sources.describe(self.session.engine.sources, frame.path)

@@ -56,7 +56,7 @@ class Reporter:
         if typed is None:
             return
         if len(typed.records) == 1 and isinstance(value := typed.records[0], Value):
-            self._client.respond(typed.request, describe_result(adapter, value, adapter.session.engine.focus))
+            self._client.respond(typed.request, describe_result(adapter, value, typed.focus))
             return
         text = "\n".join(r.message if isinstance(r, Error) else render(r) for r in typed.records)
         if any(isinstance(record, Error) for record in typed.records):

@@ -19,6 +19,7 @@ from .table import handles
 
 _WHILE_RUNNING = ("input", "help", "info", "why", "show")
 """With the group of breakpoints, the commands that need no stop."""
+_EVALUATING = ("print", "call", "set variable", "whatis")
 _MAX_COMPLETED = 1000
 
 
@@ -46,37 +47,47 @@ def _run(adapter: Adapter, request: Request, text: str) -> None:
     if request.holds("frameId", int) and (focus := adapter.frame_of(request)) != adapter.chosen_frame:
         session.follow_selection(focus)
         adapter.chosen_frame, adapter.chosen_thread = focus, adapter.thread_id(focus)
-    adapter.typed = ConsoleCommand(request)
+    scope = session.engine.focus if request.holds("frameId", int) else adapter.frame_of(request)
+    adapter.typed = ConsoleCommand(request, scope)
     stop = session.engine.stop
-    if session.reader.continues(text.partition("\n")[0]):
+    with session.focused_on(scope):
+        done = _run_python(adapter, text)
+    if not done:
         session.execute(text)
-    elif session.end_block():  # an editor may not send an empty line, so any other ends a block too
-        _run_whole(adapter, request, text)
     if session.reader.pending:
         session.say(session.prompt)
     elif stop is not None and session.engine.stop is stop:
         adapter.client.refresh("variables")
 
 
-def _run_whole(adapter: Adapter, request: Request, text: str) -> None:
+def _run_python(adapter: Adapter, text: str) -> bool:
+    """False if the text is a command that evaluates nothing, and is yet to be run."""
     session = adapter.session
+    if session.reader.continues(text.partition("\n")[0]):
+        session.execute(text)
+        return True
+    if not session.end_block():  # an editor may not send an empty line, so any other ends a block too
+        return True
     # Lines that were copied from a function are all indented.
     python = (textwrap.dedent(text) if text.lstrip("\r\n")[:1].isspace() else text).strip()
-    tree = parse_python(python)
+    tree, command = parse_python(python), commands.find(python)
     if session.collecting is None and tree and tree.body and _means_python(adapter, python):
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
         session.execute_command(f"print {python}" if is_expression else f"!{python}")
-    elif tree is None and commands.find(python) is None and is_unfinished(python):
+    elif command is None and is_unfinished(python):
         session.execute(f"call {python}")
-    else:
+    elif command is not None and command.name in _EVALUATING:
         session.execute(text)
+    else:
+        return False
+    return True
 
 
 def _run_meanwhile(adapter: Adapter, request: Request, text: str) -> None:
     command = commands.COMMANDS["commands"] if adapter.session.collecting else commands.find(text)
     if command is None or not (command.group == "Breakpoints" or command.name.split()[0] in _WHILE_RUNNING):
         raise NotStopped
-    adapter.typed = ConsoleCommand(request)
+    adapter.typed = ConsoleCommand(request, Focus())
     with adapter.session.focused_on(Focus()):  # the thread of the last stop may have ended
         adapter.session.dispatch(text)
     if command.group == "Breakpoints":

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from ....debugger.pids import MAIN
-from ....debugger.records import CommandError, Focus, Origin, ThreadInfo
-from ....debugger.text import printable
+from ....debugger.records import Chained, CommandError, Focus, Frame, Origin, ThreadInfo
+from ....debugger.text import printable, where
+from ...backtrace_rows import at_row, frames_above, row_count
 from ..adapter import Adapter
 from ..framing import Json
 from ..reporter import explain, is_failure
@@ -17,6 +18,7 @@ from .table import handles
 
 MAX_THREADS = 100
 _MAX_FRAMES = 1 << 30
+_MAX_DETAILED_FRAMES = 1000
 _MORE = Focus(node=-1)
 """Stands for the row that counts the threads that are not listed."""
 
@@ -70,30 +72,40 @@ def _name(info: ThreadInfo) -> str:
 
 @handles("stackTrace", supportsDelayedStackTraceLoading=True)
 def stack_trace(adapter: Adapter, request: Request) -> Json:
-    """The thread's frames, and beneath them where it and its ancestors were started."""
+    """The thread's frames, those of related exceptions, and where it and its ancestors were started."""
     thread = adapter.threads[request.need("threadId", int)]
     if thread == _MORE:
         return {"stackFrames": [], "totalFrames": 0}
     first, count = request.count("startFrame"), request.count("levels") or _MAX_FRAMES
-    trace = adapter.session.look.backtrace(thread, first, count)
-    rows: list[Json] = [
-        {"name": frame.function, "column": adapter.client.first_column, **adapter.place(frame)}
-        for frame in trace.frames
-    ]
-    labels = [_label(adapter, origin) for origin in trace.origins if origin.creator and trace.total]
-    rows += labels[max(first - trace.total, 0) :][: count - len(rows)]
-    for index, row in enumerate(rows, first):
-        row["id"] = adapter.frames.number(replace(thread, frame=index))
-    return {"stackFrames": rows, "totalFrames": trace.total + len(labels)}
+    look = adapter.session.look
+    outline = look.backtrace(thread, 0, 0)
+    trace = look.backtrace(thread, frames_above(outline, first), count)
+    trace = replace(trace, origins=tuple(o for o in trace.origins if o.creator and trace.total))
+    rows = []
+    for index in range(first, min(first + count, row_count(trace))):
+        item = at_row(trace, index)
+        if isinstance(item, int):
+            frame = trace.frames[item - trace.first]
+            row, number = {"name": frame.function, **_position(adapter, frame)}, item
+        else:
+            # A row that is no frame gets a number past the last, which has no variables.
+            row, number = _label(adapter, item), trace.total + index
+        rows.append(row | {"id": adapter.frames.number(replace(thread, frame=number))})
+    return {"stackFrames": rows, "totalFrames": row_count(trace)}
 
 
-def _label(adapter: Adapter, origin: Origin) -> Json:
-    row: Json = {"name": f"started by {origin.creator}", "presentationHint": "label", "line": 0, "column": 0}
-    if origin.place is not None:
-        row["name"] += f" in {origin.place.function}"
-        row["presentationHint"] = "subtle"  # unlike a label, it can be clicked
-        row |= {"column": adapter.client.first_column, **adapter.place(origin.place)}
-    return row
+def _position(adapter: Adapter, frame: Frame) -> Json:
+    return {"column": adapter.client.first_column, **adapter.place(frame)}
+
+
+def _label(adapter: Adapter, item: Chained | Origin) -> Json:
+    label: Json = {"presentationHint": "label", "line": 0, "column": 0}
+    if isinstance(item, Chained):
+        return label | {"name": printable(item.text)}
+    if item.place is None:
+        return label | {"name": f"started by {item.creator}"}
+    name = f"started by {item.creator} in {item.place.function}"
+    return {"name": name, "presentationHint": "subtle", **_position(adapter, item.place)}  # it can be clicked
 
 
 @handles("exceptionInfo", supportsExceptionInfoRequest=True)
@@ -101,8 +113,22 @@ def exception_info(adapter: Adapter, request: Request) -> Json:
     stop = adapter.session.engine.stop
     if stop is None or not is_failure(stop):
         raise CommandError("the program has not stopped at an exception")
+    name, _, message = (stop.value or "Deadlock").partition(":")
+    trace = adapter.session.look.backtrace(Focus(stop.node, stop.thread), 0, _MAX_DETAILED_FRAMES)
+    bounds = [0, *(heading.first for heading in trace.chain), trace.total]
+    own, *others = (printable("\n".join(map(where, trace.frames[a:b]))) for a, b in pairwise(bounds))
+    related = [
+        {"message": printable(heading.text), "stackTrace": frames}
+        for heading, frames in zip(trace.chain, others, strict=True)
+    ]
     return {
-        "exceptionId": (stop.value or "Deadlock").partition(":")[0],
+        "exceptionId": name,
         "description": explain(stop),
         "breakMode": "always" if stop.reason == "catch" else "unhandled",
+        "details": {
+            "typeName": name,
+            "message": message.strip(),
+            "stackTrace": own,
+            "innerException": related,
+        },
     }

@@ -1,12 +1,13 @@
-"""The selected thread's frames, however many, and then the threads that started it."""
+"""The selected thread's frames, those of exceptions related to its failure, and who started it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....debugger.records import Backtrace, Focus, Frame
+from ....debugger.records import Backtrace, Chained, Focus, Frame, Origin
 from ....debugger.session import Session
+from ...backtrace_rows import at_row, frames_above, row_count, row_of
 from ..drawing.spans import Line, Span, pid, words
 from ..snapshot import Snapshot
 from .base import PaneHost
@@ -31,22 +32,22 @@ class FramesPane(ListPane[Backtrace]):
 
     def show(self, before: Snapshot) -> None:
         if (before.moves, before.focus) != (self.snapshot.moves, self.snapshot.focus):
-            self.go_to(self.snapshot.focus.frame, 1)
+            frame = self.snapshot.focus.frame
+            self.go_to(row_of(self.answer, frame) if self.answer else frame, 1)
 
     def caption(self) -> Line:
         thread = self.snapshot.focus.thread
         return [Span(" "), pid(thread), Span(" ")] if thread else ()
 
     def count(self) -> int:
-        return self.answer.total + len(self.answer.origins) if self.answer else 0
+        return row_count(self.answer) if self.answer else 0
 
     def header(self, width: int, shown: range) -> Sequence[Line]:
         trace = self.answer
         assert trace is not None
-        first = max(shown.start - (_FETCHED - len(shown)) // 2, 0)
-        covered = trace.first <= shown.start and min(shown.stop, trace.total) <= trace.first + len(
-            trace.frames
-        )
+        start, stop = frames_above(trace, shown.start), frames_above(trace, shown.stop)
+        first = max(start - (_FETCHED - len(shown)) // 2, 0)
+        covered = trace.first <= start and stop <= trace.first + len(trace.frames)
         if not covered and first != self._first:
             self._first = first
             self.host.ask_again()
@@ -55,15 +56,17 @@ class FramesPane(ListPane[Backtrace]):
     def row(self, index: int, width: int) -> Row:
         trace = self.answer
         assert trace is not None
-        if index >= trace.total:
-            origin = trace.origins[index - trace.total]
-            line = words(f" started by {origin.creator or 'run()'} ", "muted")
-            return Row([*line, *_place(origin.place)], origin.place)
-        selected = index == self.snapshot.focus.frame
-        number = Span(f"{index:>{len(str(trace.total - 1))}} ", "muted")
-        frame = trace.frames[index - trace.first] if 0 <= index - trace.first < len(trace.frames) else None
+        item, focus = at_row(trace, index), self.snapshot.focus
+        if isinstance(item, Origin):
+            line = words(f" started by {item.creator or 'run()'} ", "muted")
+            return Row([*line, *_place(item.place)], item.place)
+        if isinstance(item, Chained):
+            return Row(words(f" {item.text}", "error"), replace(focus, frame=item.first))
+        selected = item == focus.frame
+        number = Span(f"{item:>{len(str(trace.total - 1))}} ", "muted")
+        frame = trace.frames[item - trace.first] if 0 <= item - trace.first < len(trace.frames) else None
         line = [Span("▶ " if selected else "  ", "accent bold"), number, *_place(frame)]
-        return Row(line, replace(self.snapshot.focus, frame=index), "bold" if selected else "")
+        return Row(line, replace(focus, frame=item), "bold" if selected else "")
 
     def choose(self, item: Focus | Frame) -> None:
         if isinstance(item, Focus):

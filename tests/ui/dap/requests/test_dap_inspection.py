@@ -26,6 +26,19 @@ async def main():
 run(main)
 """
 
+CHAINED = """
+def lookup(key):
+    return {}[key]
+
+def load():
+    try:
+        lookup("z")
+    except KeyError as error:
+        raise ValueError("bad") from error
+
+load()
+"""
+
 
 def test_a_spilled_thread_has_frames_variables_and_an_origin(editor):
     editor.run_to(SHOP, "ring")
@@ -113,7 +126,7 @@ def test_the_console_takes_python_and_commands(editor):
     assert "Stack of node 0" in editor.type("info stack")
     editor.type("up")
     assert editor.type("order") == "21"
-    assert editor.ask("evaluate", expression="[order]", context="repl")["variablesReference"]
+    assert editor.ask("evaluate", expression="[total]", context="repl")["variablesReference"]
     assert "NameError" in editor.refusal("evaluate", expression="missing", context="repl")
     assert "did you mean break?" in editor.refusal("evaluate", expression="braek 3", context="repl")
     assert "bad expression" in editor.refusal("evaluate", expression="n = 0", context="watch")
@@ -140,7 +153,9 @@ def test_completion(editor):
 
     def complete(text):
         column = len(text.encode("utf-16-le")) // 2 + 1
-        targets = editor.ask("completions", text=text + ")", column=column)["targets"]
+        targets = editor.ask("completions", text=text + ")", column=column, frameId=editor.frames()[0]["id"])[
+            "targets"
+        ]
         return [(target["label"], target["start"], target["length"]) for target in targets]
 
     assert complete("sto") == [("stop-node", 1, 3), ("stock", 1, 3)]
@@ -182,3 +197,40 @@ def test_a_block_comes_whole_or_a_line_at_a_time(editor):
     editor.type("if True:")
     editor.go("next")
     assert editor.at() == "last"
+
+
+def test_a_request_that_names_no_frame_means_the_globals(editor):
+    editor.run_to(SHOP, "doubled")
+
+    def evaluate(text, context="repl"):
+        return editor.ask("evaluate", expression=text, context=context)
+
+    assert [evaluate("total", context)["result"] for context in ("watch", "hover", "repl")] == ["7"] * 3
+    assert evaluate("print total")["result"] == "7"
+    assert editor.ask("setExpression", expression="total", value="total + 1")["value"] == "8"
+    evaluate("if total:"), evaluate("    total = [total * 2]"), evaluate("")
+    result = evaluate("total")
+    assert editor.children(result)["0"]["value"] == "16"
+    editor.ask("setVariable", variablesReference=result["variablesReference"], name="0", value="1")
+    assert (evaluate("total")["result"], editor.type("total")) == ("[1]", "42")
+    assert [target["label"] for target in editor.ask("completions", text="1 + n", column=6)["targets"]] == [
+        "next"
+    ]
+    assert "n = 21" in evaluate("info locals")["result"]
+
+
+def test_a_failures_cause_follows_it_under_a_label(editor):
+    editor.launch(CHAINED)
+    editor.go("configurationDone")
+    rows = editor.frames()
+    label = rows[2]
+    assert [row["name"] for row in rows if row is not label] == ["load", "<module>", "lookup", "load"]
+    assert label["presentationHint"] == "label" and "KeyError: 'z'" in label["name"]
+    assert [editor.frames(startFrame=first, levels=2) for first in range(6)] == [
+        rows[i : i + 2] for i in range(6)
+    ]
+    assert editor.ask("evaluate", expression="key", frameId=rows[3]["id"], context="watch")["result"] == "'z'"
+    details = editor.ask("exceptionInfo", threadId=editor.thread)["details"]
+    (cause,) = details["innerException"]
+    assert (details["typeName"], details["message"], cause["message"]) == ("ValueError", "bad", label["name"])
+    assert cause["stackTrace"].startswith("lookup at") and "lookup" not in details["stackTrace"]

@@ -253,3 +253,29 @@ async def test_the_command_line_takes_a_block_typed_or_pasted(shop):
         assert user.notice.strip() == "(stdb)"
         await user.type("next")
         assert user.stop.line == line_of(shop, "# local future") and "999" not in user.text("Output")
+
+
+@piloted
+async def test_the_frames_of_a_failures_cause_follow_under_a_heading(write):
+    path = write("""
+        def lookup(key):
+            return {}[key]
+
+        def load():
+            try:
+                lookup("z")
+            except KeyError as error:
+                raise ValueError("bad") from error
+
+        load()
+    """)
+    async with debugging(path, "run") as user:
+        await user.press("3")
+        rows = user.rows("Frames")[1:6]
+        assert all(
+            map(str.__contains__, rows, ["0 load", "1 <module>", "KeyError: 'z'", "2 lookup", "3 load"])
+        )
+        await user.click("Frames", "lookup")
+        assert "▶" in user.row("Frames", "lookup") and "▷" in user.row("Source", "return {}[key]")
+        await user.press("u")
+        assert user.pane("Frames").item.frame == 3
