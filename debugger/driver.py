@@ -119,7 +119,7 @@ class Debugger:
                 raise ProgramExited(record)
         raise CommandError(f"`{line}` gave no {kind.__name__}")
 
-    def _look(self, question: Callable[..., T], *args: Any) -> T:
+    def _ask(self, question: Callable[..., T], *args: Any) -> T:
         def ask() -> T:
             self._session.begin()
             with self._session.guard():
@@ -207,7 +207,7 @@ class Debugger:
         return self._last(r.Value, f"print {expression}")
 
     def children(self, value: r.Value, first: int = 0, count: int = 100) -> tuple[r.Value, ...]:
-        return self._look(self._session.look.children, value.handle, first, count) if value.handle else ()
+        return self._ask(self._session.queries.children, value.handle, first, count) if value.handle else ()
 
     def locals(self) -> dict[str, str]:
         return {value.name: value.value for value in self._last(r.Variables, "info locals").values}
@@ -232,7 +232,7 @@ class Debugger:
 
     def events(self, limit: int = 2000) -> tuple[r.Happening, ...]:
         """The latest events of the timeline, oldest first."""
-        return self._look(self._session.look.timeline, limit)
+        return self._ask(self._session.queries.timeline, limit)
 
     def close(self) -> None:
         """End the program, and every process that it started."""

@@ -37,7 +37,7 @@ def _filters(text: str, conditions: bool = True) -> tuple[str, dict[str, Any]]:
 
 
 def _add_at(session: Context, location: str, entry: Breakpoint) -> None:
-    here = session.look.place()
+    here = session.queries.place()
     if not location and here is None:
         raise CommandError("there is no current line: name a location")
     if here is not None and re.fullmatch(r"([+-][0-9]{1,9})?", location):
@@ -168,7 +168,7 @@ def delete(session: Context, text: str) -> None:
 @command("clear [LOCATION]", "Breakpoints", completes="location")
 def clear(session: Context, text: str) -> None:
     """Delete the breakpoints at a location, or at the current line."""
-    here, table = session.look.place(), session.engine.breakpoints
+    here, table = session.queries.place(), session.engine.breakpoints
     places, _ = session.engine.sources.locate(
         need(text or str(here.line if here else ""), "clear"), here.path if here else None
     )

@@ -38,7 +38,7 @@ def _options(session: Context, completes: Completes, word: str) -> Iterable[str]
         case "path":
             return [path + os.sep * os.path.isdir(path) for path in glob.glob(glob.escape(word) + "*")]
         case "pid":
-            pids = [info.pid for group in session.look.threads(each=20).groups for info in group.threads]
+            pids = [info.pid for group in session.queries.threads(each=20).groups for info in group.threads]
             return [pid.strip("<>") for pid in pids] if word[:1].isdigit() else pids
         case "expression":
             focus = session.engine.focus

@@ -25,7 +25,7 @@ class Context(ABC):
         self.emit = listener
         self.engine = Engine(program, listener)
         self.engine.check_program()
-        self.look = Looker(self.engine)
+        self.queries = Looker(self.engine)
         self.history = History(self.engine)
         self.displays: dict[int, str] = {}
         self.display_numbers = itertools.count(1)
@@ -83,7 +83,7 @@ class Context(ABC):
         if outcome.reason in ("exception", "deadlock"):
             self.failed = True
             if outcome.reason == "deadlock" or (outcome.value or "").startswith("StepLimit"):
-                outcome = self.engine.stop = replace(outcome, why=self.look.why(outcome.thread or MAIN))
+                outcome = self.engine.stop = replace(outcome, why=self.queries.why(outcome.thread or MAIN))
         if not entries or not all(entry.commands[:1] == ("silent",) for entry in entries):
             self.emit(outcome)
             for number in self.displays:
@@ -91,7 +91,7 @@ class Context(ABC):
 
     def display(self, number: int) -> Display:
         try:
-            value = self.look.evaluate(self.displays[number], remember=False).value
+            value = self.queries.evaluate(self.displays[number], remember=False).value
         except CommandError as error:
             value = f"<{error}>"
         return Display(number, self.displays[number], value)

@@ -23,10 +23,10 @@ def print_(session: Context, text: str) -> None:
     if form := re.match(r"/([a-z])\s+(.+)", text, re.DOTALL):
         if form[1] not in _FORMATS:
             raise CommandError(f"a format is one of: {', '.join(f'/{name}' for name in _FORMATS)}")
-        value = session.look.evaluate(f"{_FORMATS[form[1]]}({form[2]})")
+        value = session.queries.evaluate(f"{_FORMATS[form[1]]}({form[2]})")
         session.emit(replace(value, value=value.value.strip("'")))
     else:
-        session.emit(session.look.evaluate(need(text, "print")))
+        session.emit(session.queries.evaluate(need(text, "print")))
 
 
 @command("call STATEMENT", "Looking", completes="expression")
@@ -38,7 +38,7 @@ def call(session: Context, text: str) -> None:
     not indented. In a command file only the latter ends it. Open brackets and triple quotes go on in the next
     line, after `print` too.
     """
-    value = session.look.evaluate(need(text, "call"))
+    value = session.queries.evaluate(need(text, "call"))
     if value.name != text:
         session.say(f"{value.name} = {value.value}" if value.name else "Done.")
     elif value.type != "NoneType":

@@ -57,7 +57,7 @@ def _move(session: Context, kind: Any, count: str = "", places: tuple[Frame, ...
 
 
 def _places(session: Context, text: str) -> tuple[Frame, ...]:
-    here = session.look.place()
+    here = session.queries.place()
     places, remark = session.engine.sources.locate(text, here.path if here else None)
     if remark:
         session.say(remark)

@@ -13,7 +13,7 @@ from .table import command, need
 @command("whatis EXPR", "Looking", "ptype", completes="expression")
 def whatis(session: Context, text: str) -> None:
     """Show the type of an expression's value."""
-    session.say(session.look.evaluate(need(text, "whatis")).type)
+    session.say(session.queries.evaluate(need(text, "whatis")).type)
 
 
 @command("info display", "Looking")
@@ -32,7 +32,7 @@ def info_frame(session: Context, text: str) -> None:
 @command("info source", "Looking")
 def info_source(session: Context, text: str) -> None:
     """Name the selected frame's file."""
-    sources, place = session.engine.sources, session.look.place()
+    sources, place = session.engine.sources, session.queries.place()
     source = sources.read(place.path if place else sources.layout.main)
     session.say(f"{source.path} has {len(source.lines):,} lines.")
 

@@ -15,7 +15,7 @@ _PAGE = 10
 @command("list [LOCATION | FIRST,LAST | -]", "Looking", "l", repeats=True, completes="location")
 def list_(session: Context, text: str) -> None:
     """Show the source around the selected frame or a location. Again, it shows what follows."""
-    sources, here = session.engine.sources, session.look.place()
+    sources, here = session.engine.sources, session.queries.place()
     path = session.listed[0] if session.listed else here.path if here else sources.layout.main
     count = _PAGE
     if span := re.fullmatch(r"(?:(.+):)?([0-9]{1,9})\s*,\s*([0-9]{1,9})", text):

@@ -19,18 +19,18 @@ def backtrace(session: Context, text: str) -> None:
 
     N shows the innermost N, and -N the outermost. `full` adds each frame's variables.
     """
-    look = session.look
+    queries = session.queries
     count = 200 if text in ("", "full") else number(text.removeprefix("-"), "the count", least=1)
-    first = max(look.backtrace(count=0).total - count, 0) if text.startswith("-") else 0
-    trace = look.backtrace(first=first, count=count)
+    first = max(queries.backtrace(count=0).total - count, 0) if text.startswith("-") else 0
+    trace = queries.backtrace(first=first, count=count)
     session.emit(trace)
     for index, frame in enumerate(trace.frames if text == "full" else ()):
         session.say(f"#{index} {frame.function}:")
-        session.emit(Variables(look.variables(replace(session.engine.focus, frame=index))))
+        session.emit(Variables(queries.variables(replace(session.engine.focus, frame=index))))
 
 
 def _select(session: Context, focus: Focus) -> None:
-    session.emit(session.look.select(focus))
+    session.emit(session.queries.select(focus))
     session.listed = None
 
 
@@ -44,7 +44,7 @@ def frame(session: Context, text: str) -> None:
 @command("up [N]", "Looking", repeats=True)
 def up(session: Context, text: str) -> None:
     """Select the caller of the selected frame."""
-    focus, last = session.engine.focus, session.look.backtrace(count=0).total - 1
+    focus, last = session.engine.focus, session.queries.backtrace(count=0).total - 1
     if focus.frame >= last:
         raise CommandError("this is the thread's outermost frame")
     _select(session, replace(focus, frame=min(focus.frame + number(text, "the count", default=1), last)))
@@ -68,7 +68,7 @@ def thread(session: Context, text: str) -> None:
     """
     if text.isdecimal():
         text = f"{session.engine.focus.node}.{text}.0"
-    info = session.look.thread(text) if text else None
+    info = session.queries.thread(text) if text else None
     _select(session, session.engine.focus if info is None else Focus(info.node, info.pid))
 
 
@@ -78,7 +78,7 @@ def thread_apply(session: Context, text: str) -> None:
     pids, hidden = [], 0
     word, rest = split_word(text)
     if word == "all":
-        threads = session.look.threads(MAX_THREADS, MAX_THREADS)
+        threads = session.queries.threads(MAX_THREADS, MAX_THREADS)
         pids = [info.pid for group in threads.groups for info in group.threads][:MAX_THREADS]
         text, hidden = rest, threads.total - len(pids)
     while is_pid(word):
@@ -92,7 +92,7 @@ def thread_apply(session: Context, text: str) -> None:
     for pid in pids:
         if session.interrupted:
             break
-        info = session.look.thread(pid)
+        info = session.queries.thread(pid)
         session.say(f"Thread {info.pid}:")
         try:
             with session.focused_on(Focus(info.node, info.pid)):
@@ -107,7 +107,7 @@ def thread_apply(session: Context, text: str) -> None:
 @command("node [N]", "Looking")
 def node(session: Context, text: str) -> None:
     """Select a node, and the thread on top of its stack. `step` then follows that node."""
-    info = session.look.node(number(text, "a node", default=session.engine.focus.node))
+    info = session.queries.node(number(text, "a node", default=session.engine.focus.node))
     if info.creation is None:
         raise CommandError(f"node {info.index} is lost")
     top = next((thread.pid for thread in info.stack.threads if thread.frames), None)

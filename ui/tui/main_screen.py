@@ -187,7 +187,7 @@ class MainScreen(Screen[None]):
 
     def select(self, focus: r.Focus) -> None:
         self.pane(SourcePane).end_visit()
-        self.perform(lambda session: session.look.select(focus))
+        self.perform(lambda session: session.queries.select(focus))
 
     def show_place(self, place: r.Frame) -> None:
         self.pane(SourcePane).visit(place.path, place.line)

@@ -251,11 +251,11 @@ class Worker:
         self._tell(self._last)
 
     def _look_at_nodes(self, session: Session) -> None:
-        look = session.look
-        nodes = tuple(with_pending(node, self._last.stop) for node in look.nodes(self.node_limit).nodes)
+        queries = session.queries
+        nodes = tuple(with_pending(node, self._last.stop) for node in queries.nodes(self.node_limit).nodes)
         self._last = replace(self._last, nodes=nodes)
         try:
-            trace = look.backtrace(first=self._last.focus.frame, count=1)
+            trace = queries.backtrace(first=self._last.focus.frame, count=1)
         except CommandError:
             return  # the selected thread has ended, or its node is lost
         self._last = replace(self._last, place=next(iter(trace.frames), None), depth=trace.total)

@@ -33,7 +33,7 @@ def evaluate(adapter: Adapter, request: Request) -> Json | None:
             raise NotStopped
         check_expression(text := text.strip(), "expression")
         focus = adapter.frame_of(request)
-        return describe_result(adapter, adapter.session.look.evaluate(text, focus, remember=False), focus)
+        return describe_result(adapter, adapter.session.queries.evaluate(text, focus, remember=False), focus)
     if adapter.running:
         _run_meanwhile(adapter, request, text.strip())
     else:
@@ -100,11 +100,11 @@ def _means_python(adapter: Adapter, text: str) -> bool:
         return True
     if not adapter.session.engine.alive:
         return False
-    look, word = adapter.session.look, text.split()[0]
+    queries, word = adapter.session.queries, text.split()[0]
     # Functions do not count, or the `run` that every program imports would hide the command.
     return any(
         value.name == word and value.type != "function"
-        for value in (*look.variables(), *look.variables(scope="globals"))
+        for value in (*queries.variables(), *queries.variables(scope="globals"))
     )
 
 

@@ -39,8 +39,8 @@ def threads(adapter: Adapter, request: Request) -> Json:
 
 def _listed(adapter: Adapter) -> dict[Focus, str]:
     """The stopped and the selected thread, then one from each place in turn, so that no crowd hides one."""
-    engine, look = adapter.session.engine, adapter.session.look
-    found = look.threads(groups=MAX_THREADS, each=MAX_THREADS)
+    engine, queries = adapter.session.engine, adapter.session.queries
+    found = queries.threads(groups=MAX_THREADS, each=MAX_THREADS)
     live = {info.pid: info for group in found.groups for info in group.threads}
     current = (
         [Focus(engine.stop.node, engine.stop.thread), replace(engine.focus, frame=0)] if engine.stop else []
@@ -52,7 +52,7 @@ def _listed(adapter: Adapter) -> dict[Focus, str]:
         else:
             names[focus] = f"{focus.thread} (ended)"
             with suppress(CommandError):
-                names[focus] = _name(live.setdefault(focus.thread, look.thread(focus.thread)))
+                names[focus] = _name(live.setdefault(focus.thread, queries.thread(focus.thread)))
     turns = (info for row in zip_longest(*(group.threads for group in found.groups)) for info in row if info)
     chosen = {info.pid for info in islice(turns, MAX_THREADS)}
     for info in live.values():
@@ -77,9 +77,9 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
     if thread == _MORE:
         return {"stackFrames": [], "totalFrames": 0}
     first, count = request.count("startFrame"), request.count("levels") or _MAX_FRAMES
-    look = adapter.session.look
-    outline = look.backtrace(thread, 0, 0)
-    trace = look.backtrace(thread, frames_above(outline, first), count)
+    queries = adapter.session.queries
+    outline = queries.backtrace(thread, 0, 0)
+    trace = queries.backtrace(thread, frames_above(outline, first), count)
     trace = replace(trace, origins=tuple(o for o in trace.origins if o.creator and trace.total))
     rows = []
     for index in range(first, min(first + count, row_count(trace))):
@@ -114,7 +114,7 @@ def exception_info(adapter: Adapter, request: Request) -> Json:
     if stop is None or not is_failure(stop):
         raise CommandError("the program has not stopped at an exception")
     name, _, message = (stop.value or "Deadlock").partition(":")
-    trace = adapter.session.look.backtrace(Focus(stop.node, stop.thread), 0, _MAX_DETAILED_FRAMES)
+    trace = adapter.session.queries.backtrace(Focus(stop.node, stop.thread), 0, _MAX_DETAILED_FRAMES)
     bounds = [0, *(heading.first for heading in trace.chain), trace.total]
     own, *others = (printable("\n".join(map(where, trace.frames[a:b]))) for a, b in pairwise(bounds))
     related = [

@@ -31,7 +31,7 @@ def scopes(adapter: Adapter, request: Request) -> Json:
 
 @handles("variables")
 def variables(adapter: Adapter, request: Request) -> Json:
-    look = adapter.session.look
+    queries = adapter.session.queries
     container = adapter.containers[request.need("variablesReference", int)]
     kind = "indexed" if container.size > PAGED_FROM else "named"
     if request.get("filter", kind) != kind:
@@ -39,9 +39,9 @@ def variables(adapter: Adapter, request: Request) -> Json:
     first, wanted = container.first + request.count("start"), request.count("count") or 1 << 53
     hidden: set[str] = set()
     if isinstance(container.source, int):
-        values = look.children(container.source, first, min(wanted, MAX_CHILDREN))
+        values = queries.children(container.source, first, min(wanted, MAX_CHILDREN))
     else:
-        values = look.variables(container.focus, container.source)[first : first + wanted]
+        values = queries.variables(container.focus, container.source)[first : first + wanted]
         hidden = _hidden_globals(adapter, container.focus) if container.source == "globals" else hidden
     rows = []
     for value in values:
@@ -58,11 +58,11 @@ def variables(adapter: Adapter, request: Request) -> Json:
 
 def _hidden_globals(adapter: Adapter, focus: Focus) -> set[str]:
     """The names that mean a local here: to assign one as a global would change the wrong variable."""
-    look = adapter.session.look
-    frames = look.backtrace(focus, focus.frame, 1).frames
+    queries = adapter.session.queries
+    frames = queries.backtrace(focus, focus.frame, 1).frames
     if not frames or frames[0].function == "<module>":
         return set()
-    return {value.name for value in look.variables(focus)}
+    return {value.name for value in queries.variables(focus)}
 
 
 @handles("setVariable", shows_errors=True, supportsSetVariable=True)
@@ -86,7 +86,7 @@ def set_expression(adapter: Adapter, request: Request) -> Json:
 def _assign(adapter: Adapter, request: Request, target: str, focus: Focus) -> Json:
     text = request.need("value", str)
     check_expression(text, "value")
-    value = adapter.session.look.evaluate(f"{target} = {text.strip()}", focus)
+    value = adapter.session.queries.evaluate(f"{target} = {text.strip()}", focus)
     body = {"value": value.value, **describe_value(adapter, value, focus, nameable=True)}
     adapter.client.respond(request, body)
     adapter.client.refresh("variables")  # other names may lead to the same object

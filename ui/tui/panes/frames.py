@@ -28,7 +28,7 @@ class FramesPane(ListPane[Backtrace]):
 
     def ask(self, session: Session, snapshot: Snapshot) -> Backtrace | None:
         first = max(min(self._first, snapshot.depth - _FETCHED), 0)
-        return session.look.backtrace(first=first, count=_FETCHED) if snapshot.depth else None
+        return session.queries.backtrace(first=first, count=_FETCHED) if snapshot.depth else None
 
     def show(self, before: Snapshot) -> None:
         if (before.moves, before.focus) != (self.snapshot.moves, self.snapshot.focus):

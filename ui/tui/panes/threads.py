@@ -22,7 +22,7 @@ class ThreadsPane(ListPane[Threads]):
     _each = _EACH
 
     def ask(self, session: Session, snapshot: Snapshot) -> Threads | None:
-        return session.look.threads(_GROUPS, self._each) if snapshot.alive else None
+        return session.queries.threads(_GROUPS, self._each) if snapshot.alive else None
 
     def show(self, before: Snapshot) -> None:
         if self.snapshot.moves != before.moves:

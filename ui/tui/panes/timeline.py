@@ -34,7 +34,7 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
 
     def ask(self, session: Session, snapshot: Snapshot) -> tuple[Happening, ...] | None:
         limit = MAX_EVENTS if self._looking_back == snapshot.moves else _LATEST
-        return session.look.timeline(limit) if snapshot.alive else None
+        return session.queries.timeline(limit) if snapshot.alive else None
 
     def show(self, before: Snapshot) -> None:
         if self.answer is None:

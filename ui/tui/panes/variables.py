@@ -56,12 +56,12 @@ class VariablesPane(ListPane[list[Item]]):
         self._before: dict[Path, str] | None = None
 
     def ask(self, session: Session, snapshot: Snapshot) -> list[Item]:
-        look, opened = session.look, self._opened
+        queries, opened = session.queries, self._opened
 
         def tree(path: Path, value: Value, watch: int = 0) -> Iterator[Item]:
             yield Item(path, value, watch)
             if value.handle and path in opened:
-                children = look.children(value.handle, 0, opened[path])
+                children = queries.children(value.handle, 0, opened[path])
                 yield from branches(path, children)
                 if value.size > len(children):
                     yield Item((*path, ""), value, rest=value.size - len(children))
@@ -75,10 +75,10 @@ class VariablesPane(ListPane[list[Item]]):
             value = self._watched(session, number) if snapshot.alive else Value(expression, "")
             items += tree(("watch", expression), value, number)
         if snapshot.place is not None:
-            items += branches(("local",), look.variables())
+            items += branches(("local",), queries.variables())
             items.append(Item(_GLOBALS, Value("globals", "", handle=1)))
             if _GLOBALS in opened:
-                items += branches(_GLOBALS, look.variables(scope="globals"))
+                items += branches(_GLOBALS, queries.variables(scope="globals"))
         return items
 
     def _watched(self, session: Session, number: int) -> Value:
@@ -86,7 +86,7 @@ class VariablesPane(ListPane[list[Item]]):
         if number in self._given_up:
             return Value(expression, "<it was interrupted, and is not tried again>")
         try:
-            return replace(session.look.evaluate(expression, remember=False), name=expression)
+            return replace(session.queries.evaluate(expression, remember=False), name=expression)
         except CommandError as error:
             if session.interrupted:
                 self._given_up.add(number)  # or every key would wait for it

@@ -29,12 +29,12 @@ class WaitsPane(ListPane[Why]):
     def ask(self, session: Session, snapshot: Snapshot) -> Why | None:
         root = self._root
         if root is not None and root[0] == snapshot.moves:
-            return session.look.why(root[1])
+            return session.queries.why(root[1])
         if snapshot.stop is not None and snapshot.stop.why is not None:
             return snapshot.stop.why
         spilled = {thread.pid for node in snapshot.nodes for thread in node.heap.threads}
         thread = snapshot.focus.thread if snapshot.focus.thread in spilled else MAIN
-        return session.look.why(thread) if snapshot.nodes else None
+        return session.queries.why(thread) if snapshot.nodes else None
 
     def hear(self, news: Sequence[Notification]) -> None:
         for record, _ in news:
