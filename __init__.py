@@ -1,6 +1,9 @@
 """Lightweight threads that share one stack a node."""
 
-from typing import TYPE_CHECKING
+import atexit as _atexit
+import os as _os
+import sys as _sys
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .scheduler import *  # noqa: F403
@@ -19,3 +22,16 @@ else:
 
     def __dir__():
         return sorted({*__getattr__("__all__"), *globals()})
+
+
+def _departure() -> Any:
+    from .scheduler.transports.mpi import departure
+
+    return departure
+
+
+# A rank of an MPI job may fail, or finalise MPI, before it has used anything of the runtime.
+if "mpi4py.MPI" in _sys.modules:
+    _departure().watch_finalize()
+if "mpi4py.MPI" in _sys.modules or "PMI_RANK" in _os.environ or "PMIX_RANK" in _os.environ:
+    _atexit.register(lambda: _departure().announce())

@@ -1,4 +1,13 @@
-"""The runtime and its hooks. `node.py` is the kernel; each other file is one primitive or one service."""
+"""The runtime and its hooks.
+
+Imports run one way: `transports`, `primitives`, `remote`, `kernel`. Tools use only `events`, `hooks`, `view`,
+`control`, `errors`, `settings` and `choices`.
+"""
+
+import sys
+
+if sys.platform == "win32":
+    raise ImportError("stackthreads needs Linux or macOS: on Windows, run it under WSL")
 
 from .errors import CannotCross, Deadlock, Killed, NodeDown, ThreadKilled, Timeout
 from .kernel.thread import Future

@@ -12,28 +12,29 @@ from .deadlock import explain
 from .kernel.node import Node
 from .pid import Pid
 from .primitives.cluster import check_stoppable
+from .transports.base import transport_of
 
 
 def stop_node(node: Node, index: int) -> None:
     """Lose node `index` of the cluster that `node` belongs to. Raises ValueError for node 0 or no node."""
     check_stoppable(node, index)
-    node.transport.stop(node, index)
+    transport_of(node).stop(node, index)
 
 
 def restart_node(node: Node, index: int) -> None:
     """Start node `index` afresh. Raises as `stop_node` does, and RuntimeError on `mpi`, which cannot."""
     check_stoppable(node, index)
-    node.transport.restart(node, index)
+    transport_of(node).restart(node, index)
 
 
 def abort(node: Node, error: BaseException) -> None:
     """End the run at once: `Fatal` is reported, every thread is killed, and `run` raises `error`."""
-    node.transport.abort(node, error, None)
+    transport_of(node).abort(node, error, None)
 
 
 def explain_waits(node: Node, pid: Pid) -> list[str]:
     """Lines that follow the waits from a thread, and then name the other blocked threads. For `sim` only."""
-    return explain(node.transport, pid).splitlines()[1:]
+    return explain(transport_of(node), pid).splitlines()[1:]
 
 
 def go_on(node: Node) -> None:
@@ -42,14 +43,14 @@ def go_on(node: Node) -> None:
     Without it, that node would run on as far as its next runtime operation.
     """
     # Python suspends tracing inside a trace function, and would not resume it if the stack were left there.
-    sys.call_tracing(node.transport.leave_if_lost, ())
+    sys.call_tracing(transport_of(node).leave_if_lost, ())
 
 
 def discount(node: Node, seconds: float) -> None:
     """Keep the time for which the process was held off its clock, so that a stop fires no timeout."""
-    node.transport.stood_still += seconds
+    transport_of(node).stood_still += seconds
 
 
 def skip_waits(node: Node, skip: bool) -> None:
     """Have the clock of `sim` jump to its timers without really waiting, whatever the run asked for."""
-    node.transport.skips_waits = skip
+    transport_of(node).skips_waits = skip

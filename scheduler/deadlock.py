@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 from heapq import nsmallest
-from typing import TYPE_CHECKING
 
 from . import view
+from .kernel.node import Node
 from .pid import Pid
-
-if TYPE_CHECKING:
-    from .kernel.node import Node
-    from .transports.base import Transport
+from .transports.base import BaseTransport
 
 _SHOWN = 30
 Entry = tuple[str, tuple[Pid, ...]]
 
 
-def explain(transport: Transport, main: Pid) -> str:
+def explain(transport: BaseTransport, main: Pid) -> str:
     """Follow the waits from `main`, and then name the other blocked threads."""
     chain: dict[Pid, Entry] = {}
     wanted = [main]

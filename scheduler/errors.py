@@ -41,6 +41,9 @@ class StepLimit(RuntimeError):
     """A run under a schedule search did not end within its steps."""
 
 
+RUN_ENDED = "the run has ended"
+"""The text of the `Killed` that blocked threads get at the end of a run."""
+
 ASYNCIO_ADVICE = (
     "a thread cannot await asyncio objects directly; "
     "write `await from_asyncio(fn, *args)`, or use stackthreads.sleep"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
+
+from .kernel.wait import Cause as Cause
 
 if TYPE_CHECKING:
     from .kernel.node import Node
@@ -12,8 +14,6 @@ if TYPE_CHECKING:
     from .kernel.wait import Wait
     from .pid import Pid
     from .remote.message import Message
-
-Cause = Literal["reply", "result", "send", "release", "timer", "yield", "asyncio", "kill", "end of run"]
 
 E = TypeVar("E")
 

@@ -4,51 +4,21 @@
         run(main)
 
 Listeners run inside the scheduler, in the order they were added. They must not raise or call runtime
-operations. Each name below is None until its event has a listener, so an unheard hook costs one test.
+operations. An event with no listener costs one test.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .kernel import tracepoints
+
 if TYPE_CHECKING:
-    from .events import Cause, Event
-    from .kernel.node import Node
-    from .kernel.thread import Thread
-    from .kernel.wait import Wait
-    from .pid import Pid
-    from .remote.message import Message
+    from .events import Event
 
 E = TypeVar("E", bound="Event")
-
-forked: Callable[[Node, Thread, Pid, Callable[..., Any], tuple[Any, ...]], None] | None = None
-started: Callable[[Node, Thread, Callable[..., Any], Thread | Message | None], None] | None = None
-deferred: Callable[[Node, Thread], None] | None = None
-touched: Callable[[Node, Thread, Wait, bool], None] | None = None
-consumed: Callable[[Node, Thread, Wait], None] | None = None
-replied: Callable[[Node, Thread, Wait, object], None] | None = None
-mailed: Callable[[Node, Thread, Pid, object], None] | None = None
-receiving: Callable[[Node, Thread], None] | None = None
-blocked: Callable[[Node, Thread, Wait], None] | None = None
-resumed: Callable[[Node, Thread, Wait, Cause, Thread | Message | None], None] | None = None
-ended: Callable[[Node, Thread, BaseException | None], None] | None = None
-left: Callable[[Node, Thread, bool], None] | None = None
-queued: Callable[[Node, Thread, object, str, Thread], None] | None = None
-entered: Callable[[Node, Thread, object, str], None] | None = None
-sent: Callable[[Node, Message, object], None] | None = None
-taken: Callable[[Node, Message], None] | None = None
-handled: Callable[[Node, Message], None] | None = None
-dropped: Callable[[Node, object, object], None] | None = None
-nodelost: Callable[[Node, int], None] | None = None
-opened: Callable[[Node], None] | None = None
-closed: Callable[[Node], None] | None = None
-fatal: Callable[[Node, BaseException, Pid | None], None] | None = None
-
-switches_watched = False
-"""Whether any event of a thread that blocks or resumes has a listener."""
 
 _listeners: dict[type[Event], list[tuple[Callable[..., None], bool]]] = defaultdict(list)
 
@@ -80,18 +50,21 @@ def unlisten(listener: Callable[..., None], *kinds: type[Event]) -> None:
             _publish(kind)
 
 
-@contextmanager
-def listening(listener: Callable[[E], None], *kinds: type[E]) -> Iterator[None]:
+class listening:
     """`listen` for the length of a `with` block."""
-    listen(listener, *kinds)
-    try:
-        yield
-    finally:
-        unlisten(listener, *kinds)
+
+    def __init__(self, listener: Callable[[E], None], *kinds: type[E]) -> None:
+        self._listener: Callable[..., None] = listener
+        self._kinds: tuple[type[Event], ...] = kinds
+
+    def __enter__(self) -> None:
+        listen(self._listener, *self._kinds)
+
+    def __exit__(self, *details: object) -> None:
+        unlisten(self._listener, *self._kinds)
 
 
 def _publish(kind: type[Event]) -> None:
-    global switches_watched
     listeners = tuple(_listeners[kind])
 
     def call_each(*fields: Any) -> None:
@@ -100,5 +73,7 @@ def _publish(kind: type[Event]) -> None:
             listener(*fields) if takes_fields else listener(event)
 
     direct = len(listeners) == 1 and listeners[0][1]
-    globals()[kind.__name__.lower()] = listeners[0][0] if direct else call_each if listeners else None
-    switches_watched = bool(blocked or resumed or left)
+    setattr(
+        tracepoints, kind.__name__.lower(), listeners[0][0] if direct else call_each if listeners else None
+    )
+    tracepoints.switches_watched = bool(tracepoints.blocked or tracepoints.resumed or tracepoints.left)

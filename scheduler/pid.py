@@ -93,8 +93,9 @@ class Pid:
             raise ValueError(f"the node name has {len(name)} characters; an atom holds {_MAX_ATOM}")
         return cls(name, *_FIELDS.unpack(data[end:]))
 
-    def _fields(self) -> tuple[str, int, int, int]:
-        return self._name, self._serial, self._number, self._creation
+    def _fields(self) -> tuple[int, int, str, int]:
+        """In the order by which Erlang sorts pids."""
+        return self._serial, self._number, self._name, self._creation
 
     def __reduce__(self) -> tuple[type[Pid], tuple[str, int, int, int]]:
         return Pid, (self._name, self._number, self._serial, self._creation)

@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
 from math import inf
-from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, overload
+from typing import Any, TypeVar, TypeVarTuple, overload
 
-from . import ending, hooks, settings, transports  # noqa: F401 (borrowed handles messages)
-from .errors import Deadlock, Killed, ThreadKilled
-from .interrupts import catching_interrupts
+from . import settings, transports
+from .errors import RUN_ENDED, Deadlock, Killed, ThreadKilled
+from .exception_state import add_note
+from .kernel import tracepoints
 from .kernel.current import running_node
 from .kernel.node import Node
 from .kernel.recursion import raised_recursion_limit
 from .kernel.thread import Future
-from .kernel.wait import Source
+from .kernel.wait import Cause, Source
+from .pid import Pid
 from .primitives.future import check_callable
 from .remote import codec
 from .settings import MAX_NODES
-
-if TYPE_CHECKING:
-    from .events import Cause
-    from .pid import Pid
+from .transports import ending
+from .transports.base import transport_of
+from .transports.interrupts import catching_interrupts
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -79,13 +80,13 @@ def run(
 
 class _Run:
     def __init__(self, node: Node) -> None:
-        self._node = node
+        self._node, self._transport = node, transport_of(node)
         self._main: Future[Any] = Future._blank(node, node.draw_id())
         self._reported: list[BaseException] = []
         self._seen: set[int] = set()
 
     def complete(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-        node, main, transport = self._node, self._main, self._node.transport
+        node, main, transport = self._node, self._main, self._transport
         main._enlist(self)
         node.admit(main, function, args, copy_context())
         try:
@@ -100,16 +101,16 @@ class _Run:
                 transport.settle()
             return self._conclude(deadlock)
         finally:
-            if hooks.closed is not None:
-                hooks.closed(node)
+            if tracepoints.closed is not None:
+                tracepoints.closed(node)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         """`main` has ended. Once it has failed, waiting for timers would only hide the failure."""
         node = self._node
         self._main._seen()
-        if not node.transport.ending:
+        if not self._transport.ending:
             error = self._main_error()
-            node.transport.main_ended(node, failed=error is not None)
+            self._transport.main_ended(node, failed=error is not None)
             if error is not None:
                 self._report(error, self._main.pid)
         return True
@@ -118,7 +119,7 @@ class _Run:
         error = self._main._error()
         if not isinstance(error, Killed):
             return error
-        if error.args == (ending.RUN_ENDED,):
+        if error.args == (RUN_ENDED,):
             return None
         if error.__cause__ is None:
             self._main._set_error(ThreadKilled(f"main was {error}").with_traceback(error.__traceback__))
@@ -126,13 +127,13 @@ class _Run:
         return error.__cause__
 
     def _untouched(self) -> list[tuple[Pid, BaseException]]:
-        reports = self._node.transport.each(ending.failures)
+        reports = self._transport.each(ending.failures)
         self._seen = seen = set().union(*(ids for _, ids in reports))
         return [(pid, error) for found, _ in reports for pid, error in found if pid._id not in seen]
 
     def _diagnose(self) -> Deadlock | None:
         """Report what `run` will raise, while the blocked threads are still there to look at."""
-        transport = self._node.transport
+        transport = self._transport
         if transport.failure is not None:
             return None
         untouched = self._untouched()
@@ -147,20 +148,24 @@ class _Run:
         return deadlock
 
     def _report(self, error: BaseException, pid: Pid | None) -> None:
-        if hooks.fatal is not None and not any(error is other for other in self._reported):
+        if tracepoints.fatal is not None and not any(error is other for other in self._reported):
             self._reported.append(error)
-            hooks.fatal(self._node, error, pid)
+            tracepoints.fatal(self._node, error, pid)
 
     def _conclude(self, deadlock: Deadlock | None) -> Any:
-        transport = self._node.transport
+        transport = self._transport
         untouched = self._untouched()
         transport.each(ending.report_unheard_futures, self._seen)
         failure = transport.failure
         if failure is not None and not isinstance(failure[0], Exception):
             raise failure[0]
-        errors = [error for error in (failure and failure[0], self._main_error()) if error is not None]
+        errors = [
+            error
+            for error in (None if failure is None else failure[0], self._main_error())
+            if error is not None
+        ]
         for pid, error in untouched:
-            vars(error).setdefault("__notes__", []).append(f"Raised in {pid}, whose future nobody touched.")
+            add_note(error, f"Raised in {pid}, whose future nobody touched.")
             errors.append(error)
         distinct = list({id(error): error for error in errors}.values())
         if len(distinct) > 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from .choices import Chooser
@@ -21,8 +21,6 @@ class Overrides(NamedTuple):
     """Makes and records the choices of `sim`, in place of the seed."""
     real_waits: bool = True
     """Whether `sim` really waits when its clock jumps to a timer."""
-    spares: list[Any] | None = None
-    """Where `sim` keeps its nodes' greenlets from one run to the next, for a tool that makes many runs."""
 
 
 current = Overrides()

@@ -6,17 +6,19 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from types import FrameType
-from typing import Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from greenlet import getcurrent
 
-from .ending import RUN_ENDED as RUN_ENDED
+from .errors import RUN_ENDED as RUN_ENDED
+from .exception_state import attributes_of
 from .kernel.current import Frozen as Frozen
 from .kernel.current import running_node as running_node
 from .kernel.node import Node as Node
+from .kernel.reference import Address, Reference
 from .kernel.thread import Future as Future
 from .kernel.thread import Thread as Thread
-from .kernel.wait import NOTHING, Address, Ready, Reference, Source
+from .kernel.wait import NOTHING, Ready, Source
 from .kernel.wait import Wait as Wait
 from .kernel.wait import WaitKind as WaitKind
 from .pid import Pid as Pid
@@ -25,10 +27,20 @@ from .primitives.objects import Concurrent as Concurrent
 from .primitives.objects import QueuedCall, RemoteObject
 from .primitives.objects import object_name as object_name
 from .primitives.touch import AnyOf
+from .remote.failures import ORIGIN, PortableError
 from .remote.message import Message as Message
-from .remote.messenger import ORIGIN
+from .remote.refcounts import references_of
+from .thread_frames import frames as frames
+from .thread_frames import innermost as innermost
+from .thread_frames import parked_frames as parked_frames
+from .thread_frames import queued_frame as queued_frame
 from .tracebacks import in_runtime as in_runtime
 from .tracebacks import summarise as summarise
+from .transports.asyncio_loop import AsyncioCall
+from .transports.base import transport_of
+
+if TYPE_CHECKING:
+    from asyncio import Task
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
 
@@ -88,20 +100,7 @@ def is_ending(node: Node) -> bool:
 
 def actor(node: Node) -> Thread | Message | None:
     """The message that the node is handling, or else the thread on top."""
-    return node.actor()
-
-
-def parked_frames(node: Node) -> Iterator[FrameType]:
-    """The frames of every stack of this process but the one that is running, the script's own included."""
-    seen = set()
-    for holder in (getcurrent(), *(other.greenlet for other in nodes(node))):
-        while holder is not None and id(holder) not in seen:
-            seen.add(id(holder))
-            frame = holder.gr_frame
-            while frame is not None:
-                yield frame
-                frame = frame.f_back
-            holder = holder.parent
+    return node.actor()  # type: ignore[return-value]  # the kernel does not know what a message is
 
 
 def clock(node: Node) -> float:
@@ -146,7 +145,7 @@ def ready(node: Node) -> Collection[Thread]:
 
 def inbox(node: Node) -> Collection[Message]:
     """Messages that have been sent to the node and not yet taken, oldest first."""
-    return node.transport.inbox(node)
+    return transport_of(node).inbox(node)
 
 
 def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:
@@ -156,16 +155,16 @@ def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:
 
 def objects(node: Node, limit: int | None = None) -> list[Concurrent]:
     """The node's live concurrent objects, oldest first."""
-    return list(islice(node.objects.values(), limit))
+    return cast(list[Concurrent], list(islice(node.objects.values(), limit)))
 
 
 def object_at(node: Node, number: int) -> Concurrent | None:
-    return node.objects.get(number)
+    return cast("Concurrent | None", node.objects.get(number))
 
 
 def exported_channel(node: Node, number: int) -> Channel[Any] | None:
     """A channel of this node, if another node has heard of it."""
-    channel: Channel[Any] | None = node.post.references.find(("channel", node.index, node.creation, number))
+    channel: Channel[Any] | None = references_of(node).find(("channel", node.index, node.creation, number))
     return channel
 
 
@@ -199,7 +198,7 @@ def is_failure(message: Message) -> bool:
 
 def sent_error(value: object) -> BaseException:
     """The exception in the `Sent.value` of a message for which `is_failure` is true."""
-    return value if isinstance(value, BaseException) else cast(Any, value).error  # type: ignore[no-any-return]
+    return value.error if isinstance(value, PortableError) else cast(BaseException, value)
 
 
 def holding(target: Concurrent) -> Holding:
@@ -214,11 +213,11 @@ def find(node: Node, pid: Pid) -> Thread | None:
 
 
 def node_of(thread: Thread) -> Node:
-    return thread._node
+    return thread._node  # type: ignore[return-value]  # a thread knows only a part of its node
 
 
 def state(thread: Thread) -> State:
-    node = thread._node
+    node = node_of(thread)
     if thread._has_value():
         return "ended"
     if node.level.thread is thread:
@@ -235,12 +234,12 @@ def outcome(thread: Thread) -> tuple[bool, Any, BaseException | None]:
 
 def result_node(thread: Thread) -> int | None:
     """The other node that the thread's result goes to, if any."""
-    return None if thread._ties is None or thread._ties.result_to is None else thread._ties.result_to[0]
+    return None if thread._extras is None or thread._extras.result_to is None else thread._extras.result_to[0]
 
 
 def mailbox(thread: Thread) -> Collection[Any]:
-    ties = thread._ties
-    return (ties.mailbox.messages or ()) if ties is not None and ties.mailbox is not None else ()
+    extras = thread._extras
+    return (extras.mailbox.messages or ()) if extras is not None and extras.mailbox is not None else ()
 
 
 def contents(channel: Channel[Any]) -> Collection[Any]:
@@ -274,20 +273,19 @@ def sources(wait: Wait) -> Sequence[Source]:
     return wait.sources if isinstance(wait, AnyOf) else [wait] if isinstance(wait, (Future, Channel)) else []
 
 
+def asyncio_task(wait: Wait) -> Task[Any] | None:
+    """The task that a `from_asyncio` waits for."""
+    return wait.task if isinstance(wait, AsyncioCall) else None
+
+
 def is_remote(value: object) -> bool:
     return type(value) is RemoteObject
 
 
 def origin(error: BaseException) -> Pid | None:
     """The thread that raised the original, if `error` is a copy from another node."""
-    pid: Pid | None = vars(error).get(ORIGIN)
+    pid: Pid | None = attributes_of(error).get(ORIGIN)
     return pid
-
-
-def queued_frame(thread: Thread) -> FrameType | None:
-    """The frame of the exclusive method that a thread is queued for. It has run nothing yet."""
-    wait = thread._wait.wait if isinstance(thread._wait, Ready) else thread._wait
-    return getattr(wait.body, "cr_frame", None) if isinstance(wait, QueuedCall) else None
 
 
 def unstarted(thread: Thread) -> Any:
@@ -296,74 +294,3 @@ def unstarted(thread: Thread) -> Any:
     return wait.value[0] if isinstance(wait, Ready) and wait.wait is None else None
 
 
-def frames(thread: Thread) -> list[FrameType]:
-    """A thread's frames, innermost first, without the runtime's own; on the stack and in the heap alike."""
-    if thread._has_value():
-        return []
-    root: Any = getattr(thread, "_root", None)
-    if root is not None and root.cr_running:
-        found = _stacked_frames(thread)
-    else:
-        found = _spilled_frames(root) if thread._wait is not None else []
-    if (queued := queued_frame(thread)) is not None:
-        found.insert(0, queued)
-    return [frame for frame in found if not in_runtime(frame.f_code.co_filename)]
-
-
-def innermost(thread: Thread) -> FrameType | None:
-    """The frame that called a spilled thread's operation: `frames(thread)[0]`, unless it is the runtime's."""
-    awaited: Any = thread._root
-    caller = None
-    try:
-        while (inner := awaited.cr_await) is not None:
-            caller, awaited = awaited, inner
-    except AttributeError:
-        return next(iter(frames(thread)), None)
-    wait = thread._wait.wait if type(thread._wait) is Ready else thread._wait
-    if type(wait) is QueuedCall:
-        return queued_frame(thread)
-    frame: FrameType | None = caller and caller.cr_frame
-    return frame
-
-
-def _spilled_frames(awaited: Any) -> list[FrameType]:
-    found = []
-    while awaited is not None:
-        for prefix, link in ("cr", "cr_await"), ("gi", "gi_yieldfrom"), ("ag", "ag_await"):
-            if (frame := getattr(awaited, f"{prefix}_frame", None)) is not None:
-                found.append(frame)
-                awaited = getattr(awaited, link)
-                break
-        else:
-            awaited = _wrapped(awaited)
-    return found[::-1]
-
-
-def _wrapped(awaitable: object) -> object:
-    """The coroutine or async generator inside `__await__()` or `asend()`, which no attribute gives."""
-    import gc
-
-    inside = (
-        part for part in gc.get_referents(awaitable) if hasattr(part, "cr_frame") or hasattr(part, "ag_frame")
-    )
-    return next(inside, None)
-
-
-def _stacked_frames(thread: Thread) -> list[FrameType]:
-    node = thread._node
-    roots = {getattr(other._root, "cr_frame", None): other for other in node.stack()}
-    # A thread started inside an `except` block has a greenlet of its own, whose parent holds those beneath.
-    current = getcurrent()
-    holder = current if running_node() is node else node.greenlet
-    found: list[FrameType] = []
-    while holder is not None:
-        frame = sys._getframe(1) if holder is current else holder.gr_frame
-        while frame is not None:
-            found.append(frame)
-            if (owner := roots.get(frame)) is thread:
-                return found
-            if owner is not None:
-                found = []
-            frame = frame.f_back
-        holder = holder.parent
-    return []

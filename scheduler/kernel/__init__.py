@@ -1,1 +1,4 @@
-"""One stack, a heap of spilled threads, and the one way to start, block, wake and kill."""
+"""One stack, a heap of spilled threads, and the one way to start, block, wake and kill.
+
+It knows no primitive and no kind of message. A node is given its transport and the receiver of its messages.
+"""

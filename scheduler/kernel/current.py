@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from ..errors import NoRuntime
-
-if TYPE_CHECKING:
-    from .node import Node
+from .node import Node
 
 
 class Nowhere:
@@ -31,53 +28,51 @@ _OUTSIDE: Any = Nowhere(
 )
 
 
-class _Home:
-    __slots__ = ("node",)
-    node: Node
-
-
-class _Abroad(threading.local):
+class _Current(threading.local):
     node: Node = _OUTSIDE
 
 
-# The OS thread that imported this module is at home, and holds a lock to say so. To ask a lock for its owner
-# takes half the time of reading a thread-local, which is a tenth of ping-pong.
-home, abroad = _Home(), _Abroad()
-home.node = _OUTSIDE
-_key = threading.RLock()
-_key.acquire()
-is_home: Callable[[], bool] = _key._is_owned  # type: ignore[attr-defined]
+current = _Current()
 
 
 def here() -> Node:
     """The node of this OS thread, or a `Nowhere`. The hottest operations have this in line."""
-    return home.node if is_home() else abroad.node
-
-
-def enter(node: Node) -> None:
-    (home if is_home() else abroad).node = node
+    return current.node
 
 
 def running_node() -> Node | None:
     """The node whose code is running in this OS thread, if any, also while it is frozen."""
-    return (home.node if is_home() else abroad.node).running
+    return current.node.running
+
+
+class entered:
+    """Make a node this OS thread's own for the length of a `with` block."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def __enter__(self) -> Node:
+        self._before, current.node = current.node, self._node
+        return self._node
+
+    def __exit__(self, *details: object) -> None:
+        current.node = self._before
 
 
 class Frozen(Nowhere):
     """Inside this block runtime operations raise `NoRuntime(reason)`; `this_node()` and its like answer."""
 
-    __slots__ = ("_before", "_place")
+    __slots__ = ("_before",)
 
     def __init__(self, reason: str, node: Node | None = None) -> None:
         self._reason, self.running = reason, node
 
     def __enter__(self) -> None:
-        place: Any = home if is_home() else abroad
-        self._place, self._before, place.node = place, place.node, self
+        self._before, current.node = current.node, self  # type: ignore[assignment]
         if self.running is None:
             self.running = self._before.running
         if self.running is not None:
             self.readable = self.running
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self._place.node = self._before
+        current.node = self._before

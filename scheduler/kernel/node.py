@@ -7,26 +7,28 @@ from collections.abc import Callable
 from contextvars import Context
 from functools import partial
 from sys import exception
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Protocol
 from weakref import WeakValueDictionary
 
-from .. import hooks
 from ..errors import ASYNCIO_ADVICE, Killed
-from ..remote.message import Message
-from ..remote.messenger import Post
+from ..pid import Pid
+from . import tracepoints
 from .recursion import AMPLE, budget, has_room, is_shallow
-from .stack import ENDED, NOBODY, Level, Root, new_driver, new_root, send_into, throw_into
-from .thread import Thread, Ties
+from .reference import Reference
+from .stack import NOBODY, Level, new_driver, new_root, send_into, throw_into
+from .thread import ENDED, Extras, Future, Root, Thread
 from .timers import Timers
-from .wait import NOTHING, Ready, Wait
-
-if TYPE_CHECKING:
-    from ..events import Cause
-    from ..pid import Pid
-    from ..primitives.objects import Concurrent
-    from ..transports.base import Transport
+from .transport import Transport
+from .wait import NOTHING, Cause, Ready, Wait
 
 _NO_CONTEXT = Context()
+
+
+class Receiver(Protocol):
+    """What the kernel needs of a node's messenger."""
+
+    def handle(self, message: Any) -> None: ...
+    def send_result(self, future: Future[Any]) -> bool: ...
 
 
 class Node:
@@ -34,13 +36,16 @@ class Node:
 
     __slots__ = (
         "creation", "doomed", "frames_left", "fuel", "greenlet", "handling", "index", "level", "name",
-        "next_id", "next_number", "objects", "post", "readable", "ready", "running", "spilled", "stride",
-        "timers", "transport", "unheard", "untouched",
+        "names", "next_id", "next_number", "objects", "readable", "ready", "receiver", "running", "spilled",
+        "stride", "timers", "transport", "unheard", "untouched",
     )  # fmt: skip
+    receiver: Receiver
+    """Set by whoever builds the node."""
 
-    def __init__(self, transport: Transport, index: int, first_id: int | None = None) -> None:
+    def __init__(self, transport: Transport[Node, Any], index: int, first_id: int | None = None) -> None:
         self.transport = transport
         self.index = index
+        self.names = transport.names
         self.name = transport.names[index]
         self.creation = transport.creations[index]
         self.readable = self.running = self  # see `Nowhere`
@@ -58,10 +63,9 @@ class Node:
         self.stride = transport.count
         self.next_id = index + 1 if first_id is None else first_id
         self.next_number = 1  # of channels and objects
-        self.objects: WeakValueDictionary[int, Concurrent] = WeakValueDictionary()
-        self.handling: tuple[Message, Level] | None = None  # and the top level when it was taken
+        self.objects: WeakValueDictionary[int, Reference] = WeakValueDictionary()
+        self.handling: tuple[object, Level] | None = None  # a message, and the top level when it was taken
         self.greenlet: Any = None  # set by a transport that parks this node's stack
-        self.post = Post(self)
 
     def __repr__(self) -> str:
         return f"<Node {self.index}>"
@@ -70,7 +74,7 @@ class Node:
         self.next_id += self.stride
         return self.next_id - self.stride
 
-    def actor(self) -> Thread | Message | None:
+    def actor(self) -> object:
         """What is acting now: the message being handled, or else the thread on top."""
         if self.handling is not None and self.handling[1] is self.level:
             return self.handling[0]
@@ -107,13 +111,13 @@ class Node:
             self.defer(thread, function, args, context)
             return
         thread._context = context
-        self._begin(thread, function, args, self.actor() if hooks.started is not None else None)
+        self._begin(thread, function, args, self.actor() if tracepoints.started is not None else None)
 
     def defer(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Put a new thread in the ready queue."""
         self.admit(thread, function, args, context)
-        if hooks.deferred is not None:
-            hooks.deferred(self, thread)
+        if tracepoints.deferred is not None:
+            tracepoints.deferred(self, thread)
 
     def admit(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """`defer`, with no event."""
@@ -121,20 +125,21 @@ class Node:
         self.spilled[thread._id] = thread
         self.make_ready(thread, (function, args), "yield")
 
-    def _begin(
-        self, thread: Thread, function: Callable[..., Any], args: Any, by: Thread | Message | None
-    ) -> None:
+    def _begin(self, thread: Thread, function: Callable[..., Any], args: Any, by: object) -> None:
         level = self.level.grow()
         assert level is not None
         thread._root = None
         level.thread, self.level = thread, level
-        if hooks.started is not None:
-            hooks.started(self, thread, function, by)
-        if thread._ties is not None and thread._ties.kill is not None:
-            self.doomed += 1
-            function, args = self.deliver_kill, ()
-        thread._root, first = new_root(self, level, function, args)
-        self.leave(thread, _step(thread, send_into, first), True)
+        try:
+            if tracepoints.started is not None:
+                tracepoints.started(self, thread, function, by)
+            if thread._extras is not None and thread._extras.kill is not None:
+                self.doomed += 1
+                function, args = self.deliver_kill, ()
+            thread._root, first = new_root(self, level, function, args)
+            self.leave(thread, self._step(thread, send_into, first), True)
+        except BaseException as error:
+            self.crash(error)
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
@@ -156,7 +161,7 @@ class Node:
         """`wake`, for a caller that knows the recursion budget to be ample."""
         below = self.level
         level = below.above
-        if level is None or hooks.switches_watched or exception() is not None:
+        if level is None or tracepoints.switches_watched or exception() is not None:
             if below.grow() is None:
                 self.make_ready(thread, value, cause)
             else:
@@ -169,19 +174,22 @@ class Node:
         level.thread = thread
         self.level = level
         try:
-            signal = thread._context.run(send_into, thread._root, value)  # type: ignore[arg-type]
+            try:
+                signal = thread._context.run(send_into, thread._root, value)  # type: ignore[arg-type]
+            except BaseException as error:
+                signal = thread._end(error)
+            if signal is ENDED or tracepoints.switches_watched or not isinstance(signal, Wait):
+                self.leave(thread, signal)
+                return
+            thread._wait = signal
+            if signal._first is None and signal._others is None:
+                signal._first = thread
+            else:
+                signal._enlist(thread)
+            level.thread = NOBODY
+            self.level = below
         except BaseException as error:
-            signal = thread._end(error)
-        if signal is ENDED or hooks.switches_watched or not isinstance(signal, Wait):
-            self.leave(thread, signal)
-            return
-        thread._wait = signal
-        if signal._first is None and signal._crowd is None:
-            signal._first = thread
-        else:
-            signal._enlist(thread)
-        level.thread = NOBODY
-        self.level = below
+            self.crash(error)
 
     def _bring_back(
         self,
@@ -189,68 +197,89 @@ class Node:
         method: Callable[[Root, Any], Any],
         value: Any,
         cause: Cause,
-        by: Thread | Message | None,
+        by: object,
     ) -> None:
         if thread._timer is not None:
             self.timers.cancel(thread)
         level = self.level.grow()
         assert level is not None and thread._wait is not None
         level.thread, self.level = thread, level
-        del self.spilled[thread._id]
-        if hooks.resumed is not None:
-            hooks.resumed(self, thread, thread._wait, cause, by)
-        thread._wait = None
-        self.leave(thread, _step(thread, method, value))
+        try:
+            del self.spilled[thread._id]
+            if tracepoints.resumed is not None:
+                tracepoints.resumed(self, thread, thread._wait, cause, by)
+            thread._wait = None
+            self.leave(thread, self._step(thread, method, value))
+        except BaseException as error:
+            self.crash(error)
+
+    def _step(self, thread: Thread, method: Callable[[Root, Any], Any], value: Any) -> Any:
+        """Run the top thread until it gives a `Wait` or `ENDED`."""
+        if exception() is not None:
+            return self.level.screened(partial(self._step, thread, method, value))
+        try:
+            return thread._context.run(method, thread._root, value)  # type: ignore[arg-type]
+        except BaseException as error:
+            return thread._end(error)
 
     def leave(self, thread: Thread, signal: Any, new: bool = False) -> None:
         """Take the top thread off the stack, given what its root yielded. A `new` one has not blocked yet."""
         level = self.level
-        try:
-            while signal is not ENDED and not isinstance(signal, Wait):
-                signal = _step(thread, throw_into, TypeError(ASYNCIO_ADVICE))
-            if thread._id in self.spilled:
-                del self.spilled[thread._id]
-            if signal is ENDED:
-                if new or thread._root is not None:  # a root that outlives its thread is a driver
-                    level.driver = thread._root or new_driver(self)
-                thread._context, thread._root = _NO_CONTEXT, None  # a kept future must not keep these
-                if thread._ties is not None:
-                    self._finish(thread, thread._ties)
-                else:
-                    if hooks.ended is not None:
-                        hooks.ended(self, thread, None)
-                    if thread._first is not None or thread._crowd is not None:
-                        thread._publish()
+        while signal is not ENDED and not isinstance(signal, Wait):
+            signal = self._step(thread, throw_into, TypeError(ASYNCIO_ADVICE))
+        if thread._id in self.spilled:
+            del self.spilled[thread._id]
+        if signal is ENDED:
+            if new or thread._root is not None:  # a root that outlives its thread is a driver
+                level.driver = thread._root or new_driver(self)
+            thread._context, thread._root = _NO_CONTEXT, None  # a kept future must not keep these
+            if thread._extras is not None:
+                self._finish(thread, thread._extras)
             else:
-                if new:
-                    level.driver = None
-                self.spilled[thread._id] = thread  # last, so that listeners see the order of spilling
-                thread._wait = signal
-                signal._enlist(thread)
-        finally:
-            level.thread = NOBODY
-            self.level = level.below  # type: ignore[assignment]
-        if hooks.blocked is not None and signal is not ENDED:
-            hooks.blocked(self, thread, signal)
-        if hooks.left is not None:
-            hooks.left(self, thread, signal is ENDED)
+                if tracepoints.ended is not None:
+                    tracepoints.ended(self, thread, None)
+                if thread._first is not None or thread._others is not None:
+                    thread._publish()
+        else:
+            if new:
+                level.driver = None
+            self.spilled[thread._id] = thread  # last, so that listeners see the order of spilling
+            thread._wait = signal
+            signal._enlist(thread)
+        level.thread = NOBODY
+        self.level = level.below  # type: ignore[assignment]
+        if tracepoints.blocked is not None and signal is not ENDED:
+            tracepoints.blocked(self, thread, signal)
+        if tracepoints.left is not None:
+            tracepoints.left(self, thread, signal is ENDED)
 
-    def _finish(self, thread: Thread, ties: Ties) -> None:
-        error = ties.error
+    def _finish(self, thread: Thread, extras: Extras) -> None:
+        error = extras.error
         if type(error) is RuntimeError and error.args == ("no running event loop",):
             error.args = (f"no running event loop: {ASYNCIO_ADVICE}",)
-        if hooks.ended is not None:
-            hooks.ended(self, thread, error)
-        ties.mailbox = None
-        if ties.kill is not None:
-            ties.kill = None
+        if tracepoints.ended is not None:
+            tracepoints.ended(self, thread, error)
+        extras.mailbox = None
+        if extras.kill is not None:
+            extras.kill = None
             self.doomed -= 1
         if error is not None and isinstance(error, (KeyboardInterrupt, SystemExit)):
-            self.transport.abort(self, error, thread.pid)
+            self.abort(error, thread.pid)
             return
-        if ties.at_end is not None:
-            ties.at_end(thread)
+        if extras.at_end is not None:
+            extras.at_end(thread)
         thread._publish()
+
+    def send_result(self, future: Future[Any]) -> bool:
+        """Send the outcome of a thread that another node asked for. False if that node is lost."""
+        return self.receiver.send_result(future)
+
+    def abort(self, error: BaseException, pid: Pid | None) -> None:
+        self.transport.abort(self, error, pid)
+
+    def crash(self, error: BaseException) -> NoReturn:
+        """Something raised half way through a switch. The stack is suspect, so no thread runs again."""
+        self.transport.crash(self, error)
 
     # Killing
 
@@ -269,15 +298,15 @@ class Node:
                 self.wake(thread, None, cause, error)
             else:
                 self.make_ready(thread, None, cause).error = error
-        elif thread._tied().kill is None:
-            thread._tied().kill = error
+        elif thread._own_extras().kill is None:
+            thread._own_extras().kill = error
             self.doomed += any(other is thread for other in self.stack())
 
     def deliver_kill(self) -> None:
         """Called, while `doomed`, wherever control returns to a thread that others may have run on top of."""
-        ties = self.level.thread._ties
-        if ties is not None and ties.kill is not None:
-            error, ties.kill = ties.kill, None
+        extras = self.level.thread._extras
+        if extras is not None and extras.kill is not None:
+            error, extras.kill = extras.kill, None
             self.doomed -= 1
             raise error
 
@@ -296,11 +325,11 @@ class Node:
         if self.doomed:
             self.deliver_kill()
 
-    def take_incoming(self, arrival: Message | Thread | None) -> None:
+    def take_incoming(self, arrival: object) -> None:
         """Handle a message or a thread whose timer is due, and then all that the transport has next."""
         while arrival is not None:
-            if isinstance(arrival, Message):
-                self.post.handle(arrival)
+            if not isinstance(arrival, Thread):
+                self.receiver.handle(arrival)
             else:
                 assert arrival._wait is not None
                 arrival._wait._withdraw(arrival)
@@ -322,7 +351,7 @@ class Node:
             self._begin(thread, ready.value[0], ready.value[1], ready.by)
         elif ready.error is not None:
             self._bring_back(thread, throw_into, ready.error, ready.cause, ready.actor(thread))
-        elif hooks.resumed is not None:
+        elif tracepoints.resumed is not None:
             self._bring_back(thread, send_into, ready.value, ready.cause, ready.actor(thread))
         else:
             self.resume(thread, ready.value, ready.cause)
@@ -334,13 +363,3 @@ class Node:
             if not self.ready:
                 return
             self.run_ready()
-
-
-def _step(thread: Thread, method: Callable[[Root, Any], Any], value: Any) -> Any:
-    """Run the top thread until it gives a `Wait` or `ENDED`."""
-    if exception() is not None:
-        return thread._node.level.screened(partial(_step, thread, method, value))
-    try:
-        return thread._context.run(method, thread._root, value)  # type: ignore[arg-type]
-    except BaseException as error:
-        return thread._end(error)

@@ -5,8 +5,7 @@ import resource
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from sys import getrecursionlimit, setrecursionlimit
 from typing import TypeVarTuple
 
@@ -24,45 +23,37 @@ _COUNTERS = 32
 """How many of the first integers of CPython's thread state are searched for its recursion counter."""
 
 
-@contextmanager
-def raised_recursion_limit() -> Iterator[None]:
-    before = sys.getrecursionlimit()
-    with _c_stack() as frames:
-        sys.setrecursionlimit(max(before, min(RECURSION_LIMIT, frames)))
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(before)
+class raised_recursion_limit:
+    """Raise the limit for a `with` block, as far as the C stack surely holds, and let that grow if it can."""
+
+    def __enter__(self) -> None:
+        self._limit = getrecursionlimit()
+        self._stack_limits: tuple[int, int] | None = None
+        setrecursionlimit(max(self._limit, min(RECURSION_LIMIT, self._make_room())))
+
+    def __exit__(self, *details: object) -> None:
+        setrecursionlimit(self._limit)
+        if self._stack_limits is not None:
+            resource.setrlimit(resource.RLIMIT_STACK, self._stack_limits)
+
+    def _make_room(self) -> int:
+        if sys.version_info >= (3, 14):  # Python watches the C stack itself
+            return RECURSION_LIMIT
+        if threading.current_thread() is not threading.main_thread():
+            return 0  # its stack is fixed, and of a size that cannot be asked for
+        soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+        wanted = RECURSION_LIMIT * _FRAME_BYTES
+        if soft == resource.RLIM_INFINITY or soft >= wanted:
+            return RECURSION_LIMIT
+        if sys.platform == "linux" and (hard == resource.RLIM_INFINITY or hard >= wanted):
+            resource.setrlimit(resource.RLIMIT_STACK, (wanted, hard))
+            self._stack_limits = soft, hard
+            return RECURSION_LIMIT
+        return soft // _FRAME_BYTES
 
 
-@contextmanager
-def _c_stack() -> Iterator[int]:
-    """Let the C stack grow if it can, and give the number of frames that it surely holds."""
-    if sys.version_info >= (3, 14):  # Python watches the C stack itself
-        yield RECURSION_LIMIT
-        return
-    before = soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-    wanted = RECURSION_LIMIT * _FRAME_BYTES
-    if threading.current_thread() is not threading.main_thread():
-        yield 0  # its stack is fixed, and of a size that cannot be asked for
-    elif soft == resource.RLIM_INFINITY or soft >= wanted:
-        yield RECURSION_LIMIT
-    elif sys.platform == "linux" and (hard == resource.RLIM_INFINITY or hard >= wanted):
-        resource.setrlimit(resource.RLIMIT_STACK, (wanted, hard))
-        try:
-            yield RECURSION_LIMIT
-        finally:
-            resource.setrlimit(resource.RLIMIT_STACK, before)
-    else:
-        yield soft // _FRAME_BYTES
-
-
-def _find_counter() -> memoryview:
-    """A read-only view of CPython's count of the frames that this OS thread has left.
-
-    Python's only other way to tell the depth in constant time is to refuse a lower limit, but setting
-    the limit, even for a moment, sets it for every OS thread.
-    """
+def _find_counter() -> memoryview | None:
+    """A read-only view of CPython's count of the frames that this OS thread has left, if it can be found."""
     state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))()
     fields = memoryview((ctypes.c_int * _COUNTERS).from_address(state)).cast("B").cast("i").toreadonly()
     # Its place differs between versions. It is the one that a call lowers by one, with the limit after it.
@@ -70,14 +61,27 @@ def _find_counter() -> memoryview:
     for index in range(_COUNTERS - 1):
         if inner[index] == outer[index] - 1 and outer[index + 1] >= outer[index] > 0:
             return fields[index : index + 1]
-    raise RuntimeError(f"stackthreads cannot read the recursion depth of Python {sys.version}")
+    return None
+
+
+class _AskedCounter:
+    """Reads as the view does, at twenty times the cost. Python names the depth when it refuses a limit."""
+
+    def __getitem__(self, index: int) -> int:
+        try:
+            setrecursionlimit(1)  # always refused, so no OS thread ever sees it
+        except RecursionError as refusal:
+            depth = str(refusal).partition("recursion depth ")[2].partition(":")[0]
+        return getrecursionlimit() - int(depth) if depth.isdigit() else 0
 
 
 class _Budget(threading.local):
     def __init__(self) -> None:
-        self.frames_left = _find_counter()
-        self._mortal: set[None] = set()  # freed with the OS thread, just before the memory that is viewed
-        weakref.finalize(self._mortal, self.frames_left.release).atexit = False
+        counter = _find_counter()
+        self.frames_left: memoryview | _AskedCounter = _AskedCounter() if counter is None else counter
+        if counter is not None:
+            self._mortal: set[None] = set()  # freed with the OS thread, just before the memory that is viewed
+            weakref.finalize(self._mortal, counter.release).atexit = False
 
 
 budget = _Budget()

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Generator
+import ctypes
+from collections.abc import Callable, Generator
 from types import CoroutineType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from greenlet import getcurrent, greenlet
 
 from .recursion import RESERVE, budget
+from .thread import ENDED, Root, Thread
 from .wait import CO_COROUTINE, blocking
-
-if TYPE_CHECKING:
-    from .node import Node
-    from .thread import Thread
 
 MAX_STACKED = 64
 """Past this many threads on the stack, a thread waits in the ready queue."""
 
-Root = Coroutine[Any, Any, Any]
-"""A thread's outermost coroutine: that of its function, or a driver."""
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
-
-ENDED: Any = object()
-"""What a root gives, in place of a `Wait`, when its thread has returned or raised."""
 
 send_into: Callable[[Root, Any], Any] = CoroutineType.send  # type: ignore[assignment]
 throw_into: Callable[[Root, Any], Any] = CoroutineType.throw  # type: ignore[assignment]
@@ -71,6 +64,16 @@ class Level:
             level = level.above
 
 
+def keep_for_ever(value: object) -> None:
+    """Python would run the `finally` blocks of a coroutine or greenlet that it freed, even as it exits."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
+class _HasStack(Protocol):
+    level: Level
+    """The top."""
+
+
 def _do_jobs(box: list[Any]) -> None:
     while True:
         box.append(box.pop()())  # through a list, so that an idle greenlet keeps nothing alive
@@ -81,7 +84,7 @@ NOBODY: Any = None
 
 
 @blocking
-def _drive(node: Node) -> Generator[Any, Call, None]:
+def _drive(node: _HasStack) -> Generator[Any, Call, None]:
     while True:
         function, args = yield ENDED
         value = function(*args)
@@ -92,7 +95,7 @@ def _drive(node: Node) -> Generator[Any, Call, None]:
         del value
 
 
-def new_driver(node: Node) -> Root:
+def new_driver(node: _HasStack) -> Root:
     """A root that calls one thread's function after another, as each is sent to it.
 
     It ends a thread with a yield, which saves the StopIteration of a bare coroutine, a sixth of a future's
@@ -105,7 +108,7 @@ def new_driver(node: Node) -> Root:
 
 
 def new_root(
-    node: Node, level: Level, function: Callable[..., Any], args: tuple[Any, ...]
+    node: _HasStack, level: Level, function: Callable[..., Any], args: tuple[Any, ...]
 ) -> tuple[Root, Call | None]:
     """The root of a thread that starts on `level`, and the first thing to send it. Runs no program code."""
     if level.driver is None:

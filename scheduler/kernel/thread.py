@@ -2,25 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+import reprlib
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator
 from contextvars import Context
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from ..errors import Killed, NodeDown, ThreadKilled
+from ..exception_state import traceback_of, with_traceback
 from ..pid import Pid
-from .stack import ENDED, Root
-from .wait import NOTHING, Address, Reference, Source, Wait
-
-if TYPE_CHECKING:
-    from ..events import Cause
-    from ..primitives.mailbox import Mailbox
-    from .node import Node
+from .mailbox import Mailbox
+from .reference import Address
+from .wait import NOTHING, Cause, Source, Wait
 
 T_co = TypeVar("T_co", covariant=True)
 
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 80
 
-class Ties:
+Root = Coroutine[Any, Any, Any]
+"""A thread's outermost coroutine: that of its function, or a driver."""
+
+ENDED: Any = object()
+"""What a root gives, in place of a `Wait`, when its thread has returned or raised."""
+
+
+class Owner(Protocol):
+    """What a thread needs of its node."""
+
+    index: int
+    creation: int
+    names: list[str]
+    ready: deque[Thread]
+    untouched: dict[int, tuple[Pid, BaseException]]
+    unheard: dict[int, tuple[Pid, BaseException]]
+
+    def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None: ...
+    def send_result(self, future: Future[Any]) -> bool: ...
+    def abort(self, error: BaseException, pid: Pid | None) -> None: ...
+
+
+class Extras:
     """What few threads need. The class holds the defaults."""
 
     pid: Pid | None = None
@@ -43,10 +66,11 @@ class Ties:
 class Thread(Source):
     """A thread. Hooks and views hand these out; programs hold its `Pid` or its `Future`."""
 
-    __slots__ = ("_context", "_root", "_ties", "_timer", "_value", "_wait", "note")
+    __slots__ = ("_context", "_root", "_extras", "_timer", "_value", "_wait", "note")
     _context: Context
+    _node: Owner
     _root: Root | None
-    _ties: Ties | None
+    _extras: Extras | None
     _timer: float | None
     _value: Any
     _wait: Wait | None
@@ -56,37 +80,36 @@ class Thread(Source):
     """Free for a hook listener's use. The runtime never sets or reads it."""
 
     @classmethod
-    def _blank(cls, node: Node, thread_id: int) -> Self:
+    def _blank(cls, node: Owner, thread_id: int) -> Self:
         thread = cls()
         thread._node = node
         thread._id = thread_id
         thread._value = NOTHING
-        thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
+        thread._first = thread._others = thread._extras = thread._timer = thread._wait = None
         return thread
 
     @property
     def pid(self) -> Pid:
-        ties, node = self._ties, self._node
-        if ties is not None and ties.pid is not None:
-            return ties.pid
-        if ties is not None and ties.runs_on is not None:
-            return Pid.of(node.transport.names[ties.runs_on[0]], self._id, ties.runs_on[1])
-        return Pid.of(node.name, self._id, node.creation)
+        extras, node = self._extras, self._node
+        if extras is not None and extras.pid is not None:
+            return extras.pid
+        index, creation = (extras and extras.runs_on) or (node.index, node.creation)
+        return Pid.of(node.names[index], self._id, creation)
 
     def _address(self) -> Address:
         return Address("future", self._node.index, self._node.creation, self._id)
 
-    def _tied(self) -> Ties:
-        if self._ties is None:
-            self._ties = Ties()
-        return self._ties
+    def _own_extras(self) -> Extras:
+        if self._extras is None:
+            self._extras = Extras()
+        return self._extras
 
     def _error(self) -> BaseException | None:
-        return None if self._ties is None else self._ties.error
+        return None if self._extras is None else self._extras.error
 
     def _set_error(self, error: BaseException) -> None:
-        ties = self._tied()
-        ties.error, ties.traceback = error, error.__traceback__
+        extras = self._own_extras()
+        extras.error, extras.traceback = error, traceback_of(error)
 
     def _end(self, error: BaseException) -> Any:
         """Take what its root raised as the outcome, and return `ENDED`."""
@@ -95,12 +118,12 @@ class Thread(Source):
             self._value = error.value
         else:
             # The kernel's frame would keep those of all the threads beneath.
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-            self._set_error(error)
+            traceback = traceback_of(error)
+            self._set_error(with_traceback(error, traceback and traceback.tb_next))
         return ENDED
 
     def _has_value(self) -> bool:
-        return self._value is not NOTHING or (self._ties is not None and self._ties.error is not None)
+        return self._value is not NOTHING or (self._extras is not None and self._extras.error is not None)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
         self._node.wake(self, value, cause)
@@ -108,10 +131,10 @@ class Thread(Source):
 
     def _publish(self) -> None:
         """Pass the outcome on. A thread with no future has nobody to pass a failure to."""
-        ties = self._tied()
-        if is_failure(ties.error) and not ties.links and not ties.monitors:
-            assert ties.error is not None
-            self._node.transport.abort(self._node, ties.error, self.pid)
+        extras = self._own_extras()
+        if is_failure(extras.error) and not extras.links and not extras.monitors:
+            assert extras.error is not None
+            self._node.abort(extras.error, self.pid)
 
     def __repr__(self) -> str:
         return f"<Thread {self.pid}>"
@@ -123,43 +146,39 @@ class Future(Thread, Generic[T_co]):
     __slots__ = ()
     _kind = "future"
 
-    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
-        from ..remote.proxies import BorrowedFuture
-
-        return BorrowedFuture.create, (self.pid,)
+    def __proxy_args__(self) -> tuple[Pid]:
+        return (self.pid,)
 
     def _take(self) -> Any:
         if self._value is not NOTHING:
             return self._value
-        ties = self._tied()
-        assert ties.error is not None
+        extras = self._own_extras()
+        assert extras.error is not None
         self._seen()
-        if isinstance(ties.error, Killed):
-            raise ThreadKilled(f"{self.pid} was killed: {ties.error}") from ties.error.__cause__
-        raise ties.error.with_traceback(ties.traceback)
+        if isinstance(extras.error, Killed):
+            raise ThreadKilled(f"{self.pid} was killed: {extras.error}") from extras.error.__cause__
+        raise with_traceback(extras.error, extras.traceback)
 
     def _seen(self) -> None:
         self._node.untouched.pop(self._id, None)
         self._node.unheard.pop(self._id, None)
 
     def _publish(self) -> None:
-        ties = self._ties
-        if ties is not None:
-            if ties.result_to is not None and self._node.post.send_outcome(
-                "result", *ties.result_to, self._id, self
-            ):
-                if ties.error is not None:
+        extras = self._extras
+        if extras is not None:
+            if extras.result_to is not None and self._node.send_result(self):
+                if extras.error is not None:
                     self._seen()  # from now on the creator's node answers for it
                 return
-            if ties.error is not None and not isinstance(ties.error, (Killed, NodeDown)):
-                self._node.untouched[self._id] = self.pid, ties.error
-        if self._first is not None or self._crowd is not None:
+            if extras.error is not None and not isinstance(extras.error, (Killed, NodeDown)):
+                self._node.untouched[self._id] = self.pid, extras.error
+        if self._first is not None or self._others is not None:
             self._wake_all()
 
     def _wake_all(self) -> None:
         while self._first is not None and (taker := self._next_taker()) is not None:
             taker._accept(self, self._value, "result")
-        if self._crowd is not None:
+        if self._others is not None:
             self._tell_watchers("result")
 
     def _settle(self, value: Any, error: BaseException | None) -> None:
@@ -178,10 +197,13 @@ class Future(Thread, Generic[T_co]):
     def _depends_on(self) -> tuple[Pid, ...]:
         return (self.pid,)
 
+    @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        error = self._error()
-        state = "pending" if not self._has_value() else "done" if error is None else type(error).__name__
-        return f"<Future {self.pid} {state}>"
+        if not self._has_value():
+            return f"<Future {self.pid} pending>"
+        if (error := self._error()) is not None:
+            return f"<Future {self.pid} raised {_BRIEF.repr(error)}>"
+        return f"<Future {self.pid} done: {_BRIEF.repr(self._value)}>"
 
     def __await__(self) -> Generator[Any, Any, T_co]:
         raise TypeError("a Future is not awaited directly: write `await touch(the_future)`")

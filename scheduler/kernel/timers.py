@@ -6,10 +6,9 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .thread import Thread
+from .thread import Thread
 
 
 class Timers:
@@ -42,7 +41,7 @@ class Timers:
             several[others._id], several[thread._id] = others, thread
         thread._timer = deadline
         self.live += 1
-        if thread._ties is not None and thread._ties.daemon:
+        if thread._extras is not None and thread._extras.daemon:
             self.daemons += 1
 
     def cancel(self, thread: Thread) -> None:
@@ -56,7 +55,7 @@ class Timers:
             del several[thread._id]
         thread._timer = None
         self.live -= 1
-        if thread._ties is not None and thread._ties.daemon:
+        if thread._extras is not None and thread._extras.daemon:
             self.daemons -= 1
 
     def earliest(self) -> float:

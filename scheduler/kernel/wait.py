@@ -10,18 +10,15 @@ from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
 from functools import cache
 from types import CodeType, FunctionType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Literal, ParamSpec, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from ..events import Cause
-    from ..pid import Pid
-    from ..remote.message import Message
-    from .node import Node
-    from .thread import Thread
+from ..pid import Pid
+from .reference import Address, Reference
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+Cause = Literal["reply", "result", "send", "release", "timer", "yield", "asyncio", "kill", "end of run"]
 WaitKind = Literal["future", "channel", "any", "mailbox", "object", "sleep", "asyncio", "ready"]
 
 NOTHING: Any = object()
@@ -57,22 +54,22 @@ def check_seconds(seconds: float, name: str) -> None:
 
 
 class Wait:
-    """Something that a thread blocks on."""
+    """Something that a thread blocks on. A `Thread` is one too, so only subclasses can name that type."""
 
     __slots__ = ()
     _kind: WaitKind
     _timer_cause: Cause = "timer"
     # Where a subclass has None in both of these, the kernel may store a thread in `_first` to enlist it.
     _first: Any = NOTHING
-    _crowd: Any = NOTHING
+    _others: Any = NOTHING
 
-    def _enlist(self, thread: Thread) -> None:
+    def _enlist(self, thread: Any) -> None:
         """Remember that `thread` is to be woken."""
 
-    def _withdraw(self, thread: Thread) -> None:
+    def _withdraw(self, thread: Any) -> None:
         """Forget `thread`, whose time ran out or who was killed."""
 
-    def _refund(self, thread: Thread, value: Any) -> None:
+    def _refund(self, thread: Any, value: Any) -> None:
         """Take back what `thread` was woken with: it was killed in the ready queue."""
 
     def _describe(self) -> str:
@@ -90,58 +87,19 @@ class Ready(Wait):
     __slots__ = ("by", "cause", "error", "value", "wait")
     _kind = "ready"
 
-    def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: Thread | Message | None) -> None:
+    def __init__(self, wait: Wait | None, value: Any, cause: Cause, by: object) -> None:
         self.wait = wait
         self.value = value
         self.cause = cause
         self.by = by
         self.error: BaseException | None = None
 
-    def actor(self, thread: Thread) -> Thread | Message | None:
+    def actor(self, thread: Any) -> object:
         """What put `thread` here."""
         return self.by
 
     def _describe(self) -> str:
         return "its turn in the ready queue"
-
-
-class Address(NamedTuple):
-    """Names a future, channel or object in the whole cluster."""
-
-    kind: str
-    node: int
-    creation: int
-    number: int
-
-
-class Reference:
-    """A value that crosses nodes as a name for itself. It hashes by number, so that set order repeats."""
-
-    __slots__ = ()
-
-    # Programs subclass Concurrent, so these two have names that no field of theirs will take.
-
-    def __reference__(self) -> tuple[Node, Address]:
-        """The node that holds this Python object, be it the original or a stand-in, and its address."""
-        raise NotImplementedError
-
-    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
-        """How another node makes its stand-in: a callable, and its arguments after node and address."""
-        raise NotImplementedError
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Reference):
-            return NotImplemented
-        return self is other or self.__reference__()[1] == other.__reference__()[1]
-
-    def __hash__(self) -> int:
-        return hash(self.__reference__()[1][1:])
-
-    def __copy__(self) -> Self:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
 
 class Waiter(Protocol):
@@ -151,7 +109,7 @@ class Waiter(Protocol):
         """Be handed a value. Return False to pass it on to the next waiter."""
 
 
-class Crowd:
+class ExtraWaiters:
     """The waiters of a source after the first, which most sources never have."""
 
     __slots__ = ("takers", "watchers")
@@ -164,12 +122,12 @@ class Crowd:
 class Source(Wait, Reference):
     """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
 
-    __slots__ = ("__weakref__", "_crowd", "_first", "_id", "_node")
-    _crowd: Crowd | None
+    __slots__ = ("__weakref__", "_others", "_first", "_id", "_node")
+    _others: ExtraWaiters | None
     _first: Waiter | None
     _id: int
-    _node: Node
-    _is_borrowed = False
+    _node: object
+    _is_proxy = False
     """Whether it stands in for another node's, so that even a look that does not wait takes a round trip."""
 
     def _has_value(self) -> bool:
@@ -182,38 +140,38 @@ class Source(Wait, Reference):
     def _address(self) -> Address:
         raise NotImplementedError
 
-    def __reference__(self) -> tuple[Node, Address]:
+    def __reference__(self) -> tuple[object, Address]:
         return self._node, self._address()
 
     def _enlist(self, thread: Waiter) -> None:
         if self._first is None:
             self._first = thread
         else:
-            self._crowded().takers[id(thread)] = thread
+            self._own_others().takers[id(thread)] = thread
 
     def _withdraw(self, thread: Waiter) -> None:
         if self._first is thread:
             self._next_taker()
-        elif self._crowd is not None:
-            self._crowd.takers.pop(id(thread), None)
+        elif self._others is not None:
+            self._others.takers.pop(id(thread), None)
 
     def _next_taker(self) -> Waiter | None:
-        taker, crowd = self._first, self._crowd
-        self._first = crowd.takers.popitem(last=False)[1] if crowd is not None and crowd.takers else None
+        taker, others = self._first, self._others
+        self._first = others.takers.popitem(last=False)[1] if others is not None and others.takers else None
         return taker
 
     def _watch(self, watcher: Waiter) -> None:
-        self._crowded().watchers[id(watcher)] = watcher
+        self._own_others().watchers[id(watcher)] = watcher
 
     def _unwatch(self, watcher: Waiter) -> None:
-        self._crowded().watchers.pop(id(watcher), None)
+        self._own_others().watchers.pop(id(watcher), None)
 
     def _tell_watchers(self, cause: Cause) -> None:
-        crowd = self._crowd
-        while crowd is not None and crowd.watchers and self._has_value():
-            crowd.watchers.popitem(last=False)[1]._accept(self, NOTHING, cause)
+        others = self._others
+        while others is not None and others.watchers and self._has_value():
+            others.watchers.popitem(last=False)[1]._accept(self, NOTHING, cause)
 
-    def _crowded(self) -> Crowd:
-        if self._crowd is None:
-            self._crowd = Crowd()
-        return self._crowd
+    def _own_others(self) -> ExtraWaiters:
+        if self._others is None:
+            self._others = ExtraWaiters()
+        return self._others

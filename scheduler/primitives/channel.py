@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
-from .. import hooks
-from ..kernel.current import abroad, home, is_home
+from ..kernel import tracepoints
+from ..kernel.current import current
 from ..kernel.node import Node
 from ..kernel.recursion import AMPLE, has_room
+from ..kernel.reference import Address
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Address, Reference, Source
+from ..kernel.wait import NOTHING, Source, Waiter
 from ..remote.message import Message
-from ..remote.messenger import handles
-
-if TYPE_CHECKING:
-    from ..kernel.wait import Waiter
+from ..remote.messenger import messenger_of
 
 T = TypeVar("T")
 
@@ -26,23 +23,19 @@ class Channel(Source, Generic[T]):
 
     __slots__ = ("_values", "note")
     _kind = "channel"
+    _node: Node
     note: Any
     """Free for a hook listener's use. The runtime never sets or reads it."""
 
     def __init__(self) -> None:
-        self._node = node = home.node if is_home() else abroad.node
+        self._node = node = current.node
         self._id = node.next_number
         node.next_number += 1
-        self._first = self._crowd = None
+        self._first = self._others = None
         self._values: deque[T] | None = None  # made on demand: an empty deque takes 600 bytes
 
     def _address(self) -> Address:
         return Address("channel", self._node.index, self._node.creation, self._id)
-
-    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
-        from ..remote.proxies import BorrowedChannel
-
-        return BorrowedChannel.create, ()
 
     def _has_value(self) -> bool:
         return bool(self._values)
@@ -62,7 +55,7 @@ class Channel(Source, Generic[T]):
             self._values.appendleft(value)
         else:
             self._values.append(value)
-        if self._crowd is not None:
+        if self._others is not None:
             self._tell_watchers("reply")
 
     def _refund(self, thread: Thread, value: Any) -> None:
@@ -70,7 +63,7 @@ class Channel(Source, Generic[T]):
             self._put(value, front=True)
 
     def _describe(self) -> str:
-        return f"channel {self._address().node if self._is_borrowed else self._node.index}.{self._id}"
+        return f"channel {self._address().node if self._is_proxy else self._node.index}.{self._id}"
 
     def __repr__(self) -> str:
         held = f" holding {len(self._values)}" if self._values else ""
@@ -82,26 +75,26 @@ class Channel(Source, Generic[T]):
 
 def reply(channel: Channel[T], value: T) -> None:
     """Put a value in a channel. A thread that waits for it runs at once, on top of the caller."""
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
     if type(channel) is not Channel or channel._node is not node:
         channel = _own_channel(node, channel)
         has_room()
-    if hooks.replied is not None:
-        hooks.replied(node, node.level.thread, channel, value)
+    if tracepoints.replied is not None:
+        tracepoints.replied(node, node.level.thread, channel, value)
     taker = channel._first
     if taker is None:
         # The two usual cases are in line: going through _put costs ping-pong a quarter of its speed.
-        if channel._crowd is None and channel._values is not None:
+        if channel._others is None and channel._values is not None:
             channel._values.append(value)
             return
-        if channel._crowd is not None:
+        if channel._others is not None:
             has_room()
-    elif (node.frames_left[0] > AMPLE or has_room()) and channel._crowd is None:
+    elif (node.frames_left[0] > AMPLE or has_room()) and channel._others is None:
         channel._first = None
-        node.resume(taker, value, "reply")  # type: ignore[arg-type]  # any other taker makes a crowd
+        node.resume(taker, value, "reply")  # type: ignore[arg-type]  # any other taker sets _others
         if node.doomed:
             node.deliver_kill()
         return
@@ -112,14 +105,13 @@ def reply(channel: Channel[T], value: T) -> None:
 
 def _own_channel(node: Node, channel: Channel[T]) -> Channel[T]:
     if isinstance(channel, Channel):
-        return node.post.references.localise(channel)
+        return messenger_of(node).references.localise(channel)
     advice = "; a future gets its value when its thread returns" if isinstance(channel, Future) else ""
     raise TypeError(f"reply() takes a Channel first, not {type(channel).__name__}{advice}")
 
 
-@handles("reply", "refund")
-def _take_reply(node: Node, message: Message) -> None:
-    value = node.post.open(message)
-    channel = node.post.references.find(message.target)
+def on_reply(node: Node, message: Message) -> None:
+    value = messenger_of(node).open(message)
+    channel = messenger_of(node).references.find(message.target)
     if channel is not None:
         channel._put(value, front=message.kind == "refund")

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..kernel.current import here
+from ..kernel.node import Node
 from ..kernel.recursion import has_room
-
-if TYPE_CHECKING:
-    from ..kernel.node import Node
 
 
 def this_node() -> int:

@@ -8,18 +8,19 @@ from sys import exception
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, TypeVarTuple, overload
 
-from .. import hooks
 from ..errors import CannotCross
-from ..kernel.current import abroad, home, is_home
+from ..kernel import tracepoints
+from ..kernel.current import current
 from ..kernel.node import Node
 from ..kernel.recursion import RESERVE, has_room
-from ..kernel.stack import ENDED, NOBODY, Call, new_root, send_into
-from ..kernel.thread import Future, Thread, Ties
-from ..kernel.wait import NOTHING, Ready, Reference, Source
+from ..kernel.reference import Reference
+from ..kernel.stack import NOBODY, Call, new_root, send_into
+from ..kernel.thread import ENDED, Extras, Future, Thread
+from ..kernel.wait import NOTHING, Ready, Source
 from ..pid import Pid
 from ..remote import codec, context_vars
 from ..remote.message import Message
-from ..remote.messenger import handles, node_down
+from ..remote.messenger import messenger_of, node_down
 from .cluster import check_node
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 
     A local thread runs at once, on top of the caller, until it ends or blocks.
     """
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel = fuel = node.fuel - 1
     if fuel < 0:
         node.pause()
@@ -48,7 +49,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
         or level is None
         or (type(fn) is not FunctionType and not _is_local_method(node, fn))
         or exception() is not None
-        or hooks.forked is not None
+        or tracepoints.forked is not None
         or node.frames_left[0] < RESERVE
     ):
         return fork(node, fn, args, on)
@@ -58,7 +59,7 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     thread._id = thread_id = node.next_id
     node.next_id = thread_id + node.stride
     thread._value = NOTHING
-    thread._first = thread._crowd = thread._ties = thread._timer = thread._wait = None
+    thread._first = thread._others = thread._extras = thread._timer = thread._wait = None
     first: Call | None = fn, args
     root = level.driver
     if root is None:
@@ -66,26 +67,26 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
     thread._root = root
     level.thread = thread
     node.level = level
-    if hooks.started is not None:
-        hooks.started(node, thread, fn, below.thread)
-    context = copy_context()
     try:
-        signal = context.run(send_into, root, first)
-    except BaseException as error:
-        signal = thread._end(error)
-    else:
-        if signal is ENDED and thread._ties is None:
-            if hooks.ended is not None:
-                hooks.ended(node, thread, None)
+        if tracepoints.started is not None:
+            tracepoints.started(node, thread, fn, below.thread)
+        context = copy_context()
+        try:
+            signal = context.run(send_into, root, first)
+        except BaseException as error:
+            signal, root = thread._end(error), None
+        if root is not None and signal is ENDED and thread._extras is None:
+            if tracepoints.ended is not None:
+                tracepoints.ended(node, thread, None)
             level.thread = NOBODY
             node.level = below
-            if hooks.left is not None:
-                hooks.left(node, thread, True)
-            if node.doomed:
-                node.deliver_kill()
-            return thread
-    thread._context = context
-    node.leave(thread, signal, True)
+            if tracepoints.left is not None:
+                tracepoints.left(node, thread, True)
+        else:
+            thread._context = context
+            node.leave(thread, signal, True)
+    except BaseException as error:
+        node.crash(error)
     if node.doomed:
         node.deliver_kill()
     return thread
@@ -109,10 +110,10 @@ def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: in
     # The request goes first, so that the other node works while this one keeps its books.
     sent = request(node, "future", dest, creation, (thread_id, None), function, args)
     thread = Future._blank(node, thread_id)
-    thread._ties = ties = Ties()
-    ties.runs_on = dest, creation
+    thread._extras = extras = Extras()
+    extras.runs_on = dest, creation
     if sent:
-        node.post.awaited[thread_id] = thread
+        messenger_of(node).awaited[thread_id] = thread
     else:
         thread._settle(None, node_down(dest))
     return thread
@@ -147,8 +148,8 @@ def destination(node: Node, function: Callable[..., Any], on: int | None, operat
 
 
 def start_here(node: Node, thread: Thread, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
-    if hooks.forked is not None:
-        hooks.forked(node, node.level.thread, thread.pid, function, args)
+    if tracepoints.forked is not None:
+        tracepoints.forked(node, node.level.thread, thread.pid, function, args)
     node.start(thread, function, args, copy_context())
     if node.doomed:
         node.deliver_kill()
@@ -164,34 +165,34 @@ def request(
     args: tuple[Any, ...],
 ) -> bool:
     """Ask another node to start a thread; `target` is its id and options. False if that node is lost."""
-    if hooks.forked is not None:
+    if tracepoints.forked is not None:
         pid = Pid.of(node.transport.names[dest], target[0], creation)
-        hooks.forked(node, node.level.thread, pid, function, args)
+        tracepoints.forked(node, node.level.thread, pid, function, args)
     context = context_vars.pack() if copy_context() else []
-    return node.post.send(kind, dest, creation, target, (function, args, context), codec.encode_call)
+    return messenger_of(node).send(kind, dest, creation, target, (function, args, context), codec.encode_call)
 
 
 def requested(node: Node, kind: type[Thread], message: Message) -> Thread:
     """The record of the thread that a `request` asks for, with whatever reached its pid before it existed."""
     thread = kind._blank(node, message.target[0])
-    node.post.newest[message.source] = thread._id
-    if node.post.unborn and (early := node.post.unborn.pop(thread._id, None)) is not None:
-        thread._ties = early._ties
+    messenger_of(node).newest[message.source] = thread._id
+    if messenger_of(node).unborn and (early := messenger_of(node).unborn.pop(thread._id, None)) is not None:
+        thread._extras = early._extras
     return thread
 
 
 def start_requested(node: Node, thread: Thread, message: Message) -> None:
-    post = node.post
+    messenger = messenger_of(node)
     try:
-        function, args, packed = post.open(message)
+        function, args, packed = messenger.open(message)
         context = context_vars.unpack(packed) if packed else Context()
     except CannotCross as error:
         function, args, context = _raise, (error,), Context()
     # A request must not overtake one that is still in the ready queue, nor inherit a spent recursion budget.
-    if (post.deferred is None or not _is_unstarted(node, post.deferred)) and node.can_stack():
+    if (messenger.deferred is None or not _is_unstarted(node, messenger.deferred)) and node.can_stack():
         node.start(thread, function, args, context)
     else:
-        post.deferred = thread._id
+        messenger.deferred = thread._id
         node.defer(thread, function, args, context)
 
 
@@ -204,8 +205,20 @@ def _raise(error: BaseException) -> None:
     raise error
 
 
-@handles("future")
-def _take_request(node: Node, message: Message) -> None:
+def on_request(node: Node, message: Message) -> None:
     thread = requested(node, Future, message)
-    thread._tied().result_to = message.source, message.creation
+    thread._own_extras().result_to = message.source, message.creation
     start_requested(node, thread, message)
+
+
+def on_result(node: Node, message: Message) -> None:
+    messenger = messenger_of(node)
+    outcome = messenger.open_outcome(message)
+    messenger.awaited.pop(message.target[0])._settle(*outcome)
+
+
+def on_lost(node: Node, message: Message) -> None:
+    awaited = messenger_of(node).awaited
+    for pending in list(awaited.values()):
+        if pending._own_extras().runs_on == (message.source, message.creation):
+            awaited.pop(pending._id)._settle(None, node_down(message.source))

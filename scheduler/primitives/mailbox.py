@@ -2,59 +2,27 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any
 
-from .. import hooks
 from ..errors import Timeout
-from ..kernel.current import Frozen, abroad, home, is_home
+from ..kernel import tracepoints
+from ..kernel.current import Frozen, current
+from ..kernel.mailbox import Mailbox
 from ..kernel.node import Node
 from ..kernel.recursion import AMPLE, has_room
 from ..kernel.thread import Future, Thread
 from ..kernel.wait import NOTHING, Wait, blocking, check_seconds
 from ..pid import Pid
 from ..remote.message import Message
-from ..remote.messenger import handles
-
-
-class Mailbox(Wait):
-    """A thread's messages, and the wait of its `receive`."""
-
-    __slots__ = ("_crowd", "_first", "match", "messages", "place")
-    _kind = "mailbox"
-
-    def __init__(self) -> None:
-        self._first = self._crowd = None
-        self.messages: deque[Any] | None = None
-        self.match: Callable[[Any], object] | None = None
-        self.place = 0  # of the message that last woke the thread
-
-    def keep(self, message: Any) -> None:
-        if self.messages is None:
-            self.messages = deque()
-        self.messages.append(message)
-
-    def _enlist(self, thread: Thread) -> None:
-        self._first = thread
-
-    def _withdraw(self, thread: Thread) -> None:
-        self._first = None
-
-    def _refund(self, thread: Thread, value: Any) -> None:
-        if value is not NOTHING:
-            self.messages = self.messages or deque()
-            self.messages.insert(self.place, value)
-
-    def _describe(self) -> str:
-        return "a message" if self.match is None else "a matching message"
+from ..remote.messenger import messenger_of
 
 
 def _mailbox(thread: Thread) -> Mailbox:
-    ties = thread._tied()
-    if ties.mailbox is None:
-        ties.mailbox = Mailbox()
-    return ties.mailbox
+    extras = thread._own_extras()
+    if extras.mailbox is None:
+        extras.mailbox = Mailbox()
+    return extras.mailbox
 
 
 def check_pid(pid: object, operation: str) -> None:
@@ -77,20 +45,20 @@ def find(node: Node, thread_id: int) -> Thread | None:
     if thread is not None:
         return None if thread._has_value() else thread
     creator = (thread_id - 1) % node.stride
-    if creator == node.index or thread_id <= node.post.newest.get(creator, 0):
+    if creator == node.index or thread_id <= messenger_of(node).newest.get(creator, 0):
         return None
-    if thread_id not in node.post.unborn and node.post.send(
+    if thread_id not in messenger_of(node).unborn and messenger_of(node).send(
         "echo", creator, node.transport.creations[creator], thread_id
     ):
-        node.post.unborn[thread_id] = Thread._blank(node, thread_id)
-    return node.post.unborn.get(thread_id)
+        messenger_of(node).unborn[thread_id] = Thread._blank(node, thread_id)
+    return messenger_of(node).unborn.get(thread_id)
 
 
 def tell(node: Node, kind: str, pid: Pid, value: Any = None) -> bool:
     """Send to the node of a thread that is not local. False if the pid is stale or from outside."""
     if pid._node is None or pid._node >= node.stride:
         return False
-    return node.post.send(kind, pid._node, pid._creation, pid._id, value)
+    return messenger_of(node).send(kind, pid._node, pid._creation, pid._id, value)
 
 
 def send(pid: Pid, message: object) -> None:
@@ -98,22 +66,22 @@ def send(pid: Pid, message: object) -> None:
 
     A message to a dead or stale pid is dropped.
     """
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
     if type(pid) is not Pid:
         check_pid(pid, "send")
-    if hooks.mailed is not None:
-        hooks.mailed(node, node.level.thread, pid, message)
+    if tracepoints.mailed is not None:
+        tracepoints.mailed(node, node.level.thread, pid, message)
     # The two usual cases are in line: going through deliver nearly doubles the cost of ping-pong.
     thread = mailbox = None
     if pid._node == node.index and pid._creation == node.creation:
         thread = node.spilled.get(pid._id)
         if thread is None:
             thread = node.find(pid._id)
-        if thread is not None and thread._ties is not None:
-            mailbox = thread._ties.mailbox  # a thread that has ended has none
+        if thread is not None and thread._extras is not None:
+            mailbox = thread._extras.mailbox  # a thread that has ended has none
     if thread is None or mailbox is None:
         has_room()
         deliver(node, pid, message)
@@ -131,11 +99,11 @@ def send(pid: Pid, message: object) -> None:
 def deliver(node: Node, pid: Pid, message: object) -> None:
     if not is_local(node, pid):
         if not tell(node, "send", pid, message):
-            node.post.drop(pid, message)
+            messenger_of(node).drop(pid, message)
         return
     thread = find(node, pid._id)
     if thread is None:
-        node.post.drop(pid, message)
+        messenger_of(node).drop(pid, message)
         return
     mailbox = _mailbox(thread)
     failure = None
@@ -169,14 +137,14 @@ def receive(
     match: Callable[[Any], object] | None = None, timeout: float | None = None
 ) -> Generator[Wait, Any, Any]:
     """Take the oldest message that `match` accepts, leaving the rest in order. Blocks until there is one."""
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
     thread = node.level.thread
-    if hooks.receiving is not None:
-        hooks.receiving(node, thread)
-    if thread._ties is None or (mailbox := thread._ties.mailbox) is None:
+    if tracepoints.receiving is not None:
+        tracepoints.receiving(node, thread)
+    if thread._extras is None or (mailbox := thread._extras.mailbox) is None:
         mailbox = _mailbox(thread)
     if match is not None:
         if (message := _pick(mailbox, match)) is not NOTHING:
@@ -206,6 +174,5 @@ def _pick(mailbox: Mailbox, match: Callable[[Any], object]) -> Any:
     return NOTHING
 
 
-@handles("send")
-def _take_mail(node: Node, message: Message) -> None:
-    deliver(node, Pid.of(node.name, message.target, node.creation), node.post.open(message))
+def on_mail(node: Node, message: Message) -> None:
+    deliver(node, Pid.of(node.name, message.target, node.creation), messenger_of(node).open(message))

@@ -7,22 +7,22 @@ import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, TypeVarTuple, cast
+from typing import Any, NoReturn, Self, TypeVar, TypeVarTuple, cast
 
-from .. import hooks
 from ..errors import Deadlock, Killed, RemoteAccess
-from ..kernel.current import abroad, here, home, is_home
+from ..kernel import tracepoints
+from ..kernel.current import current, here
 from ..kernel.node import Node
 from ..kernel.recursion import AMPLE, insist
+from ..kernel.reference import Address, Reference
 from ..kernel.thread import Thread
-from ..kernel.wait import CO_COROUTINE, Address, Reference, Wait, blocking
+from ..kernel.wait import CO_COROUTINE, Cause, Wait, blocking
+from ..pid import Pid
+from ..remote.codec import NamedFunction
+from ..remote.messenger import messenger_of
 from .future import check_callable, fork
 from .spawn import kill
 from .touch import touch
-
-if TYPE_CHECKING:
-    from ..events import Cause
-    from ..pid import Pid
 
 C = TypeVar("C", bound="Concurrent")
 M = TypeVar("M", bound=Callable[..., Coroutine[Any, Any, Any]])
@@ -37,7 +37,7 @@ class Gate:
     __slots__ = ("address", "holder", "method", "node", "queue")
 
     def __init__(self, node: Node | None, address: Address) -> None:
-        self.node = node  # None in a stand-in
+        self.node = node  # None in a proxy
         self.address = address
         self.holder: Thread | None = None
         self.method = ""
@@ -50,7 +50,8 @@ class Gate:
             return
         call = self.queue.popitem(False)[1]
         self.holder, self.method = call.thread, call.method
-        wake(call.thread._node, call.thread, None, "release")
+        assert self.node is not None
+        wake(self.node, call.thread, None, "release")
 
 
 class QueuedCall(Wait):
@@ -70,8 +71,8 @@ class QueuedCall(Wait):
         if gate.queue is None:
             gate.queue = OrderedDict()
         gate.queue[thread._id] = self
-        if hooks.queued is not None and gate.holder is not None:
-            hooks.queued(thread._node, thread, self.target, self.method, gate.holder)
+        if tracepoints.queued is not None and gate.holder is not None:
+            tracepoints.queued(thread._node, thread, self.target, self.method, gate.holder)
 
     def _withdraw(self, thread: Thread) -> None:
         queue = self.target._stackthreads_gate.queue
@@ -107,8 +108,8 @@ class _Object(Reference):
         assert gate.node is not None
         return gate.node, gate.address
 
-    def __stand_in__(self) -> tuple[Callable[..., Reference], tuple[Any, ...]]:
-        return RemoteObject, (self.__class__,)
+    def __proxy_args__(self) -> tuple[type]:
+        return (self.__class__,)
 
 
 class Concurrent(_Object):
@@ -144,7 +145,7 @@ def _is_async(member: object) -> bool:
 def _routed(method: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(method)
     async def call(*args: Any, **kwargs: Any) -> Any:
-        if args and args[0]._stackthreads_gate.node is not (home.node if is_home() else abroad.node):
+        if args and args[0]._stackthreads_gate.node is not (current.node):
             return await _call_remotely(args[0], name, args[1:], kwargs)
         return await (method(*args, **kwargs) if kwargs else method(*args))
 
@@ -164,7 +165,7 @@ def exclusive(method: M) -> M:
     @functools.wraps(method)
     @blocking
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        node = home.node if is_home() else abroad.node
+        node = current.node
         try:
             self = args[0]  # passing on the tuple as it came saves a twentieth of a contended call
             gate: Gate = self._stackthreads_gate
@@ -191,8 +192,8 @@ def exclusive(method: M) -> M:
                 body.close()
                 raise
         try:
-            if hooks.entered is not None:
-                hooks.entered(node, thread, self, name)
+            if tracepoints.entered is not None:
+                tracepoints.entered(node, thread, self, name)
             return (yield from body)  # type: ignore[misc]
         finally:
             if not gate.queue:
@@ -208,13 +209,17 @@ def exclusive(method: M) -> M:
     return cast(M, call)
 
 
-class RemoteMethod:
+class RemoteMethod(NamedFunction):
     """The function of a bound method of an object on another node. It crosses by name."""
 
     def __init__(self, owner: str, name: str, kwargs: dict[str, Any] | None = None) -> None:
         self.__name__ = name
         self.__qualname__ = f"{owner}.{name}"
+        self._owner = owner
         self.kwargs = kwargs or {}
+
+    def names(self) -> tuple[str, str] | None:
+        return None if self.kwargs else (self._owner, self.__name__)
 
     def __call__(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(target) is RemoteObject:
@@ -227,7 +232,7 @@ class RemoteMethod:
 async def _call_remotely(target: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     node = here()
     node.operate()
-    target = node.post.references.localise(target)
+    target = messenger_of(node).references.localise(target)
     method = MethodType(RemoteMethod(target.__class__.__qualname__, name, kwargs), target)
     call = fork(node, method, args, None)
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator
 from typing import Any
 
-from ..kernel.current import abroad, here, home, is_home
+from ..kernel.current import current, here
 from ..kernel.recursion import has_room
 from ..kernel.thread import Thread
 from ..kernel.wait import Ready, Wait, blocking, check_seconds
@@ -37,7 +37,7 @@ _SLEEP, _YIELD = _Sleep(), _Yield()
 @blocking
 def sleep(seconds: float) -> Generator[Wait, Any, None]:
     """Block for a time. `sleep(0)` goes to the back of the ready queue."""
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVarTuple
+from typing import Literal, TypeVarTuple, cast
 
-from ..ending import report_unheard
 from ..errors import Killed, NodeDown
+from ..exception_state import safe_repr
 from ..kernel.current import here
 from ..kernel.node import Node
 from ..kernel.recursion import has_room
 from ..kernel.stack import NOBODY
-from ..kernel.thread import Future, Thread, is_failure
+from ..kernel.thread import Future, Thread
 from ..pid import Pid
+from ..remote.failures import portable
 from ..remote.message import Message
-from ..remote.messenger import handles, loss_handlers, node_down, portable
+from ..remote.messenger import messenger_of, node_down
+from ..tracebacks import report_unheard
 from .future import destination, request, requested, start_here, start_requested
 from .mailbox import check_pid, deliver, find, is_local, tell
 
@@ -37,10 +39,10 @@ def self_pid() -> Pid:
     thread = here().readable.level.thread
     if thread is NOBODY:
         raise RuntimeError("no thread is running on this node")
-    ties = thread._tied()
-    if ties.pid is None:
-        ties.pid = thread.pid
-    return ties.pid
+    extras = thread._own_extras()
+    if extras.pid is None:
+        extras.pid = thread.pid
+    return extras.pid
 
 
 def spawn(
@@ -65,15 +67,15 @@ def spawn(
     parent = node.level.thread
     if is_local(node, pid):
         thread = Thread._blank(node, pid._id)
-        _equip(thread, parent.pid if link or monitor else pid, link, monitor, daemon)
+        _equip(node, thread, parent.pid if link or monitor else pid, link, monitor, daemon)
         if link:
-            _link(parent, pid)
+            _link(node, parent, pid)
         start_here(node, thread, fn, args)
         return pid
     options = parent._id, bool(link), bool(monitor), bool(daemon)
     sent = request(node, "spawn", dest, creation, (pid._id, options), fn, args)
     if link:
-        _link(parent, pid)
+        _link(node, parent, pid)
     if monitor:
         _remember(node, pid, "monitor", parent.pid)
     if not sent:
@@ -113,31 +115,31 @@ def kill(pid: Pid) -> None:
         node.deliver_kill()
 
 
-def _equip(thread: Thread, parent: Pid, link: bool, monitor: bool, daemon: bool) -> None:
+def _equip(node: Node, thread: Thread, parent: Pid, link: bool, monitor: bool, daemon: bool) -> None:
     if daemon:
-        thread._tied().daemon = True
+        thread._own_extras().daemon = True
     if link:
-        _link(thread, parent)
+        _link(node, thread, parent)
     if monitor:
         _add_monitor(thread, parent)
 
 
-def _link(thread: Thread, other: Pid) -> None:
-    ties = thread._tied()
-    if ties.links is None:
-        ties.links = {}
-    ties.links[other] = None
-    ties.at_end = _announce_end
-    if not is_local(thread._node, other):
-        _remember(thread._node, other, "link", thread.pid)
+def _link(node: Node, thread: Thread, other: Pid) -> None:
+    extras = thread._own_extras()
+    if extras.links is None:
+        extras.links = {}
+    extras.links[other] = None
+    extras.at_end = _announce_end
+    if not is_local(node, other):
+        _remember(node, other, "link", thread.pid)
 
 
 def _add_monitor(thread: Thread, watcher: Pid) -> None:
-    ties = thread._tied()
-    if ties.monitors is None:
-        ties.monitors = []
-    ties.monitors.append(watcher)
-    ties.at_end = _announce_end
+    extras = thread._own_extras()
+    if extras.monitors is None:
+        extras.monitors = []
+    extras.monitors.append(watcher)
+    extras.at_end = _announce_end
 
 
 def _watch(node: Node, pid: Pid, watcher: Pid) -> None:
@@ -150,47 +152,47 @@ def _watch(node: Node, pid: Pid, watcher: Pid) -> None:
 
 def _remember(node: Node, remote: Pid, tie: str, local: Pid) -> None:
     """Note a tie to a remote thread, to act on if its node is lost."""
-    node.post.ties.setdefault(remote, []).append((tie, local))
+    messenger_of(node).ties.setdefault(remote, []).append((tie, local))
 
 
 def _forget(node: Node, remote: Pid, tie: str, local: Pid) -> None:
-    ties = node.post.ties.get(remote, [])
+    ties = messenger_of(node).ties.get(remote, [])
     if (tie, local) in ties:
         ties.remove((tie, local))
         if not ties:
-            del node.post.ties[remote]
+            del messenger_of(node).ties[remote]
 
 
 def _send_down(node: Node, watcher: Pid, pid: Pid, reason: Reason, error: BaseException | None) -> None:
     if is_local(node, watcher):
         deliver(node, watcher, Down(pid, reason, error))
     else:
-        tell(node, "down", watcher, Down(pid, reason, error and portable(error, pid)))
+        tell(node, "down", watcher, Down(pid, reason, portable(error, pid)))
 
 
 def _announce_end(thread: Thread) -> None:
-    node, ties, pid = thread._node, thread._tied(), thread.pid
+    node, extras, pid = cast(Node, thread._node), thread._own_extras(), thread.pid
     # A kill that a link caused carries the failure on, to this thread's own links and monitors.
-    failure = ties.error if is_failure(ties.error) else ties.error and ties.error.__cause__
-    reason: Reason = "ended" if ties.error is None else "failed" if failure is ties.error else "killed"
-    if ties.monitors:
-        ties.monitors = [w for w in ties.monitors if not is_local(node, w) or find(node, w._id) is not None]
-    heard = bool(ties.monitors) or isinstance(thread, Future)
-    if reason == "killed" and failure is not None and not ties.monitors and not ties.links:
+    failure = extras.error.__cause__ if isinstance(extras.error, Killed) else extras.error
+    reason: Reason = "ended" if extras.error is None else "failed" if failure is extras.error else "killed"
+    if extras.monitors:
+        extras.monitors = [
+            w for w in extras.monitors if not is_local(node, w) or find(node, w._id) is not None
+        ]
+    heard = bool(extras.monitors) or isinstance(thread, Future)
+    if reason == "killed" and failure is not None and not extras.monitors and not extras.links:
         if isinstance(thread, Future):
             node.unheard[thread._id] = pid, failure
         else:
             report_unheard(pid, failure)
-    for watcher in ties.monitors or ():
+    for watcher in extras.monitors or ():
         _send_down(node, watcher, pid, reason, failure)
-    for other in list(ties.links or ()):
+    for other in list(extras.links or ()):
         if is_local(node, other):
             _break_link(node, other, pid, failure, heard)
         else:
             _forget(node, other, "link", pid)
-            tell(
-                node, "kill" if failure else "unlink", other, (pid, failure and portable(failure, pid), heard)
-            )
+            tell(node, "unlink" if failure is None else "kill", other, (pid, portable(failure, pid), heard))
 
 
 def _break_link(node: Node, local: Pid, ended: Pid, failure: BaseException | None, heard: bool) -> None:
@@ -201,16 +203,16 @@ def _break_link(node: Node, local: Pid, ended: Pid, failure: BaseException | Non
         if failure is not None and not heard and not isinstance(failure, NodeDown):
             node.untouched[ended._id] = ended, failure
         return
-    (thread._tied().links or {}).pop(ended, None)
+    (thread._own_extras().links or {}).pop(ended, None)
     if failure is not None:
-        error = Killed(f"its link {ended} failed with {failure!r}")
+        error = Killed(f"its link {ended} failed with {safe_repr(failure)}")
         error.__cause__ = failure
         node.kill(thread, error)
 
 
 def _cut_off(node: Node, remote: Pid) -> None:
     assert remote._node is not None
-    for tie, local in node.post.ties.pop(remote, []):
+    for tie, local in messenger_of(node).ties.pop(remote, []):
         if tie == "link":
             _break_link(node, local, remote, node_down(remote._node), heard=True)
         else:
@@ -225,62 +227,53 @@ def _addressee(node: Node, message: Message) -> Pid:
     return Pid.of(node.name, message.target, node.creation)
 
 
-@handles("spawn")
-def _take_spawn(node: Node, message: Message) -> None:
+def on_spawn(node: Node, message: Message) -> None:
     parent, *options = message.target[1]
     thread = requested(node, Thread, message)
-    _equip(thread, _sender(node, message, parent), *options)
+    _equip(node, thread, _sender(node, message, parent), *options)
     start_requested(node, thread, message)
 
 
-@handles("monitor")
-def _take_monitor(node: Node, message: Message) -> None:
-    _watch(node, _addressee(node, message), node.post.open(message))
+def on_monitor(node: Node, message: Message) -> None:
+    _watch(node, _addressee(node, message), messenger_of(node).open(message))
 
 
-@handles("down")
-def _take_down(node: Node, message: Message) -> None:
-    down, watcher = node.post.open(message), _addressee(node, message)
+def on_down(node: Node, message: Message) -> None:
+    down, watcher = messenger_of(node).open(message), _addressee(node, message)
     _forget(node, down.pid, "monitor", watcher)
     deliver(node, watcher, down)
 
 
-@handles("kill", "unlink")
-def _take_kill(node: Node, message: Message) -> None:
-    sender, failure, heard = node.post.open(message)
+def on_kill(node: Node, message: Message) -> None:
+    sender, failure, heard = messenger_of(node).open(message)
     if failure is not None or message.kind == "unlink":
         _break_link(node, _addressee(node, message), sender, failure, heard)
     elif (victim := find(node, message.target)) is not None:
         node.kill(victim, Killed(f"killed by {sender}"))
 
 
-def _node_lost(node: Node, message: Message) -> None:
-    for remote in list(node.post.ties):
+def on_lost(node: Node, message: Message) -> None:
+    for remote in list(messenger_of(node).ties):
         if (remote._node, remote._creation) == (message.source, message.creation):
             _cut_off(node, remote)
-    for thread_id in list(node.post.unborn):
+    for thread_id in list(messenger_of(node).unborn):
         if (thread_id - 1) % node.stride == message.source:
             _never_born(node, thread_id)
 
 
-@handles("echo")
-def _take_echo(node: Node, message: Message) -> None:
-    node.post.answer(message, "echoed")
+def on_echo(node: Node, message: Message) -> None:
+    messenger_of(node).answer(message, "echoed")
 
 
-@handles("echoed")
-def _take_echoed(node: Node, message: Message) -> None:
+def on_echoed(node: Node, message: Message) -> None:
     _never_born(node, message.target)
 
 
 def _never_born(node: Node, thread_id: int) -> None:
     """Every request that the creator of this id had sent is in. If the thread's was not, none will come."""
-    if (thread := node.post.unborn.pop(thread_id, None)) is not None:
-        ties = thread._tied()
-        for value in (ties.mailbox and ties.mailbox.messages) or ():
-            node.post.drop(thread.pid, value)
-        for watcher in ties.monitors or ():
+    if (thread := messenger_of(node).unborn.pop(thread_id, None)) is not None:
+        extras = thread._own_extras()
+        for value in (extras.mailbox and extras.mailbox.messages) or ():
+            messenger_of(node).drop(thread.pid, value)
+        for watcher in extras.monitors or ():
             _send_down(node, watcher, thread.pid, "no such thread", None)
-
-
-loss_handlers.append(_node_lost)

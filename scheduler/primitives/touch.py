@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Coroutine, Generator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from .. import hooks
 from ..errors import ASYNCIO_ADVICE, Timeout
-from ..kernel.current import abroad, here, home, is_home, running_node
+from ..kernel import tracepoints
+from ..kernel.current import current, here, running_node
+from ..kernel.node import Node
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Source, Wait, blocking, check_seconds
+from ..kernel.wait import NOTHING, Cause, Source, Wait, blocking, check_seconds
+from ..pid import Pid
+from ..remote.messenger import messenger_of
 from .channel import Channel
-
-if TYPE_CHECKING:
-    from ..events import Cause
-    from ..kernel.node import Node
-    from ..pid import Pid
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Future[Any] | Channel[Any]")
@@ -29,19 +27,19 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     """
     value: T
     if type(source) is Future and (value := source._value) is not NOTHING:
-        if hooks.touched is not None:
+        if tracepoints.touched is not None:
             _report_ready(source)
         return value
-    node = home.node if is_home() else abroad.node
+    node = current.node
     node.fuel -= 1
     if node.fuel < 0:
         node.pause()
-    if type(source) is Channel and source._node is node and hooks.touched is None:
+    if type(source) is Channel and source._node is node and tracepoints.touched is None:
         if source._values:
-            if hooks.consumed is not None:
-                hooks.consumed(node, node.level.thread, source)
+            if tracepoints.consumed is not None:
+                tracepoints.consumed(node, node.level.thread, source)
             return source._values.popleft()
-    elif type(source) is Future and source._node is node and hooks.touched is None:
+    elif type(source) is Future and source._node is node and tracepoints.touched is None:
         if source._has_value():
             value = source._take()
             return value
@@ -72,10 +70,10 @@ def _report_ready(source: Source) -> None:
 
 def _arrive(node: Node, source: Source) -> bool:
     ready = source._has_value()
-    if hooks.touched is not None:
-        hooks.touched(node, node.level.thread, source, ready)
-    if ready and hooks.consumed is not None and isinstance(source, Channel):
-        hooks.consumed(node, node.level.thread, source)
+    if tracepoints.touched is not None:
+        tracepoints.touched(node, node.level.thread, source, ready)
+    if ready and tracepoints.consumed is not None and isinstance(source, Channel):
+        tracepoints.consumed(node, node.level.thread, source)
     return ready
 
 
@@ -84,14 +82,14 @@ def _limited(node: Node, source: Source, timeout: float) -> Wait:
     if timeout > 0:
         node.timers.set(node.level.thread, node.transport.now() + timeout)
         return source
-    if source._is_borrowed:
-        return _Glance(source)
+    if source._is_proxy:
+        return _ZeroTimeoutWait(source)
     raise Timeout(f"{source._describe()} has no value now")
 
 
 def _own(node: Node, source: S, operation: str) -> S:
     if isinstance(source, (Future, Channel)):
-        return source if source._node is node else node.post.references.localise(source)
+        return source if source._node is node else messenger_of(node).references.localise(source)
     advice = ""
     if isinstance(source, Coroutine):
         source.close()
@@ -103,10 +101,10 @@ def _own(node: Node, source: S, operation: str) -> S:
     raise TypeError(f"{operation}() takes a Future or a Channel, not {type(source).__name__}{advice}")
 
 
-class _Glance(Wait):
+class _ZeroTimeoutWait(Wait):
     """A touch with a zero timeout of another node's source: it waits only for that node's answer."""
 
-    glancing = True
+    zero_timeout = True
 
     def __init__(self, source: Source) -> None:
         self._source, self._kind = source, source._kind
@@ -122,7 +120,7 @@ class _Glance(Wait):
         self._source._refund(thread, value)
 
     def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
-        # One answer serves several glances in turn, and this one may have ended while an earlier one ran.
+        # One answer serves several such waits in turn, and this one may have ended while an earlier one ran.
         return self._thread._wait is self and self._thread._accept(source, value, cause)
 
     def _describe(self) -> str:
@@ -130,13 +128,13 @@ class _Glance(Wait):
 
 
 class AnyOf(Wait):
-    """The wait of `wait_any`. While `glancing`, it ends when every remote source has answered."""
+    """The wait of `wait_any`. While `zero_timeout`, it ends when every remote source has answered."""
 
     _kind = "any"
 
-    def __init__(self, sources: list[Source], glancing: bool) -> None:
+    def __init__(self, sources: list[Source], zero_timeout: bool) -> None:
         self.sources = sources
-        self.glancing = glancing
+        self.zero_timeout = zero_timeout
         self._unanswered = len(sources)
 
     def _enlist(self, thread: Thread) -> None:
@@ -177,15 +175,15 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
     if timeout is not None:
         check_seconds(timeout, "timeout")
     deadline = None if timeout is None else node.transport.now() + timeout
-    may_glance = timeout is not None and timeout <= 0
+    may_ask = timeout is not None and timeout <= 0
     found = NOTHING
     # A thread that was woken through the ready queue may find the value gone, and waits again.
     while found is NOTHING and (found := next((s for s in own if s._has_value()), NOTHING)) is NOTHING:
-        if may_glance and (remote := [source for source in own if source._is_borrowed]):
-            may_glance = False
-            found = yield AnyOf(remote, glancing=True)
+        if may_ask and (remote := [source for source in own if source._is_proxy]):
+            may_ask = False
+            found = yield AnyOf(remote, zero_timeout=True)
             continue
-        wait = AnyOf(own, glancing=False)
+        wait = AnyOf(own, zero_timeout=False)
         if deadline is not None:
             if node.transport.now() >= deadline:
                 raise Timeout(f"no value came from {wait._describe()} within {timeout} seconds")

@@ -2,7 +2,7 @@
 
 It is pickle, with four differences: references cross as addresses; lambdas and closures cross as code and
 cells, bound to the receiver's globals; a class made inside a function is found by its name; and an
-exception is rebuilt without calling its `__init__`.
+exception is rebuilt from what it stores.
 
 Most messages are a few names, references and plain values. Those cross as *forms*, which `marshal` can
 write: a plain value stands for itself, and anything else is a tuple that says how to make it. That takes two
@@ -19,17 +19,15 @@ import pickle
 import sys
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import TYPE_CHECKING, Any
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 from ..errors import CannotCross
 from ..kernel.current import here
-from ..kernel.wait import Reference
+from ..kernel.reference import Reference
 from ..pid import Pid
-
-if TYPE_CHECKING:
-    from ..kernel.node import Node
-    from ..kernel.wait import Address
+from .exception_pickling import pickles_itself, reduce_exception
+from .refcounts import references_of
 
 PLAIN = frozenset({type(None), bool, int, float, str})
 """Types whose values are their own bodies."""
@@ -43,21 +41,37 @@ _DEEPEST = 3
 """With the other two limits, this keeps forms far from `MAX_BYTES` and from the recursion limit."""
 
 Parts = tuple[Any, ...]
-_splitters: dict[type, tuple[str, Callable[[Any], Parts | None]]] = {}
-_makers: dict[str, Callable[..., Any]] = {"call": lambda function, *args: (function, args, [])}
 
 namespaces: dict[int, dict[str, Any]] = {}
 """Globals that belong to no imported module, such as those of `exec`. Emptied when a run ends."""
 
 
-def give_form(kind: type, split: Callable[[Any], Parts | None], make: Callable[..., Any]) -> None:
-    """Have an immutable type cross as `make(*split(value))`, or by pickle where `split` gives None."""
-    _splitters[kind] = kind.__name__, split
-    _makers[kind.__name__] = make
+class NamedFunction:
+    """A callable that can stand in a bound method, and that `type(self)(*self.names())` makes again."""
+
+    def names(self) -> tuple[str, ...] | None:
+        """None if it holds more than names."""
+        raise NotImplementedError
 
 
-give_form(tuple, lambda items: items if len(items) <= _SHORT else None, lambda *items: items)
-give_form(Pid, lambda pid: pid.__reduce__()[1], Pid)
+def _split_method(method: MethodType) -> Parts | None:
+    function: object = method.__func__
+    names = function.names() if isinstance(function, NamedFunction) else None
+    return names and (method.__self__, type(function), *names)
+
+
+# These immutable types cross as `make(*split(value))`, or by pickle where `split` gives None.
+_splitters: dict[type, tuple[str, Callable[[Any], Parts | None]]] = {
+    tuple: ("tuple", lambda items: items if len(items) <= _SHORT else None),
+    Pid: ("pid", lambda pid: pid.__reduce__()[1]),
+    MethodType: ("method", _split_method),
+}
+_makers: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "pid": Pid,
+    "method": lambda target, kind, *names: MethodType(kind(*names), target),
+    "call": lambda function, *args: (function, args, []),
+}
 
 
 def encode(value: Any) -> tuple[Any, list[Reference]]:
@@ -114,12 +128,10 @@ def _forms(values: Parts, references: list[Reference], depth: int) -> list[Any] 
                 return None
             forms.append(("made", maker, inner))
         elif issubclass(kind, Reference):
-            create, parts = value.__stand_in__()
-            if (inner := _forms(parts, references, 1)) is None:
+            if (inner := _forms(value.__proxy_args__(), references, 1)) is None:
                 return None
             references.append(value)
-            stand_in = create.__module__, create.__qualname__, inner
-            forms.append(("reference", tuple(value.__reference__()[1]), stand_in))
+            forms.append(("reference", tuple(value.__reference__()[1]), inner))
         else:
             return None
     return forms
@@ -137,13 +149,8 @@ def _values(forms: Sequence[Any]) -> list[Any]:
         elif how == "made":
             values.append(_makers[what](*_values(details)))
         else:
-            values.append(here().post.references.admit(what, _stand_in, details))
+            values.append(_admit(what, _values(details)))
     return values
-
-
-def _stand_in(node: Node, address: Address, module: str, name: str, forms: list[Any]) -> Reference:
-    reference: Reference = _find(module, name)(node, address, *_values(forms))
-    return reference
 
 
 def _find(module: str, name: str) -> Any:
@@ -178,20 +185,21 @@ class _Pickler(pickle.Pickler):
             return NotImplemented if _importable(value) else _reduce_function(value)
         if issubclass(kind, Reference):
             self.references.append(value)
-            return _admit, (tuple(value.__reference__()[1]), *value.__stand_in__())
+            return _admit, (tuple(value.__reference__()[1]), value.__proxy_args__())
         if issubclass(kind, type):
             if _importable(value) or not value.__flags__ & _HEAP_TYPE:
                 return NotImplemented
             return _find_class, (value.__module__, value.__qualname__, id(value))
+        if kind in (MethodType, BuiltinMethodType) and _is_exported(value):
+            return _find, (type(value.__self__).__module__, value.__name__)
         if kind is MethodType and type(value.__func__) is not FunctionType:
             return _bind, (value.__func__, value.__self__)
         if kind is CellType:
             return _reduce_cell(value)
         if issubclass(kind, ModuleType):
             return importlib.import_module, (value.__name__,)
-        if issubclass(kind, BaseException) and not isinstance(kind.__reduce__, FunctionType):
-            _, args, *state = value.__reduce__()
-            return _rebuild_exception, (kind, args), *state
+        if issubclass(kind, BaseException) and not pickles_itself(kind):
+            return reduce_exception(value)
         return NotImplemented
 
 
@@ -204,8 +212,19 @@ def _importable(value: FunctionType | type) -> bool:
     return found is value
 
 
-def _admit(address: tuple[Any, ...], create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
-    return here().post.references.admit(address, create, args)
+def _is_exported(method: Any) -> bool:
+    """Whether a bound method is a function of its class's module, as `random.randint` is.
+
+    A copy would take the state of that module's hidden object along, and so repeat its numbers.
+    """
+    owner = method.__self__
+    module = sys.modules.get(type(owner).__module__)
+    found = getattr(module, "__dict__", {}).get(getattr(method, "__name__", None))
+    return found is method and not isinstance(owner, Reference)
+
+
+def _admit(address: tuple[Any, ...], args: Sequence[Any]) -> Reference:
+    return references_of(here()).admit(address, args)
 
 
 def _bind(function: Callable[..., Any], target: object) -> MethodType:
@@ -268,16 +287,6 @@ def _find_class(module: str, name: str, identity: int) -> type:
     if len(exact) != 1:
         raise LookupError(f"this node has no one class {name}: define it at the top level of a module")
     return exact[0]
-
-
-def _rebuild_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
-    # A program's own __init__ seldom takes the arguments that it passed up, so only the built-in one runs.
-    error = kind.__new__(kind, *args)
-    built_in: Any = next(
-        base for base in kind.__mro__ if base.__module__ == "builtins" and base is not object
-    )
-    built_in.__init__(error, *args)
-    return error
 
 
 def forget() -> None:

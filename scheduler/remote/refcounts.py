@@ -1,6 +1,6 @@
 """Counting references across nodes, so that what no node holds is freed.
 
-A node that sends a reference pins its own copy. The receiver releases that pin when its stand-in dies, or
+A node that sends a reference pins its own copy. The receiver releases that pin when its proxy dies, or
 at once if it had one already. Pins thus form a tree, and no message can overtake an increment. A cycle
 of references through several nodes lives until the run ends.
 """
@@ -8,19 +8,20 @@ of references through several nodes lives until the run ends.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar, cast
 
-from ..kernel.wait import Address, Reference
-
-if TYPE_CHECKING:
-    from ..kernel.node import Node
+from ..kernel.node import Node
+from ..kernel.reference import Address, Reference
 
 R = TypeVar("R", bound=Reference)
 Peer = tuple[int, int]
 """A node's index and creation."""
 Key = tuple[Any, ...]
 """An address, or the plain tuple that it crosses as. The two are equal."""
+ProxyMakers = Mapping[str, Callable[..., Reference]]
+"""By the kind of address. Each takes the node, the address, and the original's `__proxy_args__()`."""
 
 
 class _Known(weakref.ref[Reference]):
@@ -30,8 +31,9 @@ class _Known(weakref.ref[Reference]):
 
 
 class References:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, proxy_makers: ProxyMakers) -> None:
         self._node = node
+        self._proxy_makers = proxy_makers
         self._known: dict[Key, _Known] = {}
         self._pins: dict[Key, tuple[Reference, int]] = {}
         self.released: list[tuple[Peer, Key]] = []
@@ -59,12 +61,16 @@ class References:
             if count > 1:
                 self._pins[address] = reference, count - 1
 
-    def admit(self, address: Key, create: Callable[..., Reference], args: tuple[Any, ...]) -> Reference:
+    def unpin_all(self) -> None:
+        """The run is over, so free what only other nodes held, and with it the files that it has open."""
+        self._pins.clear()
+
+    def admit(self, address: Key, args: Sequence[Any]) -> Reference:
         """The object for an address that `sender` has pinned for this node."""
         reference: Reference | None = self.find(address)
         if reference is None:
             address = tuple.__new__(Address, address)  # a named tuple's own constructor is twice as slow
-            reference = create(self._node, address, *args)
+            reference = self._proxy_makers[address.kind](self._node, address, *args)
             self._remember(reference, address, self.sender)
         else:
             self.released.append((self.sender, address))
@@ -72,14 +78,15 @@ class References:
 
     def localise(self, reference: R) -> R:
         """This node's own handle for a reference, which on `sim` may have come through a shared global."""
-        home, address = reference.__reference__()
-        if home is self._node:
+        holder, address = reference.__reference__()
+        if holder is self._node:
             return reference
+        home = cast(Node, holder)
         if home.transport is not self._node.transport:
             raise RuntimeError(f"{reference!r} belongs to an earlier run(); make a new one")
-        home.post.references.pin(reference)
+        references_of(home).pin(reference)
         self.sender = home.index, home.creation
-        return cast(R, self.admit(address, *reference.__stand_in__()))
+        return cast(R, self.admit(address, reference.__proxy_args__()))
 
     def flush(self) -> None:
         """Tell lenders what has been released. A transport calls this when it suits; it is no operation."""
@@ -103,3 +110,6 @@ class References:
             del self._known[address]
         if known.lender is not None:
             self.released.append((known.lender, address))
+
+
+references_of: Callable[[Node], References] = attrgetter("receiver.references")

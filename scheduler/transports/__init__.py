@@ -1,27 +1,19 @@
-"""Transports. Each module here that defines `create` is one, and is named after it."""
+"""The ways to run the nodes. `real` holds what `process` and `mpi` share."""
 
-from __future__ import annotations
-
-import importlib
-from functools import cache
-from typing import TYPE_CHECKING
-
-from ..settings import TRANSPORTS
-
-if TYPE_CHECKING:
-    from types import ModuleType
-
-    from ..settings import Overrides
-    from .base import Transport
+from ..settings import TRANSPORTS, Overrides
+from .base import BaseTransport
+from .sim.transport import create_sim
 
 
-def create(name: str, count: int, options: Overrides) -> Transport:
-    if name not in TRANSPORTS:
-        raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, TRANSPORTS))}")
-    transport: Transport = _module(name).create(count, options)
-    return transport
+def create(name: str, count: int, options: Overrides) -> BaseTransport:
+    if name == "sim":
+        return create_sim(count, options)
+    if name == "process":
+        from .process.transport import ProcessTransport
 
+        return ProcessTransport(count)
+    if name == "mpi":
+        from .mpi.transport import create_mpi
 
-@cache
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f".{name}", __name__)
+        return create_mpi(count)
+    raise ValueError(f"there is no transport {name!r}: write one of {', '.join(map(repr, TRANSPORTS))}")

@@ -1,23 +1,30 @@
-"""What the kernel and `run` need from a transport."""
+"""What every transport does alike, and what `run` and a debugger need from one."""
 
 from __future__ import annotations
 
 import os
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Collection
 from functools import lru_cache
 from math import inf
-from typing import TYPE_CHECKING, Any, TypeVar
+from operator import attrgetter
+from threading import get_ident
+from typing import Any, NoReturn, TypeVar
 
-from ..ending import set_patience
+from greenlet import getcurrent
+
+from ..exception_state import traceback_of
+from ..kernel.node import Node
+from ..kernel.stack import keep_for_ever
+from ..kernel.thread import Thread
+from ..kernel.transport import Transport
+from ..kernel.wait import Wait
 from ..pid import Pid, node_indexes
-
-if TYPE_CHECKING:
-    from ..kernel.node import Node
-    from ..kernel.thread import Thread
-    from ..primitives.asyncio_bridge import Outside
-    from ..remote.message import Message
+from ..primitives.handlers import SERVICES
+from ..remote.message import Message
+from ..remote.messenger import Messenger
+from .asyncio_loop import AsyncioCall, AsyncioLoop
 
 T = TypeVar("T")
 
@@ -32,21 +39,23 @@ def _names(hosts: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-class Transport(ABC):
-    name: str
+def host_name() -> str:
+    return os.uname().nodename.partition(".")[0]
+
+
+class BaseTransport(Transport[Node, Message]):
+    ctrl_c_is_sigterm = False
+    """Whether a launcher passes Ctrl-C on as SIGTERM."""
 
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
-        self.count = count
-        self.names = list(_names(tuple(hosts or [os.uname().nodename.partition(".")[0]] * count)))
-        self.creations = [1] * count
-        self.down: set[int] = set()
-        self.nodes: dict[int, Node] = {}  # the live ones in this process
-        self.outside: Outside | None = None
+        super().__init__(list(_names(tuple(hosts or [host_name()] * count))))
+        self.os_thread = get_ident()
+        self._hub: Any = getcurrent()  # the greenlet that starts the nodes' own
+        self.asyncio_loop: AsyncioLoop | None = None
         self.failure: tuple[BaseException, Pid | None] | None = None  # what `abort` was first given
         # The run waits for a timer or asyncio call of a daemon, or of any other thread, until these times.
         self.daemons_until = inf
         self.others_until = inf
-        self.ending = False  # blocked threads are being killed
         self.skips_waits = False  # a debugger is running the past again
         self.stood_still = 0.0  # real seconds for which a debugger has held this process
         self.interrupted = False  # Ctrl-C found no program code to raise in, and waits to be acted on
@@ -55,43 +64,32 @@ class Transport(ABC):
         """Real time, less the time spent stopped, so that a stop fires no timeout."""
         return time.monotonic() - self.stood_still
 
-    def reachable(self, index: int, creation: int) -> bool:
-        return self.creations[index] == creation and index not in self.down
+    def create_node(self, index: int, first_id: int | None = None) -> Node:
+        self.nodes[index] = node = Node(self, index, first_id)
+        node.receiver = Messenger(node, SERVICES)
+        return node
 
-    # For the kernel. An arrival is a message, or a thread whose timer is due.
+    def call_asyncio(
+        self, node: Node, function: Callable[..., Awaitable[Any]], args: tuple[Any, ...]
+    ) -> tuple[Wait, Callable[[], Any]]:
+        if self.asyncio_loop is None:
+            self.asyncio_loop = AsyncioLoop(self.real_clock, self._wake_by_timer)
+        call = AsyncioCall(self.asyncio_loop, function, args)
+        return call, call.task.result
 
-    @abstractmethod
-    def now(self) -> float:
-        """Seconds since the run began."""
+    def _wake_by_timer(self, thread: Thread) -> None:
+        """So that the thread runs on its node's stack, and not on the asyncio loop's."""
+        node = self.nodes[thread._node.index]
+        node.timers.set(thread, self.now())
+        self.timer_set(node)
 
-    @abstractmethod
-    def post(self, message: Message) -> None:
-        """Send a message, without running any thread. Messages between two nodes keep their order."""
+    def crash(self, node: Node, error: BaseException) -> NoReturn:
+        keep_for_ever((getcurrent(), node))
+        node.greenlet = None
+        self._hub.throw(type(error), error, traceback_of(error))
+        raise AssertionError("a node that crashed was resumed")
 
-    @abstractmethod
-    def release(self, node: Node, dest: int, addresses: list[Any]) -> None:
-        """Have `dest` unpin these addresses, unseen by the schedule."""
-
-    @abstractmethod
-    def next(self, node: Node) -> Message | Thread | None:
-        """The node's next arrival. None tells a node with a stack or ready threads to go on with them.
-
-        An idle node waits here, and None tells it that it is no longer needed.
-        """
-
-    @abstractmethod
-    def interrupt(self, node: Node) -> Message | Thread | None:
-        """`next`, for a node that is out of fuel. Refills it."""
-
-    @abstractmethod
-    def poll(self, node: Node) -> Message | Thread | None:
-        """`next`, for `poll()`."""
-
-    def pick_ready(self, node: Node) -> int:
-        """The position of the ready thread to run."""
-        return 0
-
-    def timer_set(self, node: Node) -> None:  # noqa: B027
+    def timer_set(self, node: Node) -> None:
         """A timer was set on a node from outside its own turn."""
 
     @abstractmethod
@@ -104,35 +102,21 @@ class Transport(ABC):
 
     def main_ended(self, node: Node, failed: bool) -> None:
         """Stop waiting for daemons, and after a failure for any timer or asyncio call."""
-        set_patience(node, -inf, -inf if failed else inf)
+        self.set_patience(-inf, -inf if failed else inf)
+
+    def set_patience(self, daemons: float, others: float) -> None:
+        """Wait this many more seconds for the timers and asyncio calls of daemons, and of other threads."""
+        now = self.now()
+        self.daemons_until, self.others_until = now + daemons, now + others
 
     @abstractmethod
     def inbox(self, node: Node) -> Collection[Message]:
         """The messages that wait for a node, for a view of it. Takes none of them."""
 
-    @abstractmethod
-    def abort(self, node: Node, error: BaseException, pid: Pid | None) -> None:
-        """End the run at once with `error`: report `Fatal`, kill every thread, and wait for nothing."""
-
     def fail_again(self, node: Node, error: BaseException, pid: Pid | None) -> None:
         """Keep a failure that came while the run was already being aborted."""
         if pid is not None and isinstance(error, Exception):
             node.untouched[pid._id] = pid, error
-
-    @abstractmethod
-    def stop(self, node: Node, index: int) -> None:
-        """Lose a node. Every other node gets `Message.lost` after the lost one's last message.
-
-        Like `restart`, it runs no thread and switches no stack, so a debugger may call it during a stop.
-        """
-
-    @abstractmethod
-    def restart(self, node: Node, index: int) -> None:
-        """Start a node with a new creation, which draws no id that its predecessors may have drawn."""
-
-    @abstractmethod
-    def leave_if_lost(self) -> None:
-        """Never return, if the caller runs on a node that `stop` or `restart` has lost."""
 
     # For `run`
 
@@ -151,3 +135,7 @@ class Transport(ABC):
     @abstractmethod
     def close(self) -> None:
         """Free the nodes, whatever state they are in."""
+
+
+transport_of: Callable[[Node], BaseTransport] = attrgetter("transport")
+"""The kernel knows only the part of a node's transport that threads need."""

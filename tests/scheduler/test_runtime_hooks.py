@@ -31,6 +31,7 @@ from stackthreads import (
     touch,
 )  # fmt: skip
 from stackthreads.scheduler import control, events, hooks, view
+from stackthreads.scheduler.kernel import tracepoints
 
 
 def names(main, *kinds, **options):
@@ -49,7 +50,7 @@ def test_the_events_of_a_blocking_touch_and_its_reply():
     assert names(main) == (
         "Opened Started Forked Started Touched Blocked Left Replied Resumed Ended Left Ended Left Closed"
     )
-    assert hooks.started is None and not hooks.switches_watched
+    assert tracepoints.started is None and not tracepoints.switches_watched
 
 
 def test_a_listener_that_is_added_as_a_thread_ends_hears_it_leave():

@@ -31,7 +31,8 @@ from stackthreads import (
 )
 from stackthreads.scheduler import events, hooks, settings, view
 from stackthreads.scheduler.errors import NoRuntime
-from stackthreads.scheduler.interrupts import _in_program
+from stackthreads.scheduler.kernel import tracepoints
+from stackthreads.scheduler.transports.interrupts import _in_program
 
 
 class Token:
@@ -200,7 +201,7 @@ def test_a_listener_sees_the_heap_in_the_order_of_spilling_and_without_the_woken
     finally:
         hooks.unlisten(note, events.Blocked, events.Resumed)
     assert seen[1:4] == [([2, 3], 2, True), ([3], 1, False), ([3, 2], 2, True)]
-    assert hooks.blocked is None
+    assert tracepoints.blocked is None
 
 
 @pytest.mark.parametrize("seed", range(4))

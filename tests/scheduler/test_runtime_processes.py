@@ -224,7 +224,7 @@ def test_mpi_uses_every_rank_by_default_and_names_a_shortage(tmp_path):
 @pytest.mark.parametrize("transport", ["process", MPI])
 def test_a_failure_ends_the_run_though_a_node_never_looks_up(tmp_path, transport):
     program = """
-        from stackthreads.scheduler.transports import real
+        from stackthreads.scheduler.transports.real import transport as real
         real.GRACE = 0.1
         def hang(parent):
             send(parent, None)

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import islice
 from math import inf
 
-from ..choices import MAX_OPTIONS, Option
-from ..kernel.node import Node
-from ..remote.message import Message
+from ...choices import MAX_OPTIONS, Option
+from ...kernel.node import Node
+from ...remote.message import Message
 from .inbox import Inbox
 
 TICK = 1e-5

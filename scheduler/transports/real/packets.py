@@ -1,4 +1,4 @@
-"""The moving of packets between nodes that are OS processes. `real` builds the life of a run on it.
+"""The moving of packets between nodes that are OS processes. `transport` builds the life of a run on it.
 
 A packet is a message's fields, or a shorter *order* from one transport to another. Reading only sorts
 packets into two queues and runs no program code, so a debugger may do it while it holds the node.
@@ -7,19 +7,18 @@ packets into two queues and runs no program code, so a debugger may do it while 
 from __future__ import annotations
 
 import os
-import sys
 import time
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..remote.message import Message, fields_of
-from .base import Transport
-from .link import Link, Packet
-
-if TYPE_CHECKING:
-    from ..kernel.node import Node
+from ...kernel.node import Node
+from ...remote.message import Message, fields_of
+from ...remote.refcounts import references_of
+from ..base import BaseTransport
+from .link import Packet, PeerLink
+from .output import flush_output
 
 _MESSAGE_FIELDS = len(fields_of(Message.lost(0, 0, 0)))
 _STALL = 0.025
@@ -29,15 +28,7 @@ _LOOKS = 64
 """Reads for one view of the inbox, which must return even under a flood."""
 
 
-def flush_output() -> None:
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    except (AttributeError, OSError, ValueError):
-        pass  # a missing, broken or closed stream is for the program's own print to report
-
-
-class Wired(Transport):
+class PacketTransport(BaseTransport):
     spin = 0.0
     """Seconds for which an idle node looks for packets before it sleeps."""
     looks = 4
@@ -46,16 +37,16 @@ class Wired(Transport):
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
         super().__init__(count, hosts)
         self.index = 0  # of this process's node
-        self.links: dict[int, Link] = {}  # to each other live node
+        self.links: dict[int, PeerLink] = {}  # to each other live node
         self.arrivals: deque[Message] = deque()
-        self.orders: deque[tuple[Link, Packet]] = deque()
+        self.orders: deque[tuple[PeerLink, Packet]] = deque()
         self.changes = 0  # how often a link has come or gone
         self.moving = 0  # non-zero while bytes are being moved, which a signal handler must not re-enter
         # The id that each node would draw next, as of its last message: where a restart must carry on.
         self.next_ids: list[int] | memoryview = [0] * count
         self._began = time.monotonic()
 
-    # What a kind of wire provides
+    # What a subclass provides
 
     @abstractmethod
     def _move(self) -> bool:
@@ -66,10 +57,10 @@ class Wired(Transport):
         """Wait, at most this long, until `_move` may have news."""
 
     @abstractmethod
-    def _backlogged(self, link: Link) -> None:
+    def _backlogged(self, link: PeerLink) -> None:
         """The link has unsent bytes."""
 
-    def _heed(self, link: Link, order: Packet) -> bool:
+    def _heed(self, link: PeerLink, order: Packet) -> bool:
         """Act on an order that cannot wait behind later packets. False leaves it to the queue."""
         return False
 
@@ -99,7 +90,7 @@ class Wired(Transport):
         for link in list(self.links.values()):
             self.put(link, order)
 
-    def put(self, link: Link, packet: Packet) -> None:
+    def put(self, link: PeerLink, packet: Packet) -> None:
         self.moving += 1
         try:
             link.put(packet)
@@ -108,7 +99,7 @@ class Wired(Transport):
         finally:
             self.moving -= 1
 
-    def _push(self, link: Link) -> None:
+    def _push(self, link: PeerLink) -> None:
         """Keep writing while the peer keeps reading, for the caller may compute for long after this."""
         left, since = len(link.unsent), time.monotonic()
         while link.unsent and self.links.get(link.peer) is link:
@@ -134,13 +125,13 @@ class Wired(Transport):
             elif not self._heed(link, packet):
                 self.orders.append((link, packet))
 
-    def join(self, link: Link) -> None:
+    def join(self, link: PeerLink) -> None:
         self.links[link.peer] = link
         self.creations[link.peer] = link.creation
         self.down.discard(link.peer)
         self.changes += 1
 
-    def lose(self, link: Link) -> None:
+    def lose(self, link: PeerLink) -> None:
         del self.links[link.peer]
         self.down.add(link.peer)
         self.changes += 1
@@ -164,7 +155,7 @@ class Wired(Transport):
 
     def wait(self, seconds: float, with_asyncio: bool = False) -> None:
         """Return when there may be news, or after `seconds`."""
-        with_asyncio = with_asyncio and self.outside is not None
+        with_asyncio = with_asyncio and self.asyncio_loop is not None
         if not with_asyncio:
             if self.move():
                 return
@@ -184,5 +175,5 @@ class Wired(Transport):
 
     def return_references(self, batch: int = _RELEASE_BATCH) -> None:
         node = self.nodes.get(self.index)
-        if node is not None and len(node.post.references.released) > batch:
-            node.post.references.flush()
+        if node is not None and len(references_of(node).released) > batch:
+            references_of(node).flush()

@@ -1,32 +1,30 @@
 """The life of a run whose nodes are OS processes: what a node does next, and how the run ends.
 
-Node 0 leads. It takes the census, calls `each` function on the others, and decides an abort.
+Node 0 leads. It polls for quiescence, calls `each` function on the others, and decides an abort.
 """
 
 from __future__ import annotations
 
-import io
-import sys
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from math import inf
 from typing import Any, NoReturn, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import hooks
+from ...kernel import tracepoints
+from ...kernel.current import entered
+from ...kernel.node import Node
+from ...kernel.thread import Thread
+from ...pid import Pid
+from ...remote import codec
+from ...remote.failures import portable
+from ...remote.message import Message
+from ...remote.refcounts import references_of
+from ..base import TURN
 from ..ending import dispose, kill_all
-from ..kernel.current import enter, here
-from ..kernel.node import Node
-from ..kernel.thread import Thread
-from ..pid import Pid
-from ..remote import codec
-from ..remote.message import Message
-from ..remote.messenger import portable
-from .base import TURN
-from .census import Census, Counts, count
-from .link import Link
-from .wired import Wired
+from .link import PeerLink
+from .packets import PacketTransport
+from .quiescence import Counts, QuiescenceDetector, count
 
 T = TypeVar("T")
 
@@ -37,38 +35,22 @@ _LOOK_EVERY = 0.002
 _SHORTEST_TURN = 8
 
 
-@contextmanager
-def whole_lines() -> Iterator[None]:
-    """Write output line by line, so that nodes do not tear each other's lines, nor a lost node keep any."""
-    stream = sys.stdout
-    if not isinstance(stream, io.TextIOWrapper) or stream.closed or stream.line_buffering:
-        yield
-        return
-    stream.reconfigure(line_buffering=True)
-    try:
-        yield
-    finally:
-        if not stream.closed:
-            stream.reconfigure(line_buffering=False)
-
-
-class Real(Wired):
+class RealTransport(PacketTransport):
     def __init__(self, count: int, hosts: list[str] | None = None) -> None:
         super().__init__(count, hosts)
         self.leaving = False  # the node is to run nothing more
         self.watched: set[int] = set()  # nodes that a debugger may be holding, so never given up
-        self._hub: Any = None
         self._turn = _SHORTEST_TURN
         self._looked_at = 0.0  # timers count as due by this time, so that they cannot starve a thread
         self._main_failed: bool | None = None  # None while main runs
         self._give_up_at = inf
         # On node 0
-        self._census = Census()
-        self._census_changes = 0
+        self._quiescence = QuiescenceDetector()
+        self._counted_changes = 0
         self._answers: dict[int, Any] = {}
         # On the others
-        self._asked: int | None = None  # the number of the census still to answer
-        self._still = False  # between a call of `each` and the next census, nothing runs
+        self._asked: int | None = None  # the number of the request for counts still to answer
+        self._still = False  # between a call of `each` and the next request for counts, nothing runs
 
     # What a node does next
 
@@ -103,8 +85,8 @@ class Real(Wired):
         self.return_references()
         if not self.arrivals:  # what is left unread holds a flooding sender back
             self.move()
-        if self.outside is not None:
-            self.outside.wait(0)
+        if self.asyncio_loop is not None:
+            self.asyncio_loop.wait(0)
         self._looked_at = self.now()
         if self._looked_at > self._give_up_at and self.index == 0 and 0 not in self.watched:
             self.leaving = True
@@ -117,41 +99,41 @@ class Real(Wired):
         patience = self.daemons_until if timers.live == timers.daemons else self.others_until
         if deadline < inf and deadline <= max(patience, now):
             return deadline
-        if self.outside is not None and self.outside.waiting:
-            patience = self.others_until if self.outside.pending(daemons=False) else self.daemons_until
+        if self.asyncio_loop is not None and self.asyncio_loop.waiting:
+            patience = self.others_until if self.asyncio_loop.pending(daemons=False) else self.daemons_until
             if now < patience:
                 return min(deadline, patience)
         if self.index == 0:
-            due = self._take_census(node, now)
+            due = self._poll_counts(node, now)
             return None if due is None else min(due, deadline)
         if self._asked is not None:
             self.order(0, "counts", self._asked, count(self.links))
             self._asked = None
         return deadline
 
-    def _take_census(self, node: Node, now: float) -> float | None:
-        census = self._census
+    def _poll_counts(self, node: Node, now: float) -> float | None:
+        quiescence = self._quiescence
         if not self.links:
             return None
-        if self._census_changes != self.changes:
-            self._census_changes = self.changes
-            census.reset()
-        if census.is_complete(self.links):
-            if self.failure is not None or census.balances(self.links, self.creations):
+        if self._counted_changes != self.changes:
+            self._counted_changes = self.changes
+            quiescence.reset()
+        if quiescence.is_complete(self.links):
+            if self.failure is not None or quiescence.balances(self.links, self.creations):
                 return None
-            census.postpone(now)
-        if now >= census.due:
-            census.begin()
-            self.order_all("census", census.number, None if self.ending else self._main_failed)
+            quiescence.postpone(now)
+        if now >= quiescence.due:
+            quiescence.begin()
+            self.order_all("count", quiescence.number, None if self.ending else self._main_failed)
         elif now >= self._give_up_at:
-            self._give_up_on(node, self.links.keys() - census.answers.keys())
+            self._give_up_on(node, self.links.keys() - quiescence.answers.keys())
             return now
-        return min(census.due, self._give_up_at)
+        return min(quiescence.due, self._give_up_at)
 
     def main_ended(self, node: Node, failed: bool) -> None:
         super().main_ended(node, failed)
         self._main_failed = failed
-        self._census.reset()
+        self._quiescence.reset()
 
     def inbox(self, node: Node) -> Collection[Message]:
         if self.index not in self.watched and not self.moving:
@@ -169,42 +151,42 @@ class Real(Wired):
         if self.interrupted:
             self.heed_interrupt(node)
 
-    def _on_release(self, node: Node, link: Link, addresses: list[Any]) -> None:
-        node.post.references.unpin(addresses)
+    def _on_release(self, node: Node, link: PeerLink, addresses: list[Any]) -> None:
+        references_of(node).unpin(addresses)
 
-    def _on_census(self, node: Node, link: Link, number: int, main_failed: bool | None) -> None:
+    def _on_count(self, node: Node, link: PeerLink, number: int, main_failed: bool | None) -> None:
         self._asked, self._still = number, False
         if main_failed is not None and not self.ending:
             self.main_ended(node, main_failed)
 
-    def _on_counts(self, node: Node, link: Link, number: int, counts: Counts) -> None:
-        self._census.note(link.peer, number, counts)
+    def _on_counts(self, node: Node, link: PeerLink, number: int, counts: Counts) -> None:
+        self._quiescence.note(link.peer, number, counts)
 
-    def _on_call(self, node: Node, link: Link, body: Any) -> None:
+    def _on_call(self, node: Node, link: PeerLink, body: Any) -> None:
         self._still = True
         function, args = self._unpack(node, link, body)
         self.order(0, "answer", self._pack(node, function(node, *args)))
 
-    def _on_answer(self, node: Node, link: Link, body: Any) -> None:
+    def _on_answer(self, node: Node, link: PeerLink, body: Any) -> None:
         self._answers[link.peer] = self._unpack(node, link, body)
 
-    def _on_failed(self, node: Node, link: Link, body: Any) -> None:
+    def _on_failed(self, node: Node, link: PeerLink, body: Any) -> None:
         self.abort(node, *self._unpack(node, link, body))
 
-    def _on_abort(self, node: Node, link: Link) -> None:
+    def _on_abort(self, node: Node, link: PeerLink) -> None:
         self._fail(node, RuntimeError("node 0 has the error"), None)
 
-    def _on_watched(self, node: Node, link: Link) -> None:
+    def _on_watched(self, node: Node, link: PeerLink) -> None:
         self.watched.add(link.peer)
 
     def _pack(self, node: Node, value: Any) -> Any:
         body, references = codec.encode(value)
         for reference in references:
-            node.post.references.pin(reference)
+            references_of(node).pin(reference)
         return body
 
-    def _unpack(self, node: Node, link: Link, body: Any) -> Any:
-        node.post.references.sender = link.peer, link.creation
+    def _unpack(self, node: Node, link: PeerLink, body: Any) -> Any:
+        references_of(node).sender = link.peer, link.creation
         return codec.decode(body)
 
     # Aborting
@@ -214,8 +196,8 @@ class Real(Wired):
             self.fail_again(node, error, pid)
         elif self.index == 0:
             self.failure = error, pid
-            if hooks.fatal is not None:
-                hooks.fatal(node, error, pid)
+            if tracepoints.fatal is not None:
+                tracepoints.fatal(node, error, pid)
             self.order_all("abort")
             self._fail(node, error, pid)
         else:
@@ -226,10 +208,15 @@ class Real(Wired):
                 self.wait(inf)
                 self._obey(node)
 
+    def crash(self, node: Node, error: BaseException) -> NoReturn:
+        if self.index != 0:
+            self.order(0, "failed", self._pack(node, (portable(error, None), None)))
+        super().crash(node, error)
+
     def _fail(self, node: Node, error: BaseException, pid: Pid | None) -> None:
         self.failure = error, pid
         self.arrivals.clear()
-        self._census.reset()
+        self._quiescence.reset()
         self._give_up_at = self.now() + GRACE
         kill_all(node, -inf, -inf)
 
@@ -241,25 +228,25 @@ class Real(Wired):
 
     # Running
 
-    def create_node(self, first_id: int | None = None) -> Node:
-        self.nodes[self.index] = node = Node(self, self.index, first_id)
-        if hooks.opened is not None:
-            hooks.opened(node)
+    def open_node(self, first_id: int | None = None) -> Node:
+        node = self.create_node(self.index, first_id)
+        if tracepoints.opened is not None:
+            tracepoints.opened(node)
         return node
 
     def settle(self) -> None:
         """On other nodes than 0, this returns only when the node is `leaving`."""
         if self.leaving:
             return
-        self._census.reset()
+        self._quiescence.reset()
         self._hub = getcurrent()
         # A greenlet of its own can be left for good, and hides any exception that the caller is handling.
-        with self._here() as node:
+        with entered(self.nodes[self.index]) as node:
             node.greenlet = greenlet(node.serve)
             node.greenlet.switch()
 
     def leave_if_lost(self) -> None:
-        if self.leaving and self._hub is not None and getcurrent() is not self._hub:
+        if self.leaving and getcurrent() is not self._hub:
             self._leave()
 
     def _leave(self) -> NoReturn:
@@ -269,7 +256,7 @@ class Real(Wired):
         raise AssertionError("a node that has left was resumed")
 
     def each(self, function: Callable[..., T], *args: Any) -> list[T]:
-        with self._here() as node:
+        with entered(self.nodes[self.index]) as node:
             self._answers = answers = {0: function(node, *args)}
             asked = list(self.links.values())
             for link in asked:
@@ -288,15 +275,6 @@ class Real(Wired):
                 else:
                     self.wait(self._give_up_at - self.now())
 
-    @contextmanager
-    def _here(self) -> Iterator[Node]:
-        before = here()
-        enter(self.nodes[self.index])
-        try:
-            yield here()
-        finally:
-            enter(before)
-
     def wait_for_others(self, remaining: Callable[[], Collection[int]]) -> None:
         """Wait until no node remains, or for `GRACE` if none of them may be held."""
         until = self.now() + GRACE
@@ -312,5 +290,5 @@ class Real(Wired):
         node = self.nodes.pop(self.index, None)
         if node is not None:
             dispose(node)
-        if self.outside is not None:
-            self.outside.close()
+        if self.asyncio_loop is not None:
+            self.asyncio_loop.close()

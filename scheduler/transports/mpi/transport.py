@@ -8,19 +8,19 @@ import traceback
 from contextlib import ExitStack
 from typing import NoReturn
 
+from ...kernel.node import Node
+from ...kernel.recursion import raised_recursion_limit
+from ...remote import codec
 from ..interrupts import catching_interrupts
-from ..kernel.node import Node
-from ..kernel.recursion import raised_recursion_limit
-from ..remote import codec
-from ..settings import Overrides
-from .link import Link, Packet
-from .real import Real, whole_lines
-from .world import World, nap, world
+from ..real.link import Packet, PeerLink
+from ..real.output import all_objects, flush_every_file, open_files, ordered_output
+from ..real.transport import RealTransport
+from .ranks import Ranks, abort_job, join_job, nap
 
 
-def create(count: int, options: Overrides) -> Mpi:
+def create_mpi(count: int) -> MpiTransport:
     """One node, which is `run`'s default, means a node for every rank. Only rank 0 returns."""
-    ranks = world()
+    ranks = join_job()
     if ranks.rank != 0:
         _serve(ranks)
     if count > ranks.size:
@@ -28,10 +28,10 @@ def create(count: int, options: Overrides) -> Mpi:
             f"{count} nodes need {count} MPI ranks, and this job has {ranks.size}: "
             f"start it with `mpiexec -n {count} python PROGRAM`"
         )
-    return Mpi(ranks, ranks.size if count == 1 else count)
+    return MpiTransport(ranks, ranks.size if count == 1 else count)
 
 
-def _serve(ranks: World) -> NoReturn:
+def _serve(ranks: Ranks) -> NoReturn:
     while True:
         try:
             ranks.wait_until(lambda: ranks.signals)
@@ -41,42 +41,43 @@ def _serve(ranks: World) -> NoReturn:
                 raise SystemExit(0)
             if name == "open":
                 ranks.tag, count = args
-                Mpi(ranks, count).serve()
+                MpiTransport(ranks, count).serve()
         except KeyboardInterrupt:
             pass  # rank 0 has it too, and says when to exit
         except Exception:
             traceback.print_exc()
-            ranks.abort()
+            abort_job(f"the runtime failed on rank {ranks.rank}")
 
 
-class Mpi(Real):
+class MpiTransport(RealTransport):
     name = "mpi"
     spin = 0.001
 
-    def __init__(self, ranks: World, count: int) -> None:
+    def __init__(self, ranks: Ranks, count: int) -> None:
         super().__init__(count, ranks.hosts[:count])
         self.index = ranks.rank
+        self.ctrl_c_is_sigterm = ranks.is_open_mpi
         if ranks.hosts.count(ranks.hosts[ranks.rank]) <= (os.cpu_count() or 1):
             self.looks = 64  # no rank waits for this core, and the system call slows a round trip by 4%
-        self._world = ranks
+        self._ranks = ranks
         self._cleanup = ExitStack()
-        self._backlog: set[Link] = set()
+        self._backlog: set[PeerLink] = set()
         self._stirred = False
         self._to_stop: list[int] = []
         for peer in range(count):
             if peer != self.index:
-                self.join(Link(peer, 1, ranks.writer(peer)))
+                self.join(PeerLink(peer, 1, ranks.writer(peer)))
 
     # Starting and closing
 
     def open(self) -> Node:
-        self._cleanup.enter_context(whole_lines())
-        self._world.begin_run(self.count)
-        self._world.receiver = self.receive
-        return self.create_node()
+        self._cleanup.enter_context(ordered_output(open_files(all_objects())))
+        self._ranks.begin_run(self.count)
+        self._ranks.receiver = self.receive
+        return self.open_node()
 
     def close(self) -> None:
-        ranks = self._world
+        ranks = self._ranks
         with self._cleanup:
             ranks.receiver = None
             self._backlog.clear()
@@ -86,12 +87,16 @@ class Mpi(Real):
             self.wait_for_others(lambda: ranks.serving - self.down)
 
     def serve(self) -> None:
-        ranks = self._world
+        ranks = self._ranks
         ranks.receiver = self.receive
         ranks.signal(0, "joined")
         try:
-            with whole_lines(), raised_recursion_limit(), catching_interrupts(self):
-                self.create_node()
+            with (
+                ordered_output(open_files(all_objects())),
+                raised_recursion_limit(),
+                catching_interrupts(self),
+            ):
+                self.open_node()
                 self.settle()
                 self.free_node()
                 while self._backlog and not ranks.signals:  # the others must hear that this node is lost
@@ -99,12 +104,13 @@ class Mpi(Real):
         finally:
             ranks.receiver = None
             codec.forget()
+            flush_every_file()  # the rank lives on, and rank 0 may now read what it wrote
             ranks.signal(0, "left")
 
     # Moving bytes
 
     def _move(self) -> bool:
-        news = self._world.move()
+        news = self._ranks.move()
         if self._backlog:
             for link in list(self._backlog):
                 link.push()
@@ -113,7 +119,7 @@ class Mpi(Real):
         while self._to_stop:
             self._stop(self._to_stop.pop())
             news = True
-        if self._world.signals:
+        if self._ranks.signals:
             self.leaving = True
         if self._stirred:
             self._stirred, news = False, True
@@ -123,15 +129,15 @@ class Mpi(Real):
         start, waited = time.monotonic(), 0.0
         while True:
             pause = min(nap(waited + self.spin), seconds - waited)
-            if with_asyncio and self.outside is not None:
-                self.outside.wait(pause)
+            if with_asyncio and self.asyncio_loop is not None:
+                self.asyncio_loop.wait(pause)
             else:
                 time.sleep(pause)
             waited = time.monotonic() - start
             if waited >= seconds or self.move():
                 return
 
-    def _backlogged(self, link: Link) -> None:
+    def _backlogged(self, link: PeerLink) -> None:
         self._backlog.add(link)
 
     def stir(self) -> None:
@@ -154,7 +160,7 @@ class Mpi(Real):
             'use transport="process" or "sim"'
         )
 
-    def _heed(self, link: Link, order: Packet) -> bool:
+    def _heed(self, link: PeerLink, order: Packet) -> bool:
         if order[0] == "stop":
             self._to_stop.append(order[1])
         return bool(order[0] == "stop")

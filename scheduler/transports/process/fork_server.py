@@ -1,4 +1,4 @@
-"""The keeper of the `process` transport: it forks the nodes, joins them with pipes, and kills them.
+"""The fork server of the `process` transport: it forks the nodes, joins them with pipes, and kills them.
 
 It is forked before any thread runs, so a restarted node starts as clean as the first. It runs no program
 code, so it is always free to kill the nodes when node 0 is gone.
@@ -10,25 +10,18 @@ import os
 import selectors
 import signal
 import socket
-import struct
 import sys
 import traceback
+import warnings
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
-_RECORD = struct.Struct("<ciid")
-STOP, RESTART = b"s", b"r"
-"""From a node: lose node `index`, or start it afresh."""
-JOINED, LOST, DONE = b"j", b"l", b"d"
-"""To a node: here are the pipes to a new node; a node is dead; change `number`, for `index`, is complete."""
+from .control_socket import DONE, JOINED, LOST, RECEIVED, RESTART, ControlRecord, hear, tell
+
 _PR_SET_PDEATHSIG = 1
-
-
-class Record(NamedTuple):
-    kind: bytes
-    node: int
-    number: int = 0
-    stood_still: float = 0.0
+IN_FLIGHT = 8
+"""The most pairs of descriptors that are on their way to nodes while the cluster starts."""
 
 
 class Pipes(NamedTuple):
@@ -40,7 +33,7 @@ class Pipes(NamedTuple):
     writer: int
 
 
-class Birth(NamedTuple):
+class NodeSetup(NamedTuple):
     """What a node inherits."""
 
     node: int
@@ -50,30 +43,12 @@ class Birth(NamedTuple):
     stood_still: float
 
 
-def tell(control: socket.socket, record: Record, descriptors: tuple[int, ...] = ()) -> None:
-    try:
-        if descriptors:
-            socket.send_fds(control, [_RECORD.pack(*record)], descriptors)
-        else:
-            control.sendall(_RECORD.pack(*record))
-    except ConnectionError:
-        pass  # the next read reports the other end's death
-
-
-def hear(control: socket.socket) -> tuple[Record | None, list[int]]:
-    """The next record, or None if the other end is gone, and the descriptors that came with it."""
-    try:
-        data, descriptors, _, _ = socket.recv_fds(control, _RECORD.size, 2)
-    except ConnectionError:
-        return None, []
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)
-    return (Record(*_RECORD.unpack(data)) if data else None), descriptors
-
-
 def fork(life: Callable[[], object]) -> int:
     """Run `life` in a child that never returns to the caller's code, and that Linux kills with its parent."""
-    pid = os.fork()
+    with warnings.catch_warnings():
+        # Python warns of other OS threads once the child exists. As an error, that would lose the child.
+        warnings.filterwarnings("ignore", r".*use of fork\(\)", DeprecationWarning)
+        pid = os.fork()
     if pid == 0:
         _live(life)
     return pid
@@ -102,18 +77,21 @@ def reap(pid: int) -> int:
         return 0  # the program ignores SIGCHLD, or has reaped the process itself
 
 
-class Keeper:
-    def __init__(self, control: socket.socket, count: int, live: Callable[[Birth], None]) -> None:
+class ForkServer:
+    def __init__(self, control: socket.socket, count: int, live: Callable[[NodeSetup], None]) -> None:
         self._live = live
         self._controls = {0: control}
         self._pids: dict[int, int] = {}
         self._creations = [1] * count
         self._changes = 0
+        # On macOS a descriptor that is closed before its receiver has it can arrive closed.
+        self._in_flight: defaultdict[int, deque[tuple[int, int]]] = defaultdict(deque)
 
     def serve(self) -> None:
         try:
             for index in range(1, len(self._creations)):
                 self._start(index, 0.0)
+            self._await_receipts()
             self._finish(0)
             while self._serve_one():
                 pass
@@ -133,6 +111,9 @@ class Keeper:
         record, _ = hear(self._controls[asker])
         if record is None and asker == 0:
             return False
+        if record is not None and record.kind == RECEIVED:
+            _close(self._in_flight[asker].popleft())
+            return True
         code = self._stop(asker if record is None else record.node)
         if record is None and code:
             how = f"exited with code {code}" if code > 0 else f"was killed ({signal.strsignal(-code)})"
@@ -146,7 +127,7 @@ class Keeper:
     def _finish(self, asker: int) -> None:
         self._changes += 1
         for control in self._controls.values():
-            tell(control, Record(DONE, asker, self._changes))
+            tell(control, ControlRecord(DONE, asker, self._changes))
 
     def _stop(self, index: int) -> int:
         if index not in self._pids:
@@ -154,30 +135,48 @@ class Keeper:
         _kill(self._pids[index])
         code = reap(self._pids.pop(index))
         self._controls.pop(index).close()
+        for ends in self._in_flight.pop(index, ()):
+            _close(ends)
         for control in self._controls.values():
-            tell(control, Record(LOST, index))
+            tell(control, ControlRecord(LOST, index))
         return code
 
     def _start(self, index: int, stood_still: float) -> None:
         pipes = []
         for peer, control in self._controls.items():
             (reader, peer_writer), (peer_reader, writer) = os.pipe(), os.pipe()
-            tell(control, Record(JOINED, index, self._creations[index]), (peer_reader, peer_writer))
-            os.close(peer_reader)
-            os.close(peer_writer)
+            tell(control, ControlRecord(JOINED, index, self._creations[index]), (peer_reader, peer_writer))
+            self._in_flight[peer].append((peer_reader, peer_writer))
+            if not self._changes and sum(map(len, self._in_flight.values())) >= IN_FLIGHT:
+                self._await_receipts()
             pipes.append(Pipes(peer, self._creations[peer], reader, writer))
         self._controls[index], theirs = socket.socketpair()
 
         def life() -> None:
             for control in self._controls.values():
                 control.close()
-            self._live(Birth(index, self._creations, theirs, pipes, stood_still))
+            for sent in self._in_flight.values():
+                for ends in sent:
+                    _close(ends)
+            self._live(NodeSetup(index, self._creations, theirs, pipes, stood_still))
 
         self._pids[index] = fork(life)
         theirs.close()
         for ends in pipes:
-            os.close(ends.reader)
-            os.close(ends.writer)
+            _close((ends.reader, ends.writer))
+
+    def _await_receipts(self) -> None:
+        """Only while the cluster starts: later a node may be busy, or ask for something else."""
+        while self._in_flight:
+            peer, sent = self._in_flight.popitem()
+            for ends in sent:
+                hear(self._controls[peer])
+                _close(ends)
+
+
+def _close(descriptors: tuple[int, int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _kill(pid: int) -> None:

@@ -15,7 +15,7 @@ _HEADER = struct.Struct("<Q")
 _HEADER_SIZE = _HEADER.size
 
 
-class Link:
+class PeerLink:
     """`write` takes what it can of at most CHUNK bytes, without waiting, and returns how many that was."""
 
     __slots__ = ("_needed", "_partial", "_write", "creation", "peer", "received", "sent", "stalled", "unsent")

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from math import inf
 
-from .link import Link
+from .link import PeerLink
 
 Counts = dict[int, tuple[int, int, int]]
 """For each peer: its creation, and the messages sent to it and received from it."""
@@ -18,11 +18,11 @@ Counts = dict[int, tuple[int, int, int]]
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.05
 
 
-def count(links: Mapping[int, Link]) -> Counts:
+def count(links: Mapping[int, PeerLink]) -> Counts:
     return {peer: (link.creation, link.sent, link.received) for peer, link in links.items()}
 
 
-class Census:
+class QuiescenceDetector:
     def __init__(self) -> None:
         self.number = 0
         self.answers: dict[int, Counts] = {}
@@ -42,10 +42,10 @@ class Census:
         if number == self.number:
             self.answers[peer] = counts
 
-    def is_complete(self, links: Mapping[int, Link]) -> bool:
+    def is_complete(self, links: Mapping[int, PeerLink]) -> bool:
         return self.due == inf and self.answers.keys() >= links.keys()
 
-    def balances(self, links: Mapping[int, Link], creations: list[int]) -> bool:
+    def balances(self, links: Mapping[int, PeerLink], creations: list[int]) -> bool:
         counts = {peer: self.answers[peer] for peer in links} | {0: count(links)}
         return all(
             len(own) == len(links)

@@ -9,16 +9,17 @@ from __future__ import annotations
 import atexit
 import functools
 import marshal
-import os
 import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from .link import CHUNK
-from .real import GRACE
-from .wired import flush_output
+from ..base import host_name
+from ..real.link import CHUNK
+from ..real.output import flush_every_file
+from ..real.transport import GRACE
+from . import departure
 
 try:
     from mpi4py import MPI
@@ -32,13 +33,18 @@ _SIGNAL = 0
 _TAGS = 32767
 _BATCH = 256
 _LONGEST_NAP = 0.01
+_ASK_EVERY = 0.25
+"""Seconds between two questions to the launcher, while a rank waits for the others to call `run`."""
+_LAST_WORDS = 0.1
+"""Seconds for the launcher to pass on what a rank has printed, which MPICH's drops once it aborts."""
 
 
-class World:
+class Ranks:
     def __init__(self) -> None:
-        self._comm = MPI.COMM_WORLD.Dup()
+        self._comm = _meet()
         self.rank, self.size = self._comm.Get_rank(), self._comm.Get_size()
-        self.hosts: list[str] = self._comm.allgather(os.uname().nodename.partition(".")[0])
+        self.hosts: list[str] = self._comm.allgather(host_name())
+        self.is_open_mpi = MPI.get_vendor()[0] == "Open MPI"
         self.tag = 0  # of the present run
         self.receiver: Callable[[int, bytearray], None] | None = None
         self.signals: deque[tuple[Any, ...]] = deque()  # from rank 0
@@ -48,8 +54,8 @@ class World:
         self._status = MPI.Status()
         self._receiving = self._comm.Recv_init(self._buffer, MPI.ANY_SOURCE, MPI.ANY_TAG)
         self._listening = self._lull = False
-        if self.rank == 0:
-            atexit.register(self._dismiss)
+        self._finished = False
+        atexit.register(departure.before_finalize(self._leave))
 
     def writer(self, rank: int) -> Callable[[bytes], int]:
         """A link's `write`. Bytes count as written only once MPI needs no more calls to deliver them."""
@@ -122,13 +128,15 @@ class World:
             self.signal(rank, "open", self.tag, count)
         self.wait_until(lambda: len(self.serving) == count - 1)
 
-    def _dismiss(self) -> None:
+    def _leave(self) -> None:
+        """This process exits, or the program finalises MPI."""
+        if self._finished:
+            return
+        if self.rank != 0 or self.receiver is not None:
+            abort_job(f"rank {self.rank} left MPI during a run")
         self.wait_until(lambda: not self.serving, GRACE)
         if self.serving:
-            print(
-                f"stackthreads: ranks {sorted(self.serving)} do not stop; aborting the job", file=sys.stderr
-            )
-            self.abort()
+            abort_job(f"ranks {sorted(self.serving)} do not stop")
         for rank in range(1, self.size):
             self.signal(rank, "exit")
         self.finish()
@@ -142,10 +150,28 @@ class World:
         self._receiving.Cancel()
         self._receiving.Wait()
         self._receiving.Free()
+        self._finished = True
 
-    def abort(self) -> None:
-        flush_output()
-        MPI.COMM_WORLD.Abort(1)
+
+def _meet() -> MPI.Intracomm:
+    """A communicator of our own, once every rank has called `run`."""
+    departure.has_joined = True
+    communicator, request = MPI.COMM_WORLD.Idup()
+    start = asked = time.monotonic()
+    while not request.Test():
+        time.sleep(nap((now := time.monotonic()) - start))
+        if now - asked > _ASK_EVERY:
+            asked = now
+            if (rank := departure.departed_rank()) is not None:
+                abort_job(f"rank {rank} ended before it called run()")
+    return communicator
+
+
+def abort_job(reason: str) -> NoReturn:
+    print(f"stackthreads: {reason}; aborting the job", file=sys.stderr)
+    flush_every_file()
+    time.sleep(_LAST_WORDS)
+    MPI.COMM_WORLD.Abort(1)
 
 
 def nap(waited: float) -> float:
@@ -153,6 +179,10 @@ def nap(waited: float) -> float:
     return min(waited / 8, _LONGEST_NAP)
 
 
-@functools.cache
-def world() -> World:
-    return World()
+def join_job() -> Ranks:
+    if MPI.Is_finalized():
+        raise RuntimeError("the mpi transport cannot run after MPI.Finalize()")
+    return _ranks()
+
+
+_ranks = functools.cache(Ranks)

@@ -1,4 +1,4 @@
-"""The `sim` transport: every node is a greenlet of one process, and only one runs at a time."""
+"""Every node is a greenlet of one process, and only one runs at a time."""
 
 from __future__ import annotations
 
@@ -11,17 +11,18 @@ from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from .. import hooks
-from ..choices import MAX_OPTIONS, Chooser, Option, Uniform
+from ...choices import MAX_OPTIONS, Chooser, Option, Uniform
+from ...errors import StepLimit
+from ...kernel import tracepoints
+from ...kernel.current import current, entered, running_node
+from ...kernel.node import Node
+from ...kernel.thread import Thread
+from ...pid import Pid
+from ...remote.message import Message
+from ...remote.refcounts import references_of
+from ...settings import Overrides
+from ..base import TURN, BaseTransport
 from ..ending import abandon, dispose, kill_all
-from ..errors import StepLimit
-from ..kernel.current import enter, here, running_node
-from ..kernel.node import Node
-from ..kernel.thread import Thread
-from ..pid import Pid
-from ..remote.message import Message
-from ..settings import Overrides
-from .base import TURN, Transport
 from .spares import Dismissed, Spare
 from .turns import TICK, Turns
 
@@ -33,11 +34,11 @@ _NAP = 0.05
 """Real seconds that a wait sleeps at a time, since no signal handler can cut a sleep short."""
 
 
-def create(count: int, options: Overrides) -> Sim:
+def create_sim(count: int, options: Overrides) -> SimTransport:
     chooser = options.chooser
     if chooser is None and options.seed is not None:
         chooser = Chooser(Uniform(options.seed), record=False)
-    return Sim(count, chooser, options)
+    return SimTransport(count, chooser, options)
 
 
 def _is_free(node: Node) -> bool:
@@ -45,7 +46,7 @@ def _is_free(node: Node) -> bool:
     return bool(node.greenlet) and not node.has_threads()
 
 
-class Sim(Transport):
+class SimTransport(BaseTransport):
     name = "sim"
 
     def __init__(self, count: int, chooser: Chooser | None, options: Overrides) -> None:
@@ -53,13 +54,12 @@ class Sim(Transport):
         self.turns = Turns(self.nodes, count)
         self._chooser = chooser
         self._real_waits = options.real_waits
-        self._spares: list[Spare] | None = options.spares
+        self._reuses_greenlets = options.chooser is not None  # a search, which makes many short runs
         self._owed = 0.0  # real seconds still to wait; negative after oversleeping
         self._real_time = 0.0  # when the clock last followed it
         self._operations = 0  # left in this turn, under a chooser, which is asked at each one
         self._fuel = TURN if chooser is None else 0  # of a node whose turn begins
         self._turns_left = inf
-        self._hub: Any = getcurrent()
         self._lost: dict[int, Node] = {}
         self._leaving: Node | None = None  # lost, but still the one whose code runs
         self._stirred = False
@@ -72,7 +72,7 @@ class Sim(Transport):
             self.turns.post(message)
 
     def release(self, node: Node, dest: int, addresses: list[Any]) -> None:
-        self.nodes[dest].post.references.unpin(addresses)
+        references_of(self.nodes[dest]).unpin(addresses)
 
     def inbox(self, node: Node) -> Collection[Message]:
         return self.turns.inboxes[node.index]
@@ -82,8 +82,8 @@ class Sim(Transport):
 
     def stir(self) -> None:
         self._stirred = True
-        if self.outside is not None:
-            self.outside.stir()
+        if self.asyncio_loop is not None:
+            self.asyncio_loop.stir()
 
     # Turns
 
@@ -113,7 +113,7 @@ class Sim(Transport):
         if (
             self.turns.is_alone(node)
             and (chooser.step_limit is None or chooser.steps < chooser.step_limit)
-            and not (self.ending or self.interrupted or self._leaving or node.post.references.released)
+            and not (self.ending or self.interrupted or self._leaving or references_of(node).released)
         ):
             # Where operations have no rival, listing that again for each takes a quarter of a run.
             chooser.steps += 1
@@ -134,15 +134,15 @@ class Sim(Transport):
         if self._turns_left:
             self._turns_left -= 1
         self._operations, node.fuel = TURN, self._fuel
-        if self.outside is not None:
+        if self.asyncio_loop is not None:
             self._follow_real_time(0)
 
     def _hand_over(self, node: Node, first: int, default: Option | None = None) -> Message | Thread | None:
         """Decide what happens next, and return when that is something for `node`."""
         if self._leaving is not None:
             self.leave_if_lost()
-        if node.post.references.released:
-            node.post.references.flush()
+        if references_of(node).released:
+            references_of(node).flush()
         self.turns.review(node)
         option = self._decide(node, first, default)
         if self._leaving is not None:
@@ -153,7 +153,7 @@ class Sim(Transport):
         ours = self._hub.switch() if option is None else self._switch(option, first == node.index)
         if ours is None:
             raise Dismissed
-        enter(node)
+        current.node = node
         return self._take(ours)
 
     def _switch(self, option: Option, new_turn: bool) -> Any:
@@ -203,8 +203,8 @@ class Sim(Transport):
     def _wait(self, forced: bool) -> bool:
         """Every node is idle: pass the time until the next timer or asyncio result, if one is worth it."""
         now, deadline = self.turns.now, self.turns.next_deadline()
-        if not forced and self.outside is not None and self.outside.waiting:
-            until = self.others_until if self.outside.pending(daemons=False) else self.daemons_until
+        if not forced and self.asyncio_loop is not None and self.asyncio_loop.waiting:
+            until = self.others_until if self.asyncio_loop.pending(daemons=False) else self.daemons_until
             if now < until:
                 self._follow_real_time(min(deadline, until) - now)
                 return True
@@ -214,7 +214,7 @@ class Sim(Transport):
             until = self.daemons_until if self.turns.only_daemon_timers() else self.others_until
             if deadline > until:
                 return False
-        if self.outside is not None and (self.outside.waiting or self._real_waits) and not forced:
+        if self.asyncio_loop is not None and (self.asyncio_loop.waiting or self._real_waits) and not forced:
             self._follow_real_time(deadline - now)
             return True
         if self._real_waits and not self.skips_waits:
@@ -231,13 +231,13 @@ class Sim(Transport):
         return True
 
     def _follow_real_time(self, seconds: float) -> None:
-        assert self.outside is not None
+        assert self.asyncio_loop is not None
         before = self.real_clock()
-        self.outside.wait(None if seconds == inf else seconds)
+        self.asyncio_loop.wait(None if seconds == inf else seconds)
         after = self.real_clock()
-        if seconds or self.outside.waiting:
+        if seconds or self.asyncio_loop.waiting:
             self.turns.now += after - (self._real_time or before)
-        self._real_time = after if self.outside.waiting else 0.0
+        self._real_time = after if self.asyncio_loop.waiting else 0.0
 
     # Nodes
 
@@ -247,17 +247,17 @@ class Sim(Transport):
         return self.nodes[0]
 
     def _create(self, index: int, first_id: int | None) -> None:
-        self.nodes[index] = node = Node(self, index, first_id)
+        node = self.create_node(index, first_id)
         live = partial(self._live, node)
-        if self._spares is not None and first_id is None:
-            node.greenlet = Spare.hire(self._spares, live)
+        if self._reuses_greenlets and first_id is None:
+            node.greenlet = Spare.hire(live)
         else:
             node.greenlet = greenlet(live, parent=self._hub)
-        if hooks.opened is not None:
-            hooks.opened(node)
+        if tracepoints.opened is not None:
+            tracepoints.opened(node)
 
     def _live(self, node: Node, option: Option) -> None:
-        enter(node)
+        current.node = node
         while True:
             try:
                 node.take_incoming(self._take(option))
@@ -269,8 +269,7 @@ class Sim(Transport):
             option = Option("run", node.index)
 
     def settle(self) -> None:
-        before = here()
-        try:
+        with entered(before := current.node):
             while True:
                 for node in self.nodes.values():
                     self.turns.review(node)
@@ -282,9 +281,7 @@ class Sim(Transport):
                     option = self.nodes[option.node].greenlet.switch(option)
                 if option != "lost":
                     return
-                enter(before)
-        finally:
-            enter(before)
+                current.node = before
 
     def each(self, function: Callable[..., T], *args: Any) -> list[T]:
         return [function(node, *args) for node in list(self.nodes.values())]
@@ -296,8 +293,8 @@ class Sim(Transport):
         if node is self._leaving and pid is not None:
             return
         self.failure = error, pid
-        if hooks.fatal is not None:
-            hooks.fatal(node, error, pid)
+        if tracepoints.fatal is not None:
+            tracepoints.fatal(node, error, pid)
         self._turns_left = _SPARE_TURNS + sum(len(other.spilled) for other in self.nodes.values())
         for index, other in self.nodes.items():
             self.turns.forget(index)
@@ -319,8 +316,8 @@ class Sim(Transport):
         self._lost[index] = lost = self.nodes.pop(index)
         self.down.add(index)
         self.turns.forget(index)
-        if self.outside is not None:
-            self.outside.abandon(lost)
+        if self.asyncio_loop is not None:
+            self.asyncio_loop.abandon(lost)
         if running_node() is lost:
             self._leaving, lost.fuel = lost, 0
         else:
@@ -331,7 +328,7 @@ class Sim(Transport):
         self.stir()
 
     def leave_if_lost(self) -> None:
-        if self.outside is not None and self.outside.loop.is_running():
+        if self.asyncio_loop is not None and self.asyncio_loop.loop.is_running():
             return  # the loop, which all nodes share, is on this stack; the node leaves when it is off
         lost, self._leaving = self._leaving, None
         if lost is not None:
@@ -341,9 +338,9 @@ class Sim(Transport):
 
     def close(self) -> None:
         for node in self.nodes.values():
-            if self._spares is not None and type(node.greenlet) is Spare and _is_free(node):
-                node.greenlet.dismiss(self._spares)
+            if type(node.greenlet) is Spare and _is_free(node):
+                node.greenlet.dismiss()
                 node.greenlet = None
             dispose(node)
-        if self.outside is not None:
-            self.outside.close()
+        if self.asyncio_loop is not None:
+            self.asyncio_loop.close()

@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import ctypes
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .errors import Killed
-from .remote.messenger import portable
-
-if TYPE_CHECKING:
-    from .kernel.node import Node
-    from .pid import Pid
-
-RUN_ENDED = "the run has ended"
-
-
-def set_patience(node: Node, daemons: float, others: float) -> None:
-    """Wait this many more seconds for the timers and asyncio calls of daemons, and of other threads."""
-    transport = node.transport
-    now = transport.now()
-    transport.daemons_until, transport.others_until = now + daemons, now + others
+from ..errors import RUN_ENDED, Killed
+from ..kernel.node import Node
+from ..kernel.stack import keep_for_ever
+from ..pid import Pid
+from ..remote.failures import portable
+from ..remote.messenger import messenger_of
+from ..tracebacks import report_unheard
+from .base import transport_of
 
 
 def kill_all(node: Node, daemons: float, others: float) -> int:
     """Mark every thread as killed, without running any, and return how many there are."""
     node.transport.ending = True
-    set_patience(node, daemons, others)
+    transport_of(node).set_patience(daemons, others)
     if not node.has_threads():
         return 0
     known = node.spilled | {thread._id: thread for thread in node.stack()}
@@ -41,18 +32,10 @@ def kill_all(node: Node, daemons: float, others: float) -> int:
 def failures(node: Node) -> tuple[list[tuple[Pid, Any]], set[int]]:
     """The failures that nobody touched here, and the ids of other nodes' failures that somebody did."""
     if not node.untouched:
-        return [], node.post.seen
+        return [], messenger_of(node).seen
     local = 0 in node.transport.nodes
     untouched = [(pid, error if local else portable(error, pid)) for pid, error in node.untouched.values()]
-    return untouched, node.post.seen
-
-
-def report_unheard(pid: Pid, failure: BaseException) -> None:
-    """A failure has killed the last of a group of linked threads, and nobody was watching."""
-    from .tracebacks import summarise
-
-    print(f"{pid} was killed by the failure of a linked thread:", file=sys.stderr)
-    sys.stderr.writelines(summarise(failure).format())
+    return untouched, messenger_of(node).seen
 
 
 def report_unheard_futures(node: Node, seen: set[int]) -> None:
@@ -69,9 +52,10 @@ def dispose(node: Node) -> None:
     elif node.greenlet:
         node.greenlet.throw()
     node.greenlet = None
+    messenger_of(node).references.unpin_all()
 
 
 def abandon(node: Node, stack: object) -> None:
-    """Keep a node's threads for ever: Python would run their `finally` blocks if it freed them."""
+    """Leave a node's threads as they are, with no cleanup."""
     if node.has_threads():
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object((stack, node.stack(), list(node.spilled.values()))))
+        keep_for_ever((stack, node.stack(), list(node.spilled.values())))

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from heapq import merge
 
-from ..choices import Option
-from ..remote.message import Message
+from ...choices import Option
+from ...remote.message import Message
 
 Entry = tuple[int, float, Message, Option]
 """A message's place in the order of sending, the time of sending, the message, and the option to take it."""

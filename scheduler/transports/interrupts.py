@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import threading
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .kernel.current import running_node
-from .primitives import asyncio_bridge
-from .tracebacks import in_runtime
+from ..kernel.current import running_node
+from ..tracebacks import in_runtime
+from . import asyncio_loop
+from .base import BaseTransport
 
 if TYPE_CHECKING:
-    import signal as signal
-
-    from .transports.base import Transport
+    import signal
 else:
     # `signal` tries to turn every handler into an enum member, which took a fifth of an empty run.
     import _signal as signal
@@ -23,26 +22,28 @@ _READERS = frozenset({"now", "this_node", "node_count", "self_pid"})
 
 
 class catching_interrupts:
-    """Handle SIGINT for the length of a run, unless the program or a debugger has a handler of its own."""
+    """Handle Ctrl-C for the length of a run, unless the program or a debugger has a handler of its own."""
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: BaseTransport) -> None:
         self._transport = transport
-        self._pressed = self._catching = False
+        self._pressed = False
+        self._defaults: dict[int, Any] = {signal.SIGINT: signal.default_int_handler}
+        if transport.ctrl_c_is_sigterm:
+            self._defaults[signal.SIGTERM] = signal.SIG_DFL
 
     def __enter__(self) -> None:
-        if (
-            signal.getsignal(signal.SIGINT) is signal.default_int_handler
-            and threading.current_thread() is threading.main_thread()
-        ):
-            self._catching = True
-            signal.signal(signal.SIGINT, self)
+        if threading.current_thread() is threading.main_thread():
+            for number, default in self._defaults.items():
+                if signal.getsignal(number) == default:
+                    signal.signal(number, self)
 
     def __exit__(self, *details: object) -> None:
-        if self._catching:
-            if signal.getsignal(signal.SIGINT) is self:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
-            if self._transport.interrupted:
-                raise KeyboardInterrupt
+        if threading.current_thread() is threading.main_thread():
+            for number, default in self._defaults.items():
+                if signal.getsignal(number) is self:
+                    signal.signal(number, default)
+        if self._transport.interrupted:
+            raise KeyboardInterrupt
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         again, self._pressed = self._pressed, True
@@ -64,4 +65,4 @@ def _in_program(frame: FrameType | None) -> bool:
     while frame is not None and not in_runtime(frame.f_code.co_filename):
         frame = frame.f_back
     # What `from_asyncio` has asyncio do for it is bookkeeping too.
-    return frame is None or frame.f_code.co_filename != asyncio_bridge.__file__
+    return frame is None or frame.f_code.co_filename != asyncio_loop.__file__

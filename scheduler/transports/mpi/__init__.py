@@ -1,0 +1,1 @@
+"""The `mpi` transport: an MPI rank for each node."""

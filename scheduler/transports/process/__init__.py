@@ -1,0 +1,1 @@
+"""The `process` transport: a forked OS process for each node."""

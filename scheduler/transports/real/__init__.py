@@ -1,0 +1,1 @@
+"""What `process` and `mpi` share: nodes that are OS processes, joined by streams of packets."""

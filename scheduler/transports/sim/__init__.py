@@ -1,0 +1,1 @@
+"""The `sim` transport: all nodes in one process, taking turns by a virtual clock."""
