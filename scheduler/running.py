@@ -15,7 +15,7 @@ from .kernel.current import running_node
 from .kernel.node import Node
 from .kernel.recursion import raised_recursion_limit
 from .kernel.thread import Future
-from .kernel.wait import Cause, Source
+from .kernel.wait import Cause, ValueSource
 from .pid import Pid
 from .primitives.future import check_callable
 from .remote import codec
@@ -104,7 +104,7 @@ class _Run:
             if tracepoints.closed is not None:
                 tracepoints.closed(node)
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         """`main` has ended. Once it has failed, waiting for timers would only hide the failure."""
         node = self._node
         self._main._seen()

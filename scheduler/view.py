@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from types import FrameType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
-
-from greenlet import getcurrent
 
 from .errors import RUN_ENDED as RUN_ENDED
 from .exception_state import attributes_of
@@ -18,7 +14,7 @@ from .kernel.node import Node as Node
 from .kernel.reference import Address, Reference
 from .kernel.thread import Future as Future
 from .kernel.thread import Thread as Thread
-from .kernel.wait import NOTHING, Ready, Source
+from .kernel.wait import NOTHING, Ready, ValueSource
 from .kernel.wait import Wait as Wait
 from .kernel.wait import WaitKind as WaitKind
 from .pid import Pid as Pid
@@ -268,7 +264,7 @@ def depends_on(wait: Wait) -> tuple[Pid, ...]:
     return wait._depends_on()
 
 
-def sources(wait: Wait) -> Sequence[Source]:
+def sources(wait: Wait) -> Sequence[ValueSource]:
     """The futures and channels that a wait is for."""
     return wait.sources if isinstance(wait, AnyOf) else [wait] if isinstance(wait, (Future, Channel)) else []
 
@@ -292,5 +288,3 @@ def unstarted(thread: Thread) -> Any:
     """The function of a thread that found the stack full, and has not started."""
     wait = thread._wait
     return wait.value[0] if isinstance(wait, Ready) and wait.wait is None else None
-
-

@@ -75,7 +75,7 @@ class _AskedCounter:
         return getrecursionlimit() - int(depth) if depth.isdigit() else 0
 
 
-class _Budget(threading.local):
+class _FrameCounters(threading.local):
     def __init__(self) -> None:
         counter = _find_counter()
         self.frames_left: memoryview | _AskedCounter = _AskedCounter() if counter is None else counter
@@ -84,7 +84,7 @@ class _Budget(threading.local):
             weakref.finalize(self._mortal, counter.release).atexit = False
 
 
-budget = _Budget()
+budget = _FrameCounters()
 
 
 def is_shallow() -> bool:

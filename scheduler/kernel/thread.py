@@ -14,7 +14,7 @@ from ..exception_state import traceback_of, with_traceback
 from ..pid import Pid
 from .mailbox import Mailbox
 from .reference import Address
-from .wait import NOTHING, Cause, Source, Wait
+from .wait import NOTHING, Cause, ValueSource, Wait
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -63,7 +63,7 @@ class Extras:
     """The node and creation of a remote future's creator."""
 
 
-class Thread(Source):
+class Thread(ValueSource):
     """A thread. Hooks and views hand these out; programs hold its `Pid` or its `Future`."""
 
     __slots__ = ("_context", "_root", "_extras", "_timer", "_value", "_wait", "note")
@@ -74,7 +74,7 @@ class Thread(Source):
     _timer: float | None
     _value: Any
     _wait: Wait | None
-    id: int = vars(Source)["_id"]
+    id: int = vars(ValueSource)["_id"]
     """The number and serial of its pid in one integer. This names the slot again, so it reads as quickly."""
     note: Any
     """Free for a hook listener's use. The runtime never sets or reads it."""
@@ -125,7 +125,7 @@ class Thread(Source):
     def _has_value(self) -> bool:
         return self._value is not NOTHING or (self._extras is not None and self._extras.error is not None)
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         self._node.wake(self, value, cause)
         return True
 

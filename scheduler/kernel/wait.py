@@ -105,7 +105,7 @@ class Ready(Wait):
 class Waiter(Protocol):
     """A thread, or something that waits in a thread's name."""
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         """Be handed a value. Return False to pass it on to the next waiter."""
 
 
@@ -119,7 +119,7 @@ class ExtraWaiters:
         self.watchers: OrderedDict[int, Waiter] = OrderedDict()
 
 
-class Source(Wait, Reference):
+class ValueSource(Wait, Reference):
     """A future or channel: takers get its values oldest first, and watchers hear that one is there."""
 
     __slots__ = ("__weakref__", "_others", "_first", "_id", "_node")

@@ -11,14 +11,14 @@ from ..kernel.node import Node
 from ..kernel.recursion import AMPLE, has_room
 from ..kernel.reference import Address
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Source, Waiter
+from ..kernel.wait import NOTHING, ValueSource, Waiter
 from ..remote.message import Message
 from ..remote.messenger import messenger_of
 
 T = TypeVar("T")
 
 
-class Channel(Source, Generic[T]):
+class Channel(ValueSource, Generic[T]):
     """A queue that lives on the node that made it. Each reply is taken by one touch, oldest first."""
 
     __slots__ = ("_values", "note")

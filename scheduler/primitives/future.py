@@ -16,7 +16,7 @@ from ..kernel.recursion import RESERVE, has_room
 from ..kernel.reference import Reference
 from ..kernel.stack import NOBODY, Call, new_root, send_into
 from ..kernel.thread import ENDED, Extras, Future, Thread
-from ..kernel.wait import NOTHING, Ready, Source
+from ..kernel.wait import NOTHING, Ready, ValueSource
 from ..pid import Pid
 from ..remote import codec, context_vars
 from ..remote.message import Message
@@ -140,7 +140,7 @@ def destination(node: Node, function: Callable[..., Any], on: int | None, operat
         check_node(node, on)
     if type(function) is MethodType:
         owner = function.__self__
-        if isinstance(owner, Reference) and not isinstance(owner, Source):
+        if isinstance(owner, Reference) and not isinstance(owner, ValueSource):
             return owner.__reference__()[1][1:3]
     elif type(function) is not FunctionType:
         check_callable(function, operation)

@@ -35,7 +35,7 @@ from typing import Any
 from ..kernel.node import Node
 from ..kernel.reference import Address
 from ..kernel.thread import Future
-from ..kernel.wait import NOTHING, Source, Waiter
+from ..kernel.wait import NOTHING, ValueSource, Waiter
 from ..pid import Pid
 from ..remote.message import Message
 from ..remote.messenger import messenger_of, node_down
@@ -107,26 +107,26 @@ def _ask(proxy: Proxy, question: str, waiters: list[Waiter]) -> None:
         _tell_home(proxy, "hurry", question)
 
 
-def _is_waiting(source: Source, waiter: Waiter) -> bool:
+def _is_waiting(source: ValueSource, waiter: Waiter) -> bool:
     others = source._own_others()
     return source._first is waiter or id(waiter) in others.takers or id(waiter) in others.watchers
 
 
-def _dismiss(source: Source, waiter: Waiter) -> bool:
+def _dismiss(source: ValueSource, waiter: Waiter) -> bool:
     """Take a waiter off its list, with no word to home. False if it had left already."""
     waiting = _is_waiting(source, waiter)
-    Source._withdraw(source, waiter)
-    Source._unwatch(source, waiter)
+    ValueSource._withdraw(source, waiter)
+    ValueSource._unwatch(source, waiter)
     return waiting
 
 
-def _release(source: Source, waiters: list[Waiter], value: Any) -> None:
+def _release(source: ValueSource, waiters: list[Waiter], value: Any) -> None:
     for waiter in waiters:
         if _dismiss(source, waiter):
             waiter._accept(source, value, "reply")
 
 
-def _wake_all(source: Source) -> None:
+def _wake_all(source: ValueSource) -> None:
     others = source._own_others()
     first = [] if source._first is None else [source._first]
     _release(source, [*first, *others.takers.values(), *others.watchers.values()], NOTHING)

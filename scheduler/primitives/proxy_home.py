@@ -5,7 +5,7 @@ from typing import Any
 from ..errors import CannotCross
 from ..kernel.node import Node
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Cause, Source
+from ..kernel.wait import NOTHING, Cause, ValueSource
 from ..remote.message import Message
 from ..remote.messenger import messenger_of
 from .channel import Channel
@@ -14,11 +14,11 @@ from .channel import Channel
 class _Question:
     """At home: waits on a source in the name of another node's proxy."""
 
-    def __init__(self, node: Node, source: Source, message: Message) -> None:
+    def __init__(self, node: Node, source: ValueSource, message: Message) -> None:
         self._node, self._source, self._message = node, source, message
         self.key = message.source, message.creation, message.target, message.kind
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         messenger, message = messenger_of(self._node), self._message
         messenger.asked.pop(self.key, None)
         asker = message.source, message.creation
@@ -39,7 +39,7 @@ class _Question:
 
 
 def on_question(node: Node, message: Message) -> None:
-    source: Source = messenger_of(node).references.find(message.target)
+    source: ValueSource = messenger_of(node).references.find(message.target)
     question = _Question(node, source, message)
     if not source._has_value():
         messenger_of(node).asked[question.key] = question

@@ -10,7 +10,7 @@ from ..kernel import tracepoints
 from ..kernel.current import current, here, running_node
 from ..kernel.node import Node
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Cause, Source, Wait, blocking, check_seconds
+from ..kernel.wait import NOTHING, Cause, ValueSource, Wait, blocking, check_seconds
 from ..pid import Pid
 from ..remote.messenger import messenger_of
 from .channel import Channel
@@ -62,13 +62,13 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     return value
 
 
-def _report_ready(source: Source) -> None:
+def _report_ready(source: ValueSource) -> None:
     node = running_node()
     if node is not None and node.level.height:
         _arrive(node, source)
 
 
-def _arrive(node: Node, source: Source) -> bool:
+def _arrive(node: Node, source: ValueSource) -> bool:
     ready = source._has_value()
     if tracepoints.touched is not None:
         tracepoints.touched(node, node.level.thread, source, ready)
@@ -77,7 +77,7 @@ def _arrive(node: Node, source: Source) -> bool:
     return ready
 
 
-def _limited(node: Node, source: Source, timeout: float) -> Wait:
+def _limited(node: Node, source: ValueSource, timeout: float) -> Wait:
     check_seconds(timeout, "timeout")
     if timeout > 0:
         node.timers.set(node.level.thread, node.transport.now() + timeout)
@@ -106,7 +106,7 @@ class _ZeroTimeoutWait(Wait):
 
     zero_timeout = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ValueSource) -> None:
         self._source, self._kind = source, source._kind
 
     def _enlist(self, thread: Thread) -> None:
@@ -119,7 +119,7 @@ class _ZeroTimeoutWait(Wait):
     def _refund(self, thread: Thread, value: Any) -> None:
         self._source._refund(thread, value)
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         # One answer serves several such waits in turn, and this one may have ended while an earlier one ran.
         return self._thread._wait is self and self._thread._accept(source, value, cause)
 
@@ -132,7 +132,7 @@ class AnyOf(Wait):
 
     _kind = "any"
 
-    def __init__(self, sources: list[Source], zero_timeout: bool) -> None:
+    def __init__(self, sources: list[ValueSource], zero_timeout: bool) -> None:
         self.sources = sources
         self.zero_timeout = zero_timeout
         self._unanswered = len(sources)
@@ -146,7 +146,7 @@ class AnyOf(Wait):
         for source in self.sources:
             source._unwatch(self)
 
-    def _accept(self, source: Source, value: Any, cause: Cause) -> bool:
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
         self._unanswered -= 1
         found = value is not NOTHING or source._has_value()
         if (found or not self._unanswered) and self._thread._wait is self:
@@ -169,7 +169,7 @@ def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, 
     node.operate()
     if not sources:
         raise ValueError("wait_any() needs at least one future or channel")
-    mine: list[Source] = [_own(node, source, "wait_any") for source in sources]
+    mine: list[ValueSource] = [_own(node, source, "wait_any") for source in sources]
     given = dict(zip(map(id, mine), sources, strict=True))  # a reference's own hash takes 0.5 µs
     own = mine if len(given) == len(mine) else list(dict.fromkeys(mine))
     if timeout is not None:

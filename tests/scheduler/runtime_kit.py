@@ -24,7 +24,11 @@ MPIEXEC = shutil.which("mpiexec", path=os.pathsep.join([os.path.dirname(sys.exec
 needs_mpi = pytest.mark.skipif(
     MPIEXEC is None or importlib.util.find_spec("mpi4py") is None, reason="needs mpi4py and mpiexec"
 )
+OPEN_MPI = os.environ.get("STDB_TEST_OPENMPI", "")
+"""The prefix of an Open MPI, to test beside the MPICH that the tests install."""
+needs_open_mpi = pytest.mark.skipif(not OPEN_MPI, reason="needs STDB_TEST_OPENMPI")
 MPI = pytest.param("mpi", marks=needs_mpi)
+BOTH_MPIS = [MPI, pytest.param("open mpi", marks=[needs_mpi, needs_open_mpi])]
 TRANSPORTS = ["sim", "process", MPI]
 _VERDICT = "verdict: "
 
@@ -35,8 +39,8 @@ def everywhere(body=None, *, without=()):
         return functools.partial(everywhere, without=without)
 
     def test(transport):
-        if transport == "mpi":
-            _ask_job(body)
+        if transport.endswith("mpi"):
+            _ask_job(transport, body)
         elif transport == "seeds":
             with settings.overriding(settings.Overrides(real_waits=False)):
                 for seed in SEEDS:
@@ -46,7 +50,8 @@ def everywhere(body=None, *, without=()):
             _perform(body, transport=transport)
 
     test.body = body
-    kinds = [MPI if k == "mpi" else k for k in ("sim", "seeds", "process", "mpi") if k not in without]
+    kinds = [kind for kind in ("sim", "seeds", "process") if kind not in without]
+    kinds += [] if "mpi" in without else BOTH_MPIS
     return pytest.mark.parametrize("transport", kinds)(test)
 
 
@@ -55,16 +60,29 @@ def _perform(body, **options):
     bound(body) if inspect.iscoroutinefunction(body) else body(bound)
 
 
+def launcher(transport, nodes):
+    """What goes before `python` on a command line."""
+    if transport != "open mpi":
+        return [MPIEXEC, "-n", str(nodes)] if transport == "mpi" else []
+    return [
+        "env",
+        f"MPI4PY_LIBMPI={OPEN_MPI}/lib/libmpi.so.40",
+        "OMPI_MCA_btl=self,sm",  # its TCP layer complains on a machine with no network
+        f"{OPEN_MPI}/bin/mpiexec",
+        *("--allow-run-as-root", "--oversubscribe", "-n", str(nodes)),
+    ]
+
+
 @functools.cache
-def _job():
-    command = [MPIEXEC, "-n", str(NODES), sys.executable, __file__]
+def _job(transport):
+    command = [*launcher(transport, NODES), sys.executable, __file__]
     job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     atexit.register(job.communicate)
     return job
 
 
-def _ask_job(body):
-    job = _job()
+def _ask_job(transport, body):
+    job = _job(transport)
     try:
         print(body.__module__, body.__name__, file=job.stdin, flush=True)
         verdict = next(line for line in job.stdout if line.startswith(_VERDICT))
@@ -78,6 +96,7 @@ def _ask_job(body):
 
 
 def _serve():
+    sys.path += [folder for folder, _, _ in os.walk(os.path.dirname(__file__))]
     run(int, transport="mpi")  # only rank 0 comes back
     for line in sys.stdin:
         module, name = line.split()
@@ -92,15 +111,19 @@ def _serve():
 def start_script(folder, text, transport="sim", nodes=2, **options):
     """Start a program in a process of its own. In its text, `go` is `run` on the transport."""
     path = folder / "program.py"
-    bind = f"go = functools.partial(run, nodes={nodes}, transport={transport!r})"
+    bind = f"go = functools.partial(run, nodes={nodes}, transport={transport.split()[-1]!r})"
     path.write_text(
         f"import functools, os, sys, time\nfrom stackthreads import *\n{bind}\n{textwrap.dedent(text)}"
     )
-    launcher = [MPIEXEC, "-n", str(nodes)] if transport == "mpi" else []
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
-        [*launcher, sys.executable, "-Werror", path], text=True, env=environment, **streams, **options
+        [*launcher(transport, nodes), sys.executable, "-Werror", path],
+        text=True,
+        env=environment,
+        cwd=folder,
+        **streams,
+        **options,
     )
 
 

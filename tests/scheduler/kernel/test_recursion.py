@@ -45,6 +45,19 @@ go(main)
 assert sys.getrecursionlimit() == limit
 """
 
+
+@pytest.mark.parametrize("transport", ["sim", "process"])
+def test_runaway_recursion_is_a_recursion_error(tmp_path, transport):
+    code, out, err = script(tmp_path, RUNAWAYS, transport)
+    assert (code, out) == (0, "survived\n"), err[-2000:]
+
+
+def test_a_run_in_another_os_thread_keeps_within_that_stack(tmp_path):
+    program = RUNAWAYS.replace("go(main)", "import threading; t = threading.Thread(target=go, args=[main])")
+    code, out, err = script(tmp_path, program + "t.start(); t.join()")
+    assert (code, out) == (0, "survived\n"), err[-2000:]
+
+
 AT_THE_BOTTOM = """
 class Lock(Concurrent):
     @exclusive
@@ -101,18 +114,6 @@ async def main():
 try: go(main)
 except* RecursionError: pass  # of futures that found no room, and that nobody could touch
 """
-
-
-@pytest.mark.parametrize("transport", ["sim", "process"])
-def test_runaway_recursion_is_a_recursion_error(tmp_path, transport):
-    code, out, err = script(tmp_path, RUNAWAYS, transport)
-    assert (code, out) == (0, "survived\n"), err[-2000:]
-
-
-def test_a_run_in_another_os_thread_keeps_within_that_stack(tmp_path):
-    program = RUNAWAYS.replace("go(main)", "import threading; t = threading.Thread(target=go, args=[main])")
-    code, out, err = script(tmp_path, program + "t.start(); t.join()")
-    assert (code, out) == (0, "survived\n"), err[-2000:]
 
 
 @pytest.mark.parametrize("transport", ["sim", "process"])

@@ -20,7 +20,7 @@ from stackthreads import (
     stop_node,
     touch,
     wait_any,
-)  # fmt: skip
+)
 
 
 class Turnstile(Concurrent):

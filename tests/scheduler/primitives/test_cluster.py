@@ -1,4 +1,4 @@
-"""Lost and restarted nodes: rule 11."""
+"""Lost and restarted nodes."""
 
 import pytest
 from runtime_kit import Room, down, echo, everywhere, fail, forever

@@ -1,12 +1,26 @@
-"""Values that cross nodes without pickle arrive as they would with it."""
+"""Values that cross nodes."""
 
 import collections
+import dataclasses
 import os.path
+import threading
 
 import pytest
 from runtime_kit import echo, everywhere
 
-from stackthreads import CannotCross, Channel, Concurrent, future, new, reply, run, self_pid, touch
+from stackthreads import (
+    CannotCross,
+    Channel,
+    Concurrent,
+    future,
+    new,
+    reply,
+    run,
+    self_pid,
+    spawn,
+    this_node,
+    touch,
+)
 
 Pair = collections.namedtuple("Pair", "left right")
 
@@ -25,10 +39,6 @@ class Adder(Concurrent):
 
 def arguments(*args):
     return args
-
-
-async def call(method, *args):
-    return await method(*args)
 
 
 @everywhere
@@ -57,6 +67,10 @@ async def test_a_list_inside_a_tuple_is_copied_once():
     assert copy[0] is channel and copy[1][0] is copy[1][1] is not items
 
 
+async def call(method, *args):
+    return await method(*args)
+
+
 @everywhere
 async def test_methods_cross():
     adder = await new(Adder, on=1)
@@ -74,3 +88,52 @@ def test_a_name_that_is_gone_on_arrival_cannot_cross(monkeypatch):
 
     with pytest.raises(CannotCross, match="rebuilding it raised.*Inner"):
         run(main, nodes=2)
+
+
+@dataclasses.dataclass
+class Point:
+    x: int
+
+
+@everywhere
+async def test_values_are_copied():
+    def change(points):
+        points[0].x += 1
+        return points
+
+    points = [Point(1)]
+    assert (await touch(future(change, points, on=1)), points) == ([Point(2)], [Point(1)])
+    for value in None, True, 2**70, 1.5, "é\ud800", b"\x00", (1,), {"k": {1}}, Point, len, range(3):
+        copy = await touch(future(echo, value, on=1))
+        assert (copy, type(copy)) == (value, type(value))
+
+
+@everywhere
+async def test_lambdas_and_closures_cross():
+    base = 3
+
+    def factorial(number, *, floor=1):
+        return floor if number == 0 else number * factorial(number - 1)
+
+    assert await touch(future(lambda extra=1: factorial(base) + extra + this_node(), on=2)) == 9
+    assert (await touch(future(lambda: lambda: Point(base), on=1)))() == Point(3)
+
+
+@everywhere
+async def test_a_value_that_cannot_cross_is_refused_where_it_is_sent():
+    far = await touch(future(Channel, on=1))
+    lock = threading.Lock()
+    for attempt in (
+        lambda: future(echo, lock, on=1),
+        lambda: reply(far, lock),
+        lambda: spawn(echo, lock, on=1),
+    ):
+        with pytest.raises(CannotCross, match="lock.*Concurrent"):
+            attempt()
+    with pytest.raises(CannotCross, match="result"):
+        await touch(future(lambda: threading.Lock(), on=1))
+    near = Channel()
+    reply(near, lock)
+    with pytest.raises(CannotCross):
+        await touch(future(touch, near, on=1))
+    assert await touch(near) is lock
