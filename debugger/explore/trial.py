@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..runtimes.choices import C, ControlledRun, Purpose
 from .attaching import attach, detach
 from .failure import Failure, Stuck
 from .policies.base import SearchPolicy
 from .target import SearchTarget
+
+if TYPE_CHECKING:
+    import signal
+else:
+    # `signal` tries to turn every handler into an enum member, which takes a thirtieth of a short run.
+    import _signal as signal
 
 _LOOKS = 4
 
