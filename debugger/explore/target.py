@@ -32,11 +32,7 @@ class SearchTarget:
 
     def afresh(self, job: Callable[[], T]) -> T:
         """Do a job that runs the program once."""
-        if not self.isolated:
-            return job()
-        for runtime in self.runtimes:
-            runtime.preload()
-        return in_fork(job)
+        return in_fork(job) if self.isolated else job()
 
 
 def script(path: str, args: Sequence[str]) -> Callable[[], None]:

@@ -127,9 +127,6 @@ class Explorable(ABC):
         the same decisions as each other, and may be told of those too, to notice a departure sooner.
         """
 
-    def preload(self) -> None:  # noqa: B027 (optional)
-        """Load what a first run would. This process is about to fork for a run, and may do so often."""
-
     def verdict(self, error: BaseException) -> Verdict | None:
         """What `error` means, if this runtime raised it to end a run. No line of the program is at fault."""
         return None

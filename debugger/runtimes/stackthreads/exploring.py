@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from traceback import walk_tb
 
 from ....scheduler import run, view
 from ....scheduler.errors import Deadlock, StepLimit
-from ....scheduler.settings import MAX_NODES, Overrides, overriding
+from ....scheduler.settings import MAX_NODES
 from ..choices import Conditions, Decide, Explorable, Purpose, Verdict
 from .choices import SimRun
 from .recording import RecordedSimRun
@@ -28,9 +28,6 @@ class ExplorableSim(Explorable):
     def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> SimRun:
         return _RUNS[purpose](conditions, decide)
 
-    def preload(self) -> None:
-        _run_nothing()
-
     def verdict(self, error: BaseException) -> Verdict | None:
         if not isinstance(error, (Deadlock, StepLimit)):
             return None
@@ -44,12 +41,6 @@ class ExplorableSim(Explorable):
 
     def as_main(self, function: Callable[..., object], args: Sequence[object]) -> Callable[[], object]:
         return partial(run, function, *args)
-
-
-@cache
-def _run_nothing() -> None:
-    with overriding(Overrides()):
-        run(int)
 
 
 RUNTIME = ExplorableSim()

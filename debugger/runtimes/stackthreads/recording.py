@@ -12,9 +12,11 @@ from ....scheduler.choices import Option
 from ....scheduler.errors import StepLimit
 from ....scheduler.view import Message, Node
 from ...source.places import program_place, short_name
+from ...values import brief
 from ..choices import Conditions, Decide
 from .choices import SimRun, top_of
 
+_VALUE_WIDTH = 30
 _NOUNS = {
     "reply": "the reply",
     "send": "the message",
@@ -77,7 +79,7 @@ class RecordedSimRun(SimRun):
             noun = "result" if message.kind == "result" else "call"
             what = f"the {noun} of {self._functions.get(view.target_thread(message)) or 'a function'}"
         elif message.kind in ("reply", "send"):
-            what = f"{_noun(message)} {_brief(event.value)}"
+            what = f"{_noun(message)} {brief(event.value, _VALUE_WIDTH)}"
         else:
             what = _noun(message)
         top = view.top(event.node)
@@ -100,19 +102,6 @@ def _noun(message: Message) -> str:
 
 def _route(message: Message) -> str:
     return f"from node {message.source} to node {message.dest}"
-
-
-def _brief(value: object) -> str:
-    """A short repr that runs none of the program's code, which could change the run."""
-    if type(value) in (tuple, list):
-        items: Any = value
-        parts = [_brief(item) if type(item) not in (tuple, list) else "..." for item in items[:4]]
-        inside = ", ".join(parts + ["..."] * (len(items) > 4))
-        return f"({inside})" if type(value) is tuple else f"[{inside}]"
-    if type(value) is str:
-        return repr(value if len(value) <= 30 else value[:27] + "...")
-    small = type(value) is int and value.bit_length() < 64
-    return repr(value) if small or type(value) in (type(None), bool, float) else f"<{type(value).__name__}>"
 
 
 def _why_unfinished(node: Node) -> list[str]:

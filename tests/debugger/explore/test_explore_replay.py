@@ -201,19 +201,22 @@ def test_fuzzed_files_are_refused_or_depart_or_replay(late):
 
 
 @pytest.mark.parametrize("options", ["frozen=True", "slots=True", "frozen=True, slots=True"])
-def test_an_exception_that_is_a_dataclass_is_reported_and_replayed(cli, write, options):
+@pytest.mark.parametrize("on", [0, 1])
+def test_an_exception_that_is_a_dataclass_is_reported_and_replayed(cli, write, options, on):
     program = write(f"""
         from dataclasses import dataclass
         @dataclass({options})
         class Overdrawn(Exception):
             amount: int
+        def withdraw():
+            raise Overdrawn(5)
         async def main():
             inbox = Channel()
             for node in (1, 2):
                 spawn(reply, inbox, node, on=node)
-            return await touch(inbox)
-        if run(main, nodes=3) == 2:
-            raise Overdrawn(5)
+            if await touch(inbox) == 2:
+                await touch(future(withdraw, on={on}))
+        run(main, nodes=3)
     """)
     code, out, _ = cli(program, "--out", SAVED)
     assert code == 1

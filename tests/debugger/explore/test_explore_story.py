@@ -17,7 +17,8 @@ from stackthreads.debugger.explore.schedule import load
 from stackthreads.debugger.explore.target import SearchTarget
 from stackthreads.debugger.explore.trial import Trial
 from stackthreads.debugger.runtimes.choices import Conditions
-from stackthreads.scheduler import hooks, settings
+from stackthreads.scheduler import settings
+from stackthreads.scheduler.kernel import tracepoints
 
 SAVED = "saved.json"
 
@@ -58,7 +59,8 @@ def test_a_held_reply_shows_its_value(cli, write):
             assert await touch(inbox) == "one"
         run(main, nodes=3)
     """)
-    assert "the reply 'two' from node 2 to node 0 (sent in answer at program.py:4)" in story(cli, program)[0]
+    [line] = story(cli, program)
+    assert "was still held back when the run failed, after the reply 'two' from node 2 to node 0" in line
 
 
 def test_a_long_story_is_cut_and_a_traceback_has_no_frame_of_ours(cli, write):
@@ -132,7 +134,7 @@ def test_a_run_leaves_no_listener_and_no_override(purpose):
     for runtime in known_runtimes():
         runtime.attach(Conditions(), lambda run, choices: 0, purpose).detach()
     assert settings.current == before
-    assert [hooks.forked, hooks.sent, hooks.fatal, hooks.opened] == [None] * 4
+    assert [tracepoints.forked, tracepoints.sent, tracepoints.fatal, tracepoints.opened] == [None] * 4
 
 
 def test_explore_is_refused_inside_a_run():
