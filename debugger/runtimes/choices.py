@@ -47,13 +47,12 @@ class Conditions(NamedTuple):
 class ControlledRun(ABC, Generic[C]):
     """A runtime for the length of one run of the program. It is asked about a choice only while deciding."""
 
-    steps = 0
-    """Grows while the run makes progress. It stays 0 if the program does not use this runtime."""
-    failed = False
-    """Whether the failure has happened, and the decisions that remain are only of cleanup."""
-
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
+        self.steps = 0
+        """Grows while the run makes progress. It stays 0 if the program does not use this runtime."""
+        self.failed = False
+        """Whether the failure has happened, and the decisions that remain are only of cleanup."""
 
     @abstractmethod
     def identity(self, choice: C) -> Identity:

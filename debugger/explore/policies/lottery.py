@@ -28,7 +28,7 @@ class Lottery:
 
     def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         tickets = self.tickets
-        keys = [run.key(choice) for choice in choices]
+        keys = list(map(run.key, choices))
         for key, choice in zip(keys, choices, strict=True):
             if key not in tickets:
                 tickets[key] = self.ticket(run, choice)

@@ -36,7 +36,7 @@ class PCT:
 
     def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         priorities = self._priorities
-        owners = [run.owner(choice) for choice in choices]
+        owners = list(map(run.owner, choices))
         for index, owner in enumerate(owners):
             if owner in priorities:
                 continue

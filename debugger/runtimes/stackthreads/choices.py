@@ -30,7 +30,6 @@ class SimRun(Chooser, ControlledRun[Option]):
         ControlledRun.__init__(self, conditions)
         limit = self.step_limit = conditions.step_limit
         self.max_delay = conditions.max_delay
-        self.steps = 0
         self._decide = decide
         self._milestones = [sys.maxsize, limit, limit * 98 // 100, limit * 96 // 100]
         self._near_timers: list[set[tuple[float, int]]] = []
