@@ -58,7 +58,7 @@ class _WatchedSpec(_bootstrap.ModuleSpec):  # type: ignore[misc]
 
 
 class _Handover:
-    def __init__(self, module: ModuleType, loader: object) -> None:
+    def __init__(self, module: ModuleType, loader: Any) -> None:
         self._module, self._loader = module, loader
 
     def __getattr__(self, name: str) -> object:
@@ -66,7 +66,9 @@ class _Handover:
 
     def create_module(self, spec: Any) -> ModuleType:
         _unclaimed.pop(spec.name, None)
-        spec.loader = self._loader  # which executes no C module twice
+        for name in [name for name in _unclaimed if name.startswith(f"{spec.name}.")]:
+            sys.modules[name] = _unclaimed.pop(name)
+        spec.loader = self._module.__loader__ = self._loader  # which executes no C module twice
         return self._module
 
     def exec_module(self, module: ModuleType) -> None:

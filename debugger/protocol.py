@@ -1,4 +1,4 @@
-"""What the engine and its agents say to each other. Each message is one pickle on a `Connection`.
+"""What the engine and its agents say to each other. `messages.py` turns it into bytes.
 
 The engine sends `(name, *arguments)`. An agent answers each request with an `Answer` or a `Refusal`, and
 at any time may send a record or one of the notices here. "begin", "configure", "resume", "errand",
@@ -143,12 +143,6 @@ class Progress(NamedTuple):
     events: int
     hits: tuple[tuple[int, int], ...] = ()
     """As the program exits."""
-
-
-class Joined(NamedTuple):
-    """A run has begun or, with no transport, ended."""
-
-    transport: str | None
 
 
 class Scanned(NamedTuple):

@@ -48,8 +48,6 @@ _SYS_CONSTANTS = {"maxsize", "monitoring", "platform", "version_info"}
 _PACKAGE_FILE = os.path.abspath(f"{__file__}/../../../__init__.py")
 _STANDARD_FOLDERS = [os.path.dirname(os.__file__), *(p for p in sys.path if p.endswith("lib-dynload"))]
 _STANDARD_NAMES = sys.stdlib_module_names
-_bootstrap: "Any" = sys.modules["_frozen_importlib"]
-_external: "Any" = sys.modules["_frozen_importlib_external"]
 _program_modules = sys.modules
 
 _modules: "dict[str, Any]" = {}
@@ -82,7 +80,7 @@ def import_module(name: str, package: str | None = None) -> "Any":
     """`importlib.import_module`, as a file of the debugger has it."""
     if level := len(name) - len(name.lstrip(".")):
         name = _bootstrap._resolve_name(name[level:], package, level)
-    return _get(name, sys._getframe(1).f_globals.get("__name__", ""))
+    return _get(name, _debugger_sys._getframe(1).f_globals.get("__name__", ""))
 
 
 def _import(
@@ -118,7 +116,8 @@ def _import_for_c(name: str) -> "Any":
 def _lend(name: str) -> None:
     """C code finds its imports in the real `sys.modules`. While the program cannot look, lend it ours."""
     if name not in _program_modules and _loading and not _thread._count():
-        _program_modules[name] = _load(name)
+        module = _load(name)
+        _program_modules[name] = _unclaimed.get(name, module)
         _lent.append(name)
 
 
@@ -206,6 +205,7 @@ def _native(spec: "ModuleSpec") -> ModuleType:
     theirs = _program_modules.get(spec.name)
     if theirs is not None and getattr(theirs.__spec__, "origin", None) == spec.origin:
         return theirs
+    known = set(_program_modules)
     module: ModuleType = (_imp.create_builtin if spec.origin == "built-in" else _imp.create_dynamic)(spec)
     if _program_modules.get(spec.name) is module:  # one of the older kind has entered itself
         del _program_modules[spec.name]
@@ -214,6 +214,9 @@ def _native(spec: "ModuleSpec") -> ModuleType:
     _bootstrap._init_module_attrs(spec, module)
     _imp.exec_dynamic(module)
     _unclaimed[spec.name] = module
+    for name in _program_modules.keys() - known:
+        if name.startswith(f"{spec.name}."):  # as `math` enters `math.integer`
+            _unclaimed[name] = _program_modules.pop(name)
     return module
 
 
@@ -251,14 +254,25 @@ class _IgnoringWarnings:
         self._filters[:] = [entry for entry in self._filters if entry is not self._filter]
 
 
+def _frozen(name: str, **given: object) -> "Any":
+    module = ModuleType(name)
+    vars(module).update(given, __builtins__=_builtins)
+    exec(_imp.get_frozen_object(name), vars(module))
+    return module
+
+
 _builtins["__import__"] = _import
-_debugger_sys = _SysView()
 _modules.update(
     (name, _copy(module))
     for name, module in _program_modules.items()
     if name in _COPIED or name in sys.builtin_module_names
 )
-_modules["sys"] = _SysView(modules=_modules, warnoptions=[])
 _modules["__main__"] = ModuleType("__main__")
+_debugger_sys, _modules["sys"] = _SysView(), _SysView(modules=_modules, warnoptions=[])
+# This file's own tools must be out of reach too, for an import may come at any stop.
+globals().update(_imp=_modules["_imp"], _thread=_modules["_thread"])
+_bootstrap = _frozen("_frozen_importlib", sys=sys, _imp=_imp)
+_external = _bootstrap._bootstrap_external = _frozen("_frozen_importlib_external")
+_external._set_bootstrap_module(_bootstrap)
 vars(_modules["builtins"]).update(_builtins)
 import_module("..import_hooks", f"{_PACKAGE}.debugger.agent").hand_over(_unclaimed)

@@ -14,12 +14,13 @@ import select
 import signal
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from .forking import fork_unnoticed
 
-_ADOPTS = sys.platform == "linux"
+_LINUX = sys.platform == "linux"
 _PR_SET_CHILD_SUBREAPER = 36
 _LAUNCHER_SECONDS = 3
 _KILL_SECONDS = 3
@@ -28,7 +29,7 @@ _KILL_SECONDS = 3
 def fork_program(lifeline: int, max_files: int, launcher: Sequence[str]) -> None:
     """Become the reaper, which leads the run's process group. Its child returns, or runs the launcher."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    if _ADOPTS:
+    if _LINUX:
         import ctypes
 
         # Checkpoints and the program's own orphans then become our children, and none can get away.
@@ -40,9 +41,11 @@ def fork_program(lifeline: int, max_files: int, launcher: Sequence[str]) -> None
     os.close(0)
     child.watch(lifeline)
     if launcher:
-        child.stop(_LAUNCHER_SECONDS)  # it removes the job's shared memory and session folders
+        if _LINUX:
+            _remove_mpich_memory()
+        child.stop(_LAUNCHER_SECONDS)  # Open MPI's removes the job's shared memory and session folders
     child.kill()
-    if _ADOPTS:
+    if _LINUX:
         _kill_adopted()
     os.killpg(0, signal.SIGKILL)
 
@@ -128,16 +131,26 @@ def _kill_adopted() -> None:
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:
             if not os.waitpid(-1, os.WNOHANG)[0]:
-                for orphan in _children():
+                for orphan in _children_by_parent()[os.getpid()]:
                     with suppress(PermissionError):
                         os.kill(orphan, signal.SIGKILL)
                 time.sleep(0.001)
 
 
-def _children() -> list[int]:
-    found = []
+def _remove_mpich_memory() -> None:
+    """MPICH removes its shared memory only in `Finalize`, which a rank that is killed never reaches."""
+    children, family = _children_by_parent(), [os.getpid()]
+    for pid in family:
+        family += children[pid]
+        with suppress(OSError), open(f"/proc/{pid}/maps", "rb") as maps:
+            for path in {line.split()[-1] for line in maps}:
+                if path.startswith(b"/dev/shm/mpich_"):
+                    os.unlink(path)
+
+
+def _children_by_parent() -> defaultdict[int, list[int]]:
+    children = defaultdict(list)
     for name in os.listdir("/proc"):
         with suppress(OSError, ValueError), open(f"/proc/{int(name)}/stat", "rb") as stat:
-            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(name))
-    return found
+            children[int(stat.read().rpartition(b")")[2].split()[1])].append(int(name))
+    return children

@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any, Literal
 
 from ..messages import MessageSocket
-from ..protocol import Answer, Config, Hello, Joined, Progress, Refusal, Stopped, Written
+from ..protocol import Answer, Config, Hello, Progress, Refusal, Stopped, Written
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
 
@@ -71,7 +71,6 @@ class Inferior:
         """By node. Under `sim` the agent of node 0 has them all."""
         self.spares: list[AgentLink] = []
         """Checkpoints, and revived ones on an errand."""
-        self.transport: str | None = launch.program.transport
         self.exit_code: int | None = None
         self._lifeline = launch.lifeline
         """The one on which the program's exit code will come."""
@@ -228,8 +227,6 @@ class Inferior:
         elif isinstance(notice, Progress):
             link.events = notice.events
             self.last_hits += notice.hits
-        elif isinstance(notice, Joined):
-            self.transport = notice.transport or self.transport
         elif isinstance(notice, Record):
             self._emit(notice)
         else:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` would call a handler's repr
 import os
-import signal
 import sys
 import time
 from collections import deque
@@ -21,8 +21,6 @@ A checkpoint takes about 4 ms, and a step back may run a whole stretch again, wh
 
 class Checkpoints:
     def __init__(self) -> None:
-        self.forking = False
-        """Never true: no `register_at_fork` function hears of these forks."""
         self._descriptors = _count_descriptors()
         self._due = 0.0
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
