@@ -74,6 +74,10 @@ class Node:
         self.next_id += self.stride
         return self.next_id - self.stride
 
+    def creator_of(self, thread_id: int) -> int:
+        """The index of the node that drew an id."""
+        return (thread_id - 1) % self.stride
+
     def actor(self) -> object:
         """What is acting now: the message being handled, or else the thread on top."""
         if self.handling is not None and self.handling[1] is self.level:

@@ -44,7 +44,7 @@ def find(node: Node, thread_id: int) -> Thread | None:
     thread = node.find(thread_id)
     if thread is not None:
         return None if thread._has_value() else thread
-    creator = (thread_id - 1) % node.stride
+    creator = node.creator_of(thread_id)
     if creator == node.index or thread_id <= messenger_of(node).newest.get(creator, 0):
         return None
     if thread_id not in messenger_of(node).unborn and messenger_of(node).send(

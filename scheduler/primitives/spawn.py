@@ -257,7 +257,7 @@ def on_lost(node: Node, message: Message) -> None:
         if (remote._node, remote._creation) == (message.source, message.creation):
             _cut_off(node, remote)
     for thread_id in list(messenger_of(node).unborn):
-        if (thread_id - 1) % node.stride == message.source:
+        if node.creator_of(thread_id) == message.source:
             _never_born(node, thread_id)
 
 

@@ -72,3 +72,15 @@ async def test_pids_read_the_same_everywhere_and_work_after_a_trip_through_bytes
 def test_the_pid_number_wraps_and_raises_the_serial():
     pids = run(lambda: [future(int).pid for _ in range(32768)])
     assert list(map(repr, pids[-3:])) == ["<0.32767.0>", "<0.0.1>", "<0.1.1>"]
+
+
+def test_pids_sort_as_in_erlang():
+    """OTP 29 sorts these by serial, then number, node name and creation."""
+    ordered = [
+        Pid(name, number, serial, creation)
+        for serial in (0, 1)
+        for number in (1, 2)
+        for name in ("a@h", "b@h")
+        for creation in (1, 2)
+    ]
+    assert sorted(ordered[::-1]) == ordered

@@ -80,9 +80,7 @@ def test_deadlock_says_who_waits_for_whom_and_where(run):
         run(main)
     first, second = str(caught.value).splitlines()[1:]
     assert "<0.1.0>" in first and "future of <1." in first
-    assert (
-        f"stuck at test_runtime_ending.py:{stuck.__code__.co_firstlineno + 1} waits for channel 1." in second
-    )
+    assert f"stuck at test_running.py:{stuck.__code__.co_firstlineno + 1} waits for channel 1." in second
 
 
 @everywhere

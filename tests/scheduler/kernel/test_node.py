@@ -1,6 +1,7 @@
 """Who runs next on a node."""
 
-from runtime_kit import everywhere
+import pytest
+from runtime_kit import everywhere, script
 
 from stackthreads import (
     Channel,
@@ -76,3 +77,26 @@ async def test_sleep_zero_yields_and_poll_runs_the_ready_threads_oldest_first():
     future(yielder, "c")
     await sleep(0)
     assert log == ["main", "a", "b", "polled", "c"]
+
+
+@pytest.mark.parametrize("transport", ["sim", "process"])
+def test_an_error_half_way_through_a_switch_is_raised_by_run(tmp_path, transport):
+    program = """
+        from stackthreads.scheduler import events, hooks
+        class Broken(Exception): pass
+        async def careless():
+            for _ in range(3):
+                try:
+                    gate = Channel()
+                    future(int), future(touch, gate), reply(gate, 1)
+                except BaseException: print("swallowed")
+        def listener(event):
+            if event.node.index == on and event.thread.id > 4: raise Broken
+        for kind in events.Started, events.Blocked, events.Resumed, events.Ended, events.Left:
+            for on in 0, 1:
+                try:
+                    with hooks.listening(listener, kind): go(lambda: touch(future(careless, on=on)))
+                except Broken: print("raised")
+        print(go(node_count))
+    """
+    assert script(tmp_path, program, transport)[:2] == (0, "raised\n" * 10 + "2\n")

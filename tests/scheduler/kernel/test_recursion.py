@@ -120,3 +120,20 @@ except* RecursionError: pass  # of futures that found no room, and that nobody c
 def test_an_operation_at_the_deepest_frame_happens_whole_or_not_at_all(tmp_path, transport):
     code, out, err = script(tmp_path, AT_THE_BOTTOM, transport)
     assert (code, out) == (0, "no wake lost\n"), err[-2000:]
+
+
+@pytest.mark.parametrize(
+    ("program", "output"),
+    [(RUNAWAYS, "survived\n"), (AT_THE_BOTTOM, "no wake lost\n")],
+    ids=["runaway", "bottom"],
+)
+def test_all_is_well_if_cpythons_counter_cannot_be_found(tmp_path, program, output):
+    hide = """
+from stackthreads.scheduler.kernel import recursion
+seen, recursion._COUNTERS = recursion.budget.frames_left, 1
+recursion.budget.__init__()
+asked = recursion.budget.frames_left
+assert type(asked) is not memoryview and 0 <= seen[0] - asked[0] <= 4, (seen[0], asked[0])
+"""
+    code, out, err = script(tmp_path, hide + program)
+    assert (code, out) == (0, output), err[-2000:]

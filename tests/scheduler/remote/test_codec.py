@@ -2,7 +2,9 @@
 
 import collections
 import dataclasses
+import functools
 import os.path
+import random
 import threading
 
 import pytest
@@ -137,3 +139,11 @@ async def test_a_value_that_cannot_cross_is_refused_where_it_is_sent():
     with pytest.raises(CannotCross):
         await touch(future(touch, near, on=1))
     assert await touch(near) is lock
+
+
+@everywhere
+async def test_the_functions_of_random_draw_from_the_generator_of_their_node():
+    for draw in random.random, functools.partial(random.randint, 1, 10**15):
+        assert len({await touch(future(draw, on=on)) for on in (1, 1, 2, 2)}) == 4
+    own = random.Random(1)
+    assert await touch(future(own.random, on=1)) == own.random()

@@ -3,10 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
-from runtime_kit import down, everywhere, finish, forever, start_script
+from runtime_kit import down, everywhere, finish, forever, script, start_script
 
 from stackthreads import (
     NodeDown,
@@ -105,8 +106,10 @@ def wait_until_gone(pids):
         assert time.monotonic() < deadline, f"of {pids}, some still run"
 
 
-def test_no_process_outlives_a_killed_parent(tmp_path):
-    program = """
+@pytest.mark.parametrize("platform", [sys.platform, "darwin"])
+def test_no_process_outlives_a_killed_parent(tmp_path, platform):
+    program = f"""
+        sys.platform = {platform!r}
         def compute():
             print(os.getpid(), os.getppid(), flush=True)
             while True: pass
@@ -118,3 +121,54 @@ def test_no_process_outlives_a_killed_parent(tmp_path):
     finish(parent)
     assert len(pids) == 2
     wait_until_gone(pids)
+
+
+def test_a_fork_beside_an_os_thread_is_no_error_under_w_error(tmp_path):
+    program = """
+        import threading
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        print(go(lambda: touch(future(this_node, on=1))))
+    """
+    assert script(tmp_path, program, "process") == (0, "1\n", "")
+
+
+def test_nodes_run_under_the_quirks_of_macos(tmp_path):
+    """There a send can fail for want of buffers, and a descriptor must stay open until it has arrived."""
+    program = """
+        import errno, itertools, socket
+        sys.platform = "darwin"
+        send_fds, recv_fds, close, calls = socket.send_fds, socket.recv_fds, os.close, itertools.count()
+        unanswered = {}
+        def send(control, data, descriptors):
+            if next(calls) % 3 == 0: raise OSError(errno.ENOBUFS, "No buffer space available")
+            unanswered.setdefault((os.getpid(), control.fileno()), []).append(descriptors)
+            return send_fds(control, data, descriptors)
+        def receive(control, *limits):
+            found = recv_fds(control, *limits)
+            if found[0].startswith(b"k"): unanswered[os.getpid(), control.fileno()].pop(0)
+            return found
+        def checked_close(descriptor):
+            for (sender, _), sent in unanswered.items():
+                assert sender != os.getpid() or not any(descriptor in pair for pair in sent)
+            close(descriptor)
+        socket.send_fds, socket.recv_fds, os.close = send, receive, checked_close
+        async def main():
+            restart_node(1)
+            return [await touch(future(lambda: touch(future(this_node, on=1)), on=on)) for on in range(12)]
+        print(set(go(main)))
+    """
+    assert script(tmp_path, program, "process", nodes=12) == (0, "{1}\n", "")
+
+
+def test_the_limit_on_open_files_is_raised_for_the_run_or_else_named(tmp_path):
+    program = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 512))
+        print(go(lambda: touch(future(this_node, on=19))), resource.getrlimit(resource.RLIMIT_NOFILE))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (84, 84))
+        print(go(node_count))
+        try: go(int, nodes=21)
+        except OSError as error: print(error)
+    """
+    refusal = "21 nodes need 87 open files, and 84 are allowed: raise `ulimit -n`"
+    assert script(tmp_path, program, "process", nodes=20) == (0, f"19 (32, 512)\n20\n{refusal}\n", "")
