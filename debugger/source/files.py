@@ -1,9 +1,12 @@
-"""Whose a file is, and what to call it."""
+"""Where a file is, whose it is, and what to call it."""
 
 from __future__ import annotations
 
 import os
 import sys
+import zipimport
+from collections.abc import Iterable
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
@@ -13,6 +16,39 @@ _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
 def is_installed(path: str) -> bool:
     """Whether a real path is in the standard library or an installed package."""
     return path.startswith(_STANDARD_LIBRARY) or any(part in path for part in _INSTALLED)
+
+
+def is_stored(path: str) -> bool:
+    """Whether a path is that of a file, on disk or in a zip archive."""
+    try:
+        return os.path.isfile(path) or _read_zipped(path) is not None
+    except (OSError, ValueError):
+        return False
+
+
+def read_stored(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except NotADirectoryError:
+        return _read_zipped(path)
+
+
+def _read_zipped(path: str) -> bytes:
+    archive = os.path.dirname(path)
+    while archive != os.path.dirname(archive) and not os.path.exists(archive):
+        archive = os.path.dirname(archive)
+    try:
+        return _open_archive(archive, os.stat(archive).st_mtime_ns).get_data(path)
+    except (ImportError, EOFError) as error:
+        raise OSError(str(error)) from None
+
+
+@lru_cache(maxsize=16)
+def _open_archive(path: str, modified: int) -> zipimport.zipimporter:
+    archive = zipimport.zipimporter(path)
+    archive.invalidate_caches()
+    return archive
 
 
 class Layout:
@@ -32,9 +68,9 @@ class Layout:
         return path.removeprefix(self.folder + os.sep)
 
 
-def find_module(name: str, first: str, extra: str = "") -> ModuleSpec | None:
-    """Find a module without importing its packages. `extra` is a PYTHONPATH."""
-    folders: list[str] | None = [first, *filter(None, extra.split(os.pathsep)), *sys.path]
+def find_module(name: str, first: str, extra: Iterable[str] = ()) -> ModuleSpec | None:
+    """Find a module without importing its packages."""
+    folders: list[str] | None = [first, *extra, *sys.path]
     spec = None
     for part in name.split("."):
         spec = PathFinder.find_spec(part, folders) if folders and part else None

@@ -3,73 +3,60 @@
 from __future__ import annotations
 
 import difflib
-import functools
 import glob
-import importlib.util
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
 from typing import Any
 
 from ..protocol import Program
 from ..records import CommandError, Frame, Record
-from .files import Layout, find_module
-from .statements import Statement, Statements
+from .files import Layout, find_module, is_stored
+from .inheritance import inherited
+from .statements import Scope
+from .texts import Source, Texts
 
-MAX_FILE_BYTES = 32 << 20
 _MAX_SEARCHED = 500
 _LOCATION_FORMS = "write LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or MODULE.FUNCTION"
 
 
-class Source:
-    def __init__(self, path: str, short: str) -> None:
-        self.path, self.short = path, short
-        try:
-            if not os.path.isfile(path):
-                raise CommandError(f"cannot read {short}: there is no such file")
-            if os.path.getsize(path) > MAX_FILE_BYTES:
-                raise CommandError(f"{short} is over {MAX_FILE_BYTES >> 20} MB, the limit for a source file")
-            with open(path, "rb") as file:
-                self.text = importlib.util.decode_source(file.read())
-        except (OSError, SyntaxError, ValueError) as error:
-            raise CommandError(f"cannot read {short}: {getattr(error, 'strerror', error)}") from None
-        self.lines = tuple(self.text.removesuffix("\n").split("\n"))
-
-    @functools.cached_property
-    def statements(self) -> Statements:
-        try:
-            return Statements(self.text)
-        except (SyntaxError, ValueError, RecursionError) as error:
-            raise CommandError(f"cannot parse {self.short}: {error}") from None
-
-    def place(self, statement: Statement) -> Frame:
-        return Frame(statement.scope.name, self.short, statement.line, self.path)
-
-
 class Sources:
-    """Each file is read once a run, so that what is shown is what runs."""
+    """What is shown is what runs: the text that the program has loaded, or else the one that it would."""
 
     def __init__(self, program: Program, ask: Callable[..., Any], emit: Callable[[Record], None]) -> None:
         """`ask` puts one of `SourceRequests` to the agent, and gives None if the program is not running."""
         self._cwd = os.path.abspath(program.cwd or ".")
-        self._python_path = program.env.get("PYTHONPATH", "")
-        self._ask, self._emit = ask, emit
-        self._cache: dict[str, Source] = {}
+        entries = filter(None, program.env.get("PYTHONPATH", "").split(os.pathsep))
+        self._python_path = [os.path.join(self._cwd, entry) for entry in entries]
+        self._import_path: list[str] = []  # the program's own, as it last told it
+        self._ask = ask
         main = os.path.join(self._cwd, program.target)
         if program.module:
             main = self._module_file(f"{program.target}.__main__", self._cwd) or ""
             main = main or self._module_file(program.target, self._cwd) or ""
             if not main:
                 raise CommandError(f"there is no module named {program.target}")
+        elif (spec := PathFinder.find_spec("__main__", [main])) is not None and spec.origin:
+            main = spec.origin  # of a folder or zip archive
         self.layout = Layout(main, program.module, self._cwd)
+        self._texts = Texts(self.layout, lambda path: self._ask_agent("loaded_text", path), emit)
+
+    def _ask_agent(self, request: str, *args: object) -> Any:
+        with suppress(CommandError):  # its process has died
+            return self._ask(request, *args)
+        return None
 
     def forget(self) -> None:
-        self._cache.clear()
+        self._texts.forget()
 
     def read(self, path: str) -> Source:
-        if path not in self._cache:
-            self._cache[path] = Source(path, self.layout.short(path))
-        return self._cache[path]
+        return self._texts.read(path)
+
+    def outdated(self) -> list[str]:
+        """The files whose breakpoints must be located again: they were edited before they were loaded."""
+        return self._texts.outdated()
 
     def line(self, path: str | None, number: int | None) -> str | None:
         try:
@@ -80,6 +67,8 @@ class Sources:
     def program_files(self) -> list[str]:
         """The main file, what it imports of the program's own, and whatever else has been loaded."""
         found = [self.layout.main]
+        self._import_path = self._ask_agent("import_path") or self._import_path
+        PathFinder.invalidate_caches()
         for path in found:
             try:
                 imports = dict.fromkeys(self.read(path).statements.imports)
@@ -90,7 +79,7 @@ class Sources:
                 imported = None if name.startswith("stackthreads") else self._module_file(name, folder)
                 if imported and imported not in found and not self.layout.is_library(imported):
                     found += [imported][: _MAX_SEARCHED - len(found)]
-        return list(dict.fromkeys([*found, *(self._ask("loaded_files") or ())]))
+        return list(dict.fromkeys([*found, *(self._ask_agent("loaded_files") or self._texts.generated())]))
 
     def function_names(self) -> list[str]:
         scopes = (
@@ -103,8 +92,10 @@ class Sources:
         if "\0" in name:
             raise CommandError("a file's name cannot hold a NUL character")
         for folder in self.layout.folder, self._cwd:
-            if os.path.isfile(path := os.path.join(folder, os.path.expanduser(name))):
+            if is_stored(path := os.path.join(folder, os.path.expanduser(name))):
                 return self.read(os.path.realpath(path))
+        with suppress(CommandError):
+            return self.read(name)  # generated code, or a file that has gone
         matches = [path for path in self.program_files() if path.endswith(os.sep + name)]
         if len(matches) > 1:
             raise CommandError(f"{name} could be {' or '.join(map(self.layout.short, matches))}")
@@ -121,10 +112,7 @@ class Sources:
             return _at_line(source, int(what))
         if not all(part.isidentifier() or part == "<locals>" for part in what.split(".")):
             raise CommandError(f"{text!r} is not a location: {_LOCATION_FORMS}")
-        for sources, function in [([self.find(name)], what)] if name else self._candidates(what):
-            scopes = [
-                (source, scope) for source in sources for scope in source.statements.functions(function)
-            ]
+        for scopes in self._functions(name, what):
             places = tuple(source.place(first) for source, scope in scopes if (first := scope.first()))
             if places:
                 return places, None
@@ -133,6 +121,14 @@ class Sources:
         near = difflib.get_close_matches(what, self.function_names(), n=1)
         advice = f"; did you mean {near[0]}?" if near else f": {_LOCATION_FORMS}"
         raise CommandError(f"there is no function named {what}{advice}")
+
+    def _functions(self, file: str, name: str) -> Iterator[list[tuple[Source, Scope]]]:
+        """What a name may mean, the likeliest first."""
+        for sources, function in [([self.find(file)], name)] if file else self._candidates(name):
+            yield [(source, scope) for source in sources for scope in source.statements.functions(function)]
+        if "." in name:
+            paths = [self.find(file).path] if file else []
+            yield inherited(name, list(self._parsed(dict.fromkeys(paths + self.program_files()))))
 
     def _candidates(self, name: str) -> Iterator[tuple[Iterable[Source], str]]:
         yield self._parsed(self.program_files()), name
@@ -153,7 +149,7 @@ class Sources:
                 continue
 
     def _module_file(self, name: str, folder: str) -> str | None:
-        spec = find_module(name, folder, self._python_path)
+        spec = find_module(name, folder, [*self._python_path, *self._import_path])
         return os.path.realpath(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
 
 

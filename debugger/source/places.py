@@ -12,6 +12,7 @@ from .files import is_installed
 PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 OWN_FOLDERS = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("scheduler", "debugger", "ui"))
 """Frames of files in these folders are never shown."""
+DEBUGGER_FOLDER = OWN_FOLDERS[1]
 
 
 @cache

@@ -40,6 +40,8 @@ class Scope:
     name: str
     is_function: bool
     statements: list[Statement] = field(default_factory=list)
+    bases: tuple[str, ...] = ()
+    """Of a class, the last part of each base's name."""
 
     def first(self) -> Statement | None:
         return next((statement for statement in self.statements if statement.runs), None)
@@ -76,6 +78,7 @@ class Statements:
                     "" if scope is self.module else scope.name + (".<locals>." if scope.is_function else ".")
                 )
                 statement.opens = Scope(prefix + node.name, isinstance(node, _FUNCTIONS))
+                statement.opens.bases = tuple(map(_last_name, getattr(node, "bases", ())))
                 self.scopes[statement.line, node.name] = statement.opens
                 self._add(node, statement.opens, None)
             elif isinstance(node, ast.Import):
@@ -88,8 +91,15 @@ class Statements:
 
     def functions(self, name: str) -> list[Scope]:
         """The functions whose qualified name is, or else ends with, `name`."""
+        return self._named(name, is_function=True)
+
+    def classes(self, name: str) -> list[Scope]:
+        return self._named(name, is_function=False)
+
+    def _named(self, name: str, is_function: bool) -> list[Scope]:
         name = name.replace(".<locals>", "")
-        named = [(s.name.replace(".<locals>", ""), s) for s in self.scopes.values() if s.is_function]
+        scopes = (scope for scope in self.scopes.values() if scope.is_function == is_function)
+        named = [(scope.name.replace(".<locals>", ""), scope) for scope in scopes]
         return [s for full, s in named if full == name] or [
             s for full, s in named if full.endswith(f".{name}")
         ]
@@ -105,6 +115,12 @@ class Statements:
                 return statement
             index += 1
         return None
+
+
+def _last_name(base: ast.expr) -> str:
+    if isinstance(base, ast.Subscript):
+        return _last_name(base.value)
+    return base.attr if isinstance(base, ast.Attribute) else getattr(base, "id", "")
 
 
 def _children(node: ast.AST) -> Iterator[ast.AST]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...debugger.records import Breakpoint, Exit, Focus, Frame, Happening, NodeInfo, Stop
 from ...debugger.session import PROMPT
-from ...debugger.source.locations import Source
+from ...debugger.source.texts import Source
 
 Mark = Literal["pushed", "spilled", "woke", "new"]
 

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from functools import partial
 from sys import _getframe
 from types import CodeType, FrameType
-from typing import Generic, TypeVar
-from weakref import ref
 
 from ...source.files import Layout
-from ...source.places import OWN_FOLDERS, PACKAGE
-from ...source.statements import Scope, Statements
+from .code_objects import ByCode
+from .loaded_files import LoadedFile, LoadedFiles
 from .statement_offsets import find_entries, first_offset
 
-T = TypeVar("T")
 Place = tuple[str, str, int, str]
 """The fields of a `Frame` record. It is a plain tuple so that it can travel in a message's note."""
 
 _MAX_HIDDEN = 10_000
 _INLINE = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
-
-
-@dataclass(slots=True, eq=False)
-class File:
-    path: str
-    short: str
-    library: bool
-    statements: Statements | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -41,24 +28,11 @@ class Site:
     is_lambda: bool = False
 
 
-class ByCode(Generic[T]):
-    """Values for live code objects. They go by identity, since those of two files can compare equal."""
-
-    def __init__(self) -> None:
-        self.by_id: dict[int, T] = {}  # a subclass of dict would be slower to read
-        self._reapers: dict[int, ref[CodeType]] = {}
-
-    def add(self, code: CodeType, value: T) -> T:
-        key = id(code)
-        self._reapers[key] = ref(code, partial(self.by_id.pop, key))  # in C: it cannot fail or be traced
-        self.by_id[key] = value
-        return value
-
-
 class CodeMap:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._files: dict[str, File | None] = {}
+        self.files = LoadedFiles(layout)
+        self.file = self.files.find
         self._sites: ByCode[dict[int, Site]] = ByCode()
         self.places: ByCode[dict[int, Place]] = ByCode()
         """What `place` has found, by offset. It has nothing of code that is not shown."""
@@ -73,40 +47,24 @@ class CodeMap:
             self.places.by_id.clear()
             self._hidden.clear()
 
-    def file(self, filename: str) -> File | None:
-        """None for our own files, and for code that has no source."""
-        try:
-            return self._files[filename]
-        except KeyError:
-            own = filename.startswith(OWN_FOLDERS) or filename == f"{PACKAGE}__init__.py"
-            if filename.startswith("<") and filename.endswith(">"):
-                return None
-            path = os.path.realpath(filename)
-            real = not own and os.path.isfile(path)
-            file = File(path, self.layout.short(path), self.layout.is_library(path)) if real else None
-            self._files[filename] = file
-            return file
-
-    def shown(self, filename: str) -> File | None:
+    def shown(self, filename: str) -> LoadedFile | None:
         file = self.file(filename)
         return file if file and (not file.library or self._libraries or file.path in self.marked) else None
-
-    def program_files(self) -> list[str]:
-        return [file.path for file in self._files.values() if file is not None and not file.library]
 
     def sites(self, code: CodeType) -> dict[int, Site]:
         """The statements of a code object, by the offsets at which they begin."""
         sites = self._sites.by_id.get(id(code))
-        return self._sites.add(code, self._find_sites(code)) if sites is None else sites
+        if sites is None and (file := self.file(code.co_filename)) is not None:
+            return self._sites.add(code, self._find_sites(code, file))
+        return sites or {}
 
-    def _find_sites(self, code: CodeType) -> dict[int, Site]:
-        file = self.file(code.co_filename)
-        if file is None:
-            return {}
+    def _find_sites(self, code: CodeType, file: LoadedFile) -> dict[int, Site]:
         if code.co_name == "<lambda>":
             place = code.co_qualname, file.short, code.co_firstlineno, file.path
             return {first_offset(code): Site(place, code_key(code), is_lambda=True)}
-        scope = _scope(file, code)
+        statements = self.files.text(file, code).statements
+        is_module = code.co_name == "<module>"
+        scope = statements.module if is_module else statements.scopes.get((code.co_firstlineno, code.co_name))
         entries = find_entries(code, scope) if scope is not None else {}
         sites = {
             statement: Site(
@@ -130,7 +88,7 @@ class CodeMap:
         except KeyError:
             file = self.shown(code.co_filename)
         if file is None:
-            if len(self._hidden) < _MAX_HIDDEN:
+            if code.co_filename in self.files.by_name and len(self._hidden) < _MAX_HIDDEN:
                 self._hidden.add(code.co_filename)
             return None
         place = function_name(code), file.short, frame.f_lineno or code.co_firstlineno, file.path
@@ -150,18 +108,6 @@ class CodeMap:
                         return place
             frame = frame.f_back
         return None
-
-
-def _scope(file: File, code: CodeType) -> Scope | None:
-    if file.statements is None:
-        try:
-            with open(file.path, "rb") as source:
-                file.statements = Statements(source.read())
-        except (OSError, SyntaxError, ValueError, RecursionError):
-            file.statements = Statements("")
-    if code.co_name == "<module>":
-        return file.statements.module
-    return file.statements.scopes.get((code.co_firstlineno, code.co_name))
 
 
 def is_inline(code: CodeType) -> bool:

@@ -1,21 +1,24 @@
-"""Reading and writing a frame's variables. Nothing else in the agent touches `f_locals`."""
+"""Reading and writing a frame's variables. Nothing else in the agent touches `f_locals`.
+
+`read(frame, names)` gives the variables as they are now: all, or at least those of `names` that exist, which
+is quicker. Use the result at once, and do not keep it. `write(frame, name, value)` sets one.
+"""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import Any
 
+__all__ = ["read", "write"]
 
-def read(frame: FrameType) -> Mapping[str, Any]:
-    """The variables as they are now. Use the result at once, and do not keep it."""
-    return frame.f_locals
+if sys.version_info < (3, 13):
+    from .frame_slots import read, write
+else:
 
+    def read(frame: FrameType, names: Iterable[str] | None = None) -> Mapping[str, Any]:
+        return frame.f_locals
 
-def write(frame: FrameType, name: str, value: object) -> None:
-    frame.f_locals[name] = value
-    if sys.version_info < (3, 13):
-        import ctypes
-
-        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
+    def write(frame: FrameType, name: str, value: object) -> None:
+        frame.f_locals[name] = value

@@ -17,6 +17,7 @@ from weakref import WeakValueDictionary
 from .codemap import Site
 from .headroom import FRAMES, budget, lending
 from .interface import Target, is_machinery, new_lock, report_yield
+from .loaded_files import SOURCELESS, LoadedFiles
 
 monitoring: Any = vars(sys)["monitoring"]
 _DISABLE, _EVENTS = monitoring.DISABLE, monitoring.events
@@ -25,8 +26,8 @@ _TOOL = 4
 
 
 class Monitoring:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, target: Target, files: LoadedFiles) -> None:
+        self._target, self._files = target, files
         self._lock = new_lock()
         self._aimed = False
         self._seen: dict[str, WeakValueDictionary[int, CodeType]] = defaultdict(WeakValueDictionary)
@@ -91,8 +92,13 @@ class Monitoring:
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
         try:
+            if code.co_filename.startswith(SOURCELESS):
+                return _DISABLE
             with self._lock:
-                self._seen[code.co_filename][id(code)] = code
+                seen = self._seen[code.co_filename]
+                if code.co_name == "<module>" and id(code) not in seen:
+                    self._files.note(code, code.co_filename, _getframe(1).f_back)
+                seen[id(code)] = code
                 if self._aimed and self._target.wants_file(code.co_filename):
                     self._arm(code)
             return _DISABLE

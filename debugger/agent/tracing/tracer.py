@@ -14,7 +14,7 @@ def create(target: Target, codemap: CodeMap) -> Tracer:
     if sys.version_info >= (3, 12):
         from .monitoring import Monitoring
 
-        return Monitoring(target)
+        return Monitoring(target, codemap.files)
     from .py311.settrace import Settrace
 
     return Settrace(target, codemap)

@@ -9,7 +9,7 @@ import re
 from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 from pygments.token import Comment, Keyword, Name, Number, Operator, String  # type: ignore[import-untyped]
 
-from ....debugger.source.locations import Source
+from ....debugger.source.texts import Source
 from .spans import Span
 
 _MAX_COLOURED = 500

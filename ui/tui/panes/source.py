@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....debugger.records import Breakpoint, CommandError, Listing, ThreadInfo
 from ....debugger.session import Session
-from ....debugger.source.locations import Source
+from ....debugger.source.texts import Source
 from ..drawing.highlight import Highlighter
 from ..drawing.spans import Line, Span, first_that_fits, pid, spread, width_of, window
 from ..snapshot import Snapshot

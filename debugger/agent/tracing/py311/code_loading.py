@@ -9,22 +9,25 @@ import __future__
 import functools
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
-from .stand_ins import replace_builtin
+from ....runtimes.frames import outward
+from .stand_ins import is_stand_in, replace_builtin
 
 plain_compile = compile
 _INHERITED = __future__.annotations.compiler_flag
 
 
-def hear_of_new_code(listener: Callable[[CodeType, bool], None]) -> None:
-    """The listener is also told whether `import` may yet correct the code's file name."""
+def hear_of_new_code(listener: Callable[[CodeType, FrameType | None, bool], None]) -> None:
+    """The listener is also told who asked, and whether `import` may yet correct the file name."""
 
     def heard(function: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
         result = function(*args, **named)
         if type(result) is CodeType:
-            listener(result, function is not plain_compile and result.co_name == "<module>")
+            callers = outward(sys._getframe(1))
+            caller = next((frame for frame in callers if not is_stand_in(frame)), None)
+            listener(result, caller, function is not plain_compile and result.co_name == "<module>")
         return result
 
     def compile(

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import os
 from collections.abc import Callable
 from types import FrameType, FunctionType
 from typing import Any
 
-from ....source.places import PACKAGE
+from ....source.places import DEBUGGER_FOLDER
 from ..headroom import FRAMES
-from .rewriting import WIRE
+from .rewriting import TRIPWIRE
 from .trace_slots import TraceSlot
 
 Local = Callable[[FrameType, str, Any], Any]
-
-AGENT_FOLDER = f"{PACKAGE}debugger{os.sep}"
 
 _FAST_AS_LOCALS = object.__basicsize__ + 3 * ctypes.sizeof(ctypes.c_void_p) + ctypes.sizeof(ctypes.c_int) + 2
 """The offset of `f_fast_as_locals` in `PyFrameObject`, from `pycore_frame.h`."""
@@ -57,8 +54,8 @@ class Shared:
 
     def tell_guest(self, slot: TraceSlot, frame: FrameType, event: str, arg: Any) -> None:
         code = frame.f_code
-        in_tripwire = event not in ("call", "return") and frame.f_lineno == 0 and WIRE in code.co_names
-        if slot.guest is None or in_tripwire or code.co_filename.startswith(AGENT_FOLDER):
+        in_tripwire = event not in ("call", "return") and frame.f_lineno == 0 and TRIPWIRE in code.co_names
+        if slot.guest is None or in_tripwire or code.co_filename.startswith(DEBUGGER_FOLDER):
             return
         frame.f_trace, frame.f_trace_lines = self._theirs, self._their_lines
         try:

@@ -9,11 +9,14 @@ from contextlib import AbstractContextManager
 from types import CodeType, FrameType
 from typing import Any
 
-from ..codemap import ByCode, CodeMap, Site
+from ....runtimes.frames import outward
+from ....source.places import DEBUGGER_FOLDER
+from ..code_objects import ByCode
+from ..codemap import CodeMap, Site
 from ..headroom import FRAMES, budget
 from ..interface import Target, is_machinery, new_lock, report_yield
-from .frame_tracers import AGENT_FOLDER, Local, Shared, forget_snapshot, outlive_error, programs_own
-from .rewriting import WIRE, label
+from .frame_tracers import Local, Shared, forget_snapshot, outlive_error, programs_own
+from .rewriting import TRIPWIRE, label
 from .trace_slots import SPARE, TraceSlot, TraceSlots, count_without_calls
 from .tripwires import Tripwires
 
@@ -49,16 +52,16 @@ class Settrace:
         self._aimed = self._awake = False
         self._slots = TraceSlots(self._make_on_call(), self._on_guest)
         self._exclusive = _Exclusive(self._slots, self._lock)
-        self._wires = Tripwires(codemap, target.running_frames, self._settle, self._exclusive)
+        self._tripwires = Tripwires(codemap, target.running_frames, self._settle, self._exclusive)
         self._slots.current()
-        setattr(sys.modules["builtins"], WIRE, self._make_on_wire())
+        setattr(sys.modules["builtins"], TRIPWIRE, self._make_on_tripwire())
 
     def aim(self) -> None:
         target = self._target
         with self._exclusive:
             self._locals.by_id.clear()
             self._labelled.by_id.clear()
-            self._wires.lay(target.breakpoint_lines, tidy=target.wants_only_breakpoints)
+            self._tripwires.lay(target.breakpoint_lines, tidy=target.wants_only_breakpoints)
             self._aimed = target.wants_anything
             for slot in list(self._slots.all):
                 slot.resting = False
@@ -95,7 +98,7 @@ class Settrace:
     # Sleeping and waking
 
     def _settle(self) -> None:
-        self._awake = self._aimed and not (self._target.wants_only_breakpoints and self._wires.suffice())
+        self._awake = self._aimed and not (self._target.wants_only_breakpoints and self._tripwires.suffice())
         for slot in list(self._slots.all):
             self._set(slot)
 
@@ -105,15 +108,13 @@ class Settrace:
     def _on_guest(self, slot: TraceSlot) -> None:
         with self._lock:
             self._set(slot)
-            frame: FrameType | None = sys._getframe(1)
-            while frame is not None and slot.guest is not None:
+            for frame in outward(sys._getframe(1)) if slot.guest else ():
                 self._equip(frame, shared=True)
-                frame = frame.f_back
 
-    def _make_on_wire(self) -> Callable[[str], None]:
+    def _make_on_tripwire(self) -> Callable[[str], None]:
         target, labelled, local = self._target, self._labelled.by_id, self._slots.local
 
-        def on_wire(name: str) -> None:
+        def on_tripwire(name: str) -> None:
             left = budget.left
             left[0] += FRAMES
             try:
@@ -137,8 +138,8 @@ class Settrace:
             finally:
                 left[0] -= FRAMES
 
-        vars(on_wire).update(count_without_calls())
-        return on_wire
+        vars(on_tripwire).update(count_without_calls())
+        return on_tripwire
 
     # Calls
 
@@ -147,6 +148,8 @@ class Settrace:
 
         def on_call(slot: TraceSlot, frame: FrameType, event: str, arg: Any) -> Any:
             if slot.left[0] > _NEAR_LIMIT and slot.guest is None:
+                if self._tripwires.patience:
+                    self._tripwires.count_call()
                 try:
                     local = locals_[id(frame.f_code)]
                 except KeyError:
@@ -170,7 +173,7 @@ class Settrace:
         """The long way to begin a frame, which has `left` more beneath the OS thread's limit."""
         beyond = slot.left[1] - sys.getrecursionlimit()
         slot.keep_spare()  # `sys.setrecursionlimit` takes them away
-        if left < beyond and not frame.f_code.co_filename.startswith(AGENT_FOLDER):
+        if left < beyond and not frame.f_code.co_filename.startswith(DEBUGGER_FOLDER):
             raise RecursionError("maximum recursion depth exceeded")  # as Python would, with none spare
         with self._lock:
             self._equip(frame, shared=slot.guest is not None)
@@ -190,12 +193,12 @@ class Settrace:
         if id(code) in self._locals.by_id:
             return self._locals.by_id[id(code)]
         target, local = self._target, None
-        self._wires.begin(code)
+        self._tripwires.begin(code)
         if target.wants_file(code.co_filename):
             sites, returns = target.wanted_sites(code), target.wants_return(code)
             if sites or returns or target.wants_raises:
                 local = self._make_local(sites, returns)
-            if WIRE in code.co_names:
+            if TRIPWIRE in code.co_names:
                 self._labelled.add(code, {label(site.place[2]): site for site in sites.values()})
         return self._locals.add(code, local)
 

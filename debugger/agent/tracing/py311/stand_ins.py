@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 _FOLDER = os.path.dirname(__file__)
@@ -22,7 +23,7 @@ class StandIn:
         try:
             return self._call(*args, **named)
         except BaseException as error:
-            while (first := error.__traceback__) and first.tb_frame.f_code.co_filename.startswith(_FOLDER):
+            while (first := error.__traceback__) and is_stand_in(first.tb_frame):
                 error.__traceback__ = first.tb_next
             raise
 
@@ -31,6 +32,10 @@ class StandIn:
 
     def __reduce__(self) -> str:
         return self._original.__name__
+
+
+def is_stand_in(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_FOLDER)
 
 
 def replace_builtin(module: str, name: str, call: Callable[..., Any]) -> None:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import py_compile
+import subprocess
 import sys
 from pathlib import Path
 
@@ -446,3 +447,82 @@ def test_a_folder_that_was_moved_with_its_bytecode(stdb, write, tmp_path):
     d = stdb((tmp_path / "old").rename(tmp_path / "new") / "main.py")
     d.command("break library.py:7")
     assert [d.run().function, d.cont().function] == ["target", "target"]
+
+
+READERS = {
+    "its fields": "print(target.__code__.co_names, target.__code__.co_consts, target.__code__.co_code)",
+    "dis": "import dis; dis.dis(target)",
+    "getattr": "print(getattr(target, '__code__').co_stacksize)",
+    "the function around it": "print([getattr(c, 'co_names', c) for c in outer.__code__.co_consts])",
+    "its own frame": "print(target(lambda: sys._getframe(1).f_code.co_names))",
+    "what the program compiled": (
+        "code = compile(open(__file__).read().split('# end')[0], __file__, 'exec'); exec(code, {}); "
+        "print(b'tripwire' in marshal.dumps(code))"
+    ),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_what_reads_bytecode_sees_no_tripwire(stdb, write, reader):
+    path = write(
+        f"""
+        import marshal, sys
+        def target(look=int):
+            return look()  # @target
+        def outer():
+            def inner():
+                return 1  # @inner
+            return inner
+        # end
+        {READERS[reader]}
+        target(), outer()()
+        """
+    )
+    free = subprocess.run([sys.executable, path], capture_output=True, text=True, check=True).stdout
+    script = """
+        break @target if look is int
+        break @inner
+        run -> breakpoint target @target
+        continue -> breakpoint outer.<locals>.inner @inner
+        continue -> exit 0
+    """
+    assert play(stdb(path), path, script).output == free
+
+
+@ONLY_311
+def test_a_tripwire_is_laid_again_once_the_reader_has_let_go(stdb, write):
+    path = write(
+        """
+        import inspect
+        from tracer_kit import is_traced
+        def target():
+            return 1  # @target
+        def idle(): pass
+        inspect.iscoroutinefunction(target)
+        print(is_traced())
+        inspect.signature(target)
+        print(is_traced())
+        def work():
+            for _ in range(30_000): idle()
+        work()
+        print(is_traced())
+        target()
+        """
+    )
+    d = play(stdb(path, env=KIT), path, "break @target\nrun -> breakpoint target @target")
+    assert d.output.split() == ["False", "True", "False"]
+
+
+def test_numba_compiles_a_function_with_a_breakpoint(stdb, write):
+    if importlib.util.find_spec("numba") is None:
+        pytest.skip("it needs numba")
+    path = write(
+        """
+        import numba
+        def double(n):
+            return 2 * n  # @here
+        print(double(1), numba.njit(double)(2))
+        """
+    )
+    script = "break @here\nrun -> breakpoint double @here\ncontinue -> exit 0"
+    assert play(stdb(path), path, script).output == "2 4\n"
