@@ -42,3 +42,32 @@ def test_an_editor_that_names_files_by_uri(editor):
     assert "not the URI of a file" in editor.refusal("setBreakpoints", source={"path": "untitled:1"})
     editor.go("configurationDone")
     assert (editor.at(), editor.frames()[0]["source"]["path"]) == ("ring", uri)
+
+
+HELPER = "def helper(n):\n    n += 1\n    return n\n"
+LOADERS = {
+    "zipped": """
+import sys, zipfile
+with zipfile.ZipFile("my lib.zip", "w") as archive:
+    archive.writestr("packed.py", TEXT)
+sys.path.insert(0, "my lib.zip")
+from packed import helper
+""",
+    "generated": """
+import linecache
+linecache.cache["<made>"] = len(TEXT), None, TEXT.splitlines(True), "<made>"
+exec(compile(TEXT, "<made>", "exec"))
+""",
+}
+
+
+@pytest.mark.parametrize("kind", LOADERS)
+def test_code_with_no_file_is_served_and_takes_breakpoints(editor, kind):
+    editor.run_to(f"TEXT = {HELPER!r}{LOADERS[kind]}helper(1)  # call\n", "call")
+    editor.go("stepIn")
+    source = editor.frames()[0]["source"]
+    assert "path" not in source
+    assert editor.ask("source", source=source, sourceReference=source["sourceReference"])["content"] == HELPER
+    editor.ask("setBreakpoints", source=source, breakpoints=[{"line": 3}])
+    assert editor.go("continue")["reason"] == "breakpoint"
+    assert (editor.frames()[0]["line"], editor.frames()[0]["source"], editor.type("n")) == (3, source, "2")
