@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from ...debugger.engine.breakpoints import BreakpointTable
 from ...debugger.records import Breakpoint, CommandError, Frame
@@ -17,7 +17,9 @@ EVENTS = "events"
 
 class BreakpointSync:
     def __init__(self, client: Client, describe_place: Callable[[Frame], Json]) -> None:
-        self._client, self._describe_place = client, describe_place
+        self._client = client
+        # Changes are looked for at every turn, and to describe a source that is not on disk asks the program.
+        self._describe_place = cache(describe_place)
         self._sources: dict[int, Json] = {}
         self._groups: dict[str, dict[int, Breakpoint]] = {}  # by number, each as it was asked for
         self._shown: dict[int, Json] = {}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import importlib.util
 import os
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -43,18 +41,16 @@ class SourceNames:
         """A `Source` that shows the text that the program runs."""
         described: Json = {"name": os.path.basename(path)}
         try:
-            text = sources.read(path).text
+            source = sources.read(path)
         except CommandError as error:
             return described | {"presentationHint": "deemphasize", "origin": str(error)}
-        on_disk = _text_on_disk(path)
-        if on_disk is not None:
+        is_file = source.on_disk or os.path.isfile(path)
+        if is_file:
             spelling = self._spellings.get(path, path)
             described["path"] = Path(spelling).absolute().as_uri() if self.use_uris else spelling
-        if on_disk != text:
-            described["sourceReference"] = self._references.number((path, text))
-            described["origin"] = (
-                "not on disk" if on_disk is None else "as loaded: the file has changed since"
-            )
+        if not source.on_disk:
+            described["sourceReference"] = self._references.number((path, source.text))
+            described["origin"] = "as loaded: the file has changed since" if is_file else "not on disk"
         return described
 
 
@@ -66,17 +62,3 @@ def _file_of(uri: str) -> str:
     if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
         raise CommandError(f"{uri[:200]!r} is not the URI of a file on this machine")
     return unquote(parts.path, errors="surrogateescape")
-
-
-def _text_on_disk(path: str) -> str | None:
-    try:
-        status = os.stat(path)
-        return _decoded(path, status.st_ino, status.st_ctime_ns, status.st_size)
-    except (OSError, SyntaxError, ValueError):
-        return None
-
-
-@functools.lru_cache(maxsize=32)
-def _decoded(path: str, *version: int) -> str:
-    """Cached, since every frame of a deep stack asks."""
-    return importlib.util.decode_source(Path(path).read_bytes())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice, pairwise, zip_longest
 
 from ....debugger.pids import MAIN
@@ -81,12 +82,12 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
     outline = queries.backtrace(thread, 0, 0)
     trace = queries.backtrace(thread, frames_above(outline, first), count)
     trace = replace(trace, origins=tuple(o for o in trace.origins if o.creator and trace.total))
-    rows = []
+    rows, position = [], cache(partial(_position, adapter))  # the frames of a recursion are alike
     for index in range(first, min(first + count, row_count(trace))):
         item = at_row(trace, index)
         if isinstance(item, int):
             frame = trace.frames[item - trace.first]
-            row, number = {"name": frame.function, **_position(adapter, frame)}, item
+            row, number = {"name": frame.function, **position(frame)}, item
         else:
             # A row that is no frame gets a number past the last, which has no variables.
             row, number = _label(adapter, item), trace.total + index
