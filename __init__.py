@@ -1,4 +1,7 @@
-"""Lightweight threads that share one stack a node."""
+"""Lightweight threads that share one stack a node.
+
+PYTEST_DONT_REWRITE, or pytest warns when this package, which holds a plugin, was imported before it.
+"""
 
 import atexit as _atexit
 import os as _os

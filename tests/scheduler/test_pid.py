@@ -1,5 +1,7 @@
 """Pids, as Erlang has them."""
 
+import itertools
+
 import pytest
 from runtime_kit import everywhere
 
@@ -83,4 +85,4 @@ def test_pids_sort_as_in_erlang():
         for name in ("a@h", "b@h")
         for creation in (1, 2)
     ]
-    assert sorted(ordered[::-1]) == ordered
+    assert all(first < second for first, second in itertools.pairwise(ordered))

@@ -15,7 +15,7 @@ import weakref
 from types import AsyncGeneratorType, CoroutineType, FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
-from ..real.output import all_objects, flush, flush_output, open_files
+from ..real.output import all_objects, flush, flush_output, of_kinds, open_files
 
 _LEFT_ALONE = CoroutineType, AsyncGeneratorType, socket.socket
 """An abandoned thread must run no cleanup, and the system closes sockets."""
@@ -33,9 +33,9 @@ def flush_c_streams() -> None:
 class NodeExit:
     """Make this just after the fork, before any thread runs. It disowns all that was inherited."""
 
-    def __init__(self) -> None:
+    def __init__(self, inherited: list[Any]) -> None:
         # Holding them keeps a node from finalising its copy when the program lets go of it.
-        self._inherited = {id(each): each for each in _with_finalizers()}
+        self._inherited = {id(each): each for each in inherited}
         atexit._clear()
         finalize: Any = weakref.finalize
         for finalizer in list(finalize._registry):
@@ -52,7 +52,7 @@ class NodeExit:
         """Wait for OS threads, call `atexit` handlers, and finalise objects, in Python's order."""
         threading._shutdown()  # type: ignore[attr-defined]  # as multiprocessing does
         atexit._run_exitfuncs()
-        own = [each for each in _with_finalizers() if id(each) not in self._inherited]
+        own = [each for each in with_finalizers(all_objects()) if id(each) not in self._inherited]
         for each in _users_first([each for each in own if type(each) is not io.FileIO]):
             if type(each) in _PLAIN_FILES:
                 flush(each)  # it stays open for any finalizer that still writes
@@ -64,11 +64,9 @@ class NodeExit:
         flush_c_streams()
 
 
-def _with_finalizers() -> list[Any]:
-    objects = all_objects()
-    kinds = {id(kind): kind for kind in map(type, objects)}
-    wanted = {key for key, kind in kinds.items() if any("__del__" in vars(base) for base in kind.__mro__)}
-    return [each for each in objects if id(type(each)) in wanted]
+def with_finalizers(objects: list[Any]) -> list[Any]:
+    """Files are among them."""
+    return of_kinds(objects, lambda kind: any("__del__" in vars(base) for base in kind.__mro__))
 
 
 def _may_finalize(value: Any) -> bool:

@@ -20,7 +20,7 @@ from ..real.transport import RealTransport
 from . import control_socket, fork_server
 from .control_socket import ControlRecord
 from .fork_server import IN_FLIGHT, ForkServer, NodeSetup, Pipes
-from .node_exit import NodeExit, flush_c_streams
+from .node_exit import NodeExit, flush_c_streams, with_finalizers
 
 MAX_NODES = 256
 """The pipes grow with the square of this."""
@@ -68,14 +68,15 @@ class ProcessTransport(RealTransport):
 
     def open(self) -> Node:
         self._allow_descriptors()
-        self._cleanup.enter_context(ordered_output(open_files(all_objects())))
+        inherited = with_finalizers(all_objects())
+        self._cleanup.enter_context(ordered_output(open_files(inherited)))
         flush_output()  # or each node would write its own copy of what is buffered
         flush_c_streams()
         control, theirs = socket.socketpair()
 
         def serve() -> None:
             control.close()
-            ForkServer(theirs, self.count, partial(self._live, NodeExit())).serve()
+            ForkServer(theirs, self.count, partial(self._live, NodeExit(inherited))).serve()
 
         with theirs:
             self._cleanup.callback(fork_server.reap, fork_server.fork(serve))

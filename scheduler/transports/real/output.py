@@ -4,11 +4,13 @@ import gc
 import io
 import sys
 import weakref
-from collections.abc import Iterable
-from typing import IO, Any
+from collections.abc import Callable, Iterable
+from itertools import compress
+from typing import IO, Any, cast
 
 _BUFFERED = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
-_FROZEN_BY_PYTHON = gc.get_freeze_count()
+_UNUSABLE = AttributeError, OSError, RuntimeError, ValueError
+"""A missing, broken, busy or closed file is for the program's own next use to report."""
 
 _shared: list[weakref.ref[IO[Any]]] = []
 
@@ -16,22 +18,27 @@ _shared: list[weakref.ref[IO[Any]]] = []
 def flush(file: IO[Any] | None) -> None:
     try:
         file.flush()  # type: ignore[union-attr]
-    except (AttributeError, OSError, RuntimeError, ValueError):
-        pass  # a missing, broken, busy or closed file is for the program's own next use to report
+    except _UNUSABLE:
+        pass
 
 
 def flush_output() -> None:
     """Flush the standard streams, and the files that every node has open."""
-    flush(sys.stdout)
-    flush(sys.stderr)
+    try:  # in line, since every message pays for it
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except _UNUSABLE:
+        flush(sys.stderr)
     for file in _shared:
         flush(file())
 
 
 def all_objects() -> list[Any]:
     """Every object that the collector knows, even if the program has frozen it, as one does before a fork."""
-    if gc.get_freeze_count() <= _FROZEN_BY_PYTHON:
-        return gc.get_objects()
+    objects = gc.get_objects()
+    # Python 3.12 freezes a few objects itself, but only the program's freeze hides this list.
+    if not gc.get_freeze_count() or id(sys.meta_path) in map(id, objects):
+        return objects
     gc.unfreeze()
     try:
         return gc.get_objects()
@@ -39,9 +46,17 @@ def all_objects() -> list[Any]:
         gc.freeze()
 
 
-def open_files(objects: Iterable[Any]) -> list[IO[Any]]:
+def of_kinds(objects: list[Any], wanted: Callable[[type], bool]) -> list[Any]:
+    """It asks once for each type, and runs no code of the objects or their classes."""
+    kinds = list(map(type, objects))
+    keys = list(map(id, kinds))
+    chosen = {key for key, kind in dict(zip(keys, kinds, strict=True)).items() if wanted(kind)}
+    return list(compress(objects, map(chosen.__contains__, keys)))
+
+
+def open_files(objects: list[Any]) -> list[IO[Any]]:
     """Those that may hold bytes which the system has not been given."""
-    return [each for each in objects if issubclass(type(each), _BUFFERED)]
+    return of_kinds(objects, lambda kind: issubclass(kind, _BUFFERED))
 
 
 def flush_every_file() -> None:
@@ -50,13 +65,13 @@ def flush_every_file() -> None:
 
 
 class ordered_output:
-    """Inside this block `flush_output` covers `files`, and standard output is written line by line.
+    """Inside this block `flush_output` covers the plain `files`, and standard output is written line by line.
 
     So nodes do not tear each other's lines, and a lost node keeps none.
     """
 
-    def __init__(self, files: Iterable[IO[Any]] = ()) -> None:
-        self._files = [weakref.ref(file) for file in files if not any(file is std for std in _standard())]
+    def __init__(self, files: Iterable[IO[Any]]) -> None:
+        self._files = [weakref.ref(file) for file in files if _is_plain(file) and not _is_standard(file)]
         self._stream: io.TextIOWrapper | None = None
 
     def __enter__(self) -> None:
@@ -73,5 +88,20 @@ class ordered_output:
             self._stream.reconfigure(line_buffering=False)
 
 
-def _standard() -> list[object]:
-    return [part for stream in (sys.stdout, sys.stderr) for part in (stream, getattr(stream, "buffer", None))]
+def _is_plain(file: Any) -> bool:
+    """Whether a flush only hands over what was written. A compressor would add bytes of its own."""
+    try:
+        buffer = file.buffer if isinstance(file, io.TextIOWrapper) else file
+        return (
+            isinstance(buffer, _BUFFERED)
+            and isinstance(cast(Any, buffer).raw, io.FileIO)
+            and buffer.writable()
+        )
+    except _UNUSABLE:
+        return False
+
+
+def _is_standard(file: object) -> bool:
+    return any(
+        file is stream or file is getattr(stream, "buffer", None) for stream in (sys.stdout, sys.stderr)
+    )
