@@ -7,7 +7,7 @@ is quicker. Use the result at once, and do not keep it. `write(frame, name, valu
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from types import FrameType
 from typing import Any
 
@@ -17,7 +17,7 @@ if sys.version_info < (3, 13):
     from .frame_slots import read, write
 else:
 
-    def read(frame: FrameType, names: Iterable[str] | None = None) -> Mapping[str, Any]:
+    def read(frame: FrameType, names: Collection[str] | None = None) -> Mapping[str, Any]:
         return frame.f_locals
 
     def write(frame: FrameType, name: str, value: object) -> None:

@@ -59,13 +59,18 @@ class _Budget(threading.local):
 
     @cached_property
     def left(self) -> memoryview:
-        """`left[0]` is the count. If that was not found, it is a number that nothing heeds."""
+        """The count, and then the limit. If they were not found, these are numbers that nothing heeds."""
         left = memoryview(bytearray(3 * _INT)).cast("i") if _INDEX is None else _integers()[_INDEX:]
         self.loans = _loans(left, lambda: repeat(0))
         return left
 
 
 budget = _Budget()
+
+
+def depth() -> int:
+    """The frames that count against the limit in the caller."""
+    return 0 if _INDEX is None else budget.left[1] - budget.left[0] - 1
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from .trace_slots import SPARE, TraceSlot, TraceSlots, count_without_calls
 from .tripwires import Tripwires
 
 _RETURN_VALUE, _YIELD_VALUE = dis.opmap["RETURN_VALUE"], dis.opmap["YIELD_VALUE"]
-_NEAR_LIMIT = 2 * SPARE
+_NEAR_LIMIT, _AMPLE = 2 * SPARE, FRAMES // 2
 
 
 class _Exclusive:
@@ -64,7 +64,7 @@ class Settrace:
             self._tripwires.lay(target.breakpoint_lines, tidy=target.wants_only_breakpoints)
             self._aimed = target.wants_anything
             for slot in list(self._slots.all):
-                slot.resting = False
+                slot.resting, slot.tripped = False, [frame for frame in slot.tripped if frame.f_lineno == 0]
             self._settle()  # first, or another OS thread might begin a frame that neither of these sees
             for frame in target.running_frames() if self._aimed else ():
                 self._equip(frame)
@@ -115,31 +115,35 @@ class Settrace:
         target, labelled, local = self._target, self._labelled.by_id, self._slots.local
 
         def on_tripwire(name: str) -> None:
-            left = budget.left
-            left[0] += FRAMES
             try:
-                slot = getattr(local, "slot", None) or self._slots.current()
-                if not self._aimed or slot.resting or slot.guest:
-                    return
-                frame = sys._getframe(1)
-                labels = labelled.get(id(frame.f_code))
-                if labels is None:
-                    with self._exclusive:
-                        self._equip(frame)
-                        labels = labelled.get(id(frame.f_code), {})
-                # A false condition is dealt with here: to wake the tracer would add half to its cost.
-                if name not in labels or (not slot.on and target.slips_past(frame, labels[name])):
-                    return
-                if not slot.is_paused:  # or no line event would follow
-                    with self._exclusive:
-                        self._equip(frame)
-                        slot.tripped.append(frame)
-                        self._set(slot)
-            finally:
-                left[0] -= FRAMES
+                slot = local.slot
+            except AttributeError:
+                slot = self._slots.current()
+            if slot.resting or not self._aimed or (slot.guest and type(sys._getframe(1).f_trace) is Shared):
+                return
+            if slot.left[0] < _AMPLE:
+                raise RecursionError  # the tripwire lends frames, and calls again
+            frame = sys._getframe(1)
+            labels = labelled.get(id(frame.f_code))
+            if labels is None:
+                with self._exclusive:
+                    self._local_of(frame.f_code)
+                    labels = labelled.get(id(frame.f_code), {})
+            # A false condition is dealt with here: to wake the tracer would add half to its cost.
+            if name in labels and (slot.on or not target.slips_past(frame, labels[name])):
+                self._trip(slot, frame)
 
         vars(on_tripwire).update(count_without_calls())
         return on_tripwire
+
+    def _trip(self, slot: TraceSlot, frame: FrameType) -> None:
+        """Be on until the frame's next statement."""
+        if slot.is_paused:  # no line event would follow
+            return
+        with self._exclusive:
+            self._equip(frame, shared=slot.guest is not None)
+            slot.tripped.append(frame)
+            self._set(slot)
 
     # Calls
 

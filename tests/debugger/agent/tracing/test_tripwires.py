@@ -526,3 +526,15 @@ def test_numba_compiles_a_function_with_a_breakpoint(stdb, write):
     )
     script = "break @here\nrun -> breakpoint double @here\ncontinue -> exit 0"
     assert play(stdb(path), path, script).output == "2 4\n"
+
+
+def test_pytest_reports_the_coverage_of_a_free_run_and_a_breakpoint_stops(stdb, write, tmp_path):
+    pytest.importorskip("pytest_cov")
+    write("def half(n):\n    if n:\n        return n / 2\n    return 0\n", "library.py")
+    write("import library\ndef test_half():\n    assert library.half(2) == 1\n", "test_library.py")
+    arguments = ["--cov=library", "--cov-branch", "--cov-report=term-missing", "-p", "no:cacheprovider"]
+    path = write(f"import os, pytest\nos.chdir({str(tmp_path)!r})\npytest.main({arguments})\n")
+    free = subprocess.run([sys.executable, path], capture_output=True, text=True, check=True).stdout
+    (row,) = (line for line in free.splitlines() if line.startswith("library.py"))
+    d = play(stdb(path), path, "break library.py:3\nrun -> breakpoint half 3\ncontinue -> exit 0")
+    assert "67%" in row and row in d.output
