@@ -82,11 +82,13 @@ class Settrace:
 
     def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
         # While a trace function is set, even code that it ignores runs several times slower.
+        local = self._slots.local
+
         def call(*fields: Any) -> None:
             if not self._awake:
                 listener(*fields)
                 return
-            slot = self._slots.current()
+            slot = getattr(local, "slot", None) or self._slots.current()
             slot.pause()
             try:
                 listener(*fields)

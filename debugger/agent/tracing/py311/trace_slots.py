@@ -85,8 +85,8 @@ class Guest(NamedTuple):
 class _Address:
     """An argument for ctypes that can be withdrawn, so that no call can race with the OS thread's end."""
 
-    def __init__(self) -> None:
-        self._as_parameter_ = c_void_p(thread_state())
+    def __init__(self, state: c_void_p) -> None:
+        self._as_parameter_ = state
 
 
 class TraceSlot:
@@ -94,9 +94,10 @@ class TraceSlot:
 
     def __init__(self, on_call: Callable[..., Any], on_guest: Callable[[TraceSlot], None]) -> None:
         self._on_call, self._on_guest = on_call, on_guest
-        self._address, self._pointers = _Address(), _pointers()
+        state = c_void_p(thread_state())
+        self._address, self._pointers = _Address(state), _pointers()
         self.left = budget.left[: _TRACING + 1]
-        self.pause, self.unpause = partial(_pause, self._address), partial(_unpause, self._address)
+        self.pause, self.unpause = partial(_pause, state), partial(_unpause, state)
         self.guest: Guest | None = None
         self.on = self.resting = False
         self.tripped: list[FrameType] = []
@@ -115,7 +116,7 @@ class TraceSlot:
             if not self._displaced:  # with no call from here to the last, no other OS thread gets a turn
                 self._pointers[_TRACE_FUNCTION] = _TRAMPOLINE if on else 0
                 self.left[_TRACING] += 1
-                self.unpause()  # which tells the interpreter
+                _unpause(self._address)  # which tells the interpreter
 
     def keep_spare(self) -> None:
         """Both numbers move, so the depth stays true, which is what a greenlet takes along."""
