@@ -112,7 +112,7 @@ class Tripwires:
             if any(map(wired_lines, family(code_of(function)))):
                 self._files[code_of(function).co_filename].exposed = True
                 self.patience = self._take_patience()
-                self._search()
+                self._search(function)
                 self._on_change()
 
     def _arrive(self, code: CodeType, caller: FrameType | None, may_be_renamed: bool) -> None:
@@ -139,14 +139,14 @@ class Tripwires:
                 self._files[name] = _WiredFile(loaded, Recompiler(text if type(text) is bytes else b"", name))
         return self._files.get(name)
 
-    def _search(self) -> None:
-        """Find all the code of the files with breakpoints, and wire it."""
+    def _search(self, *known: FunctionType) -> None:
+        """Find all the code of the files with breakpoints, and wire it. `known` may be hidden from `gc`."""
         self._working = self._unsure = True
         try:
             is_library = self._codemap.layout.is_library
             unwirable = any(is_library(path) or not os.path.isabs(path) for path in self._lines)
             self._hopeless = unwirable or gc.get_freeze_count() > 0
-            functions = all_functions()
+            functions = list({*all_functions(), *known})
             self._gather([*self._roots.values(), *map(code_of, functions)])
             self._fresh.clear()
             self._unwired.clear()

@@ -253,3 +253,35 @@ def test_the_program_may_be_a_debugger_itself(check):
         work(); watch.restart_events(); work()
         assert heard == ["here"] * 3 and len(lines) == 4, (heard, lines)
     """)
+
+
+def test_an_os_thread_that_c_code_started_stops_at_a_breakpoint(check):
+    check("""
+        import ctypes
+        def work(argument):
+            done = 1  # @here
+        probe.aim("here")
+        libc, handle = ctypes.CDLL(None), ctypes.c_void_p()
+        routine = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(work)
+        for _ in range(3):
+            libc.pthread_create(ctypes.byref(handle), None, routine, None)
+            libc.pthread_join(handle, None)
+            probe.aim("here")
+        assert heard == ["here"] * 3, heard
+    """)
+
+
+@AIMS
+def test_a_child_that_was_forked_beside_an_os_thread_is_traced(check, aim):
+    check(f"""
+        import os, warnings
+        warnings.simplefilter("ignore")
+        def work():
+            return 1  # @here
+        go = threading.Event()
+        threading.Thread(target=go.wait).start()
+        if (child := os.fork()) == 0:
+            probe.aim({aim}); work(); os._exit(len(heard))
+        go.set()
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+    """)

@@ -454,6 +454,7 @@ READERS = {
     "dis": "import dis; dis.dis(target)",
     "getattr": "print(getattr(target, '__code__').co_stacksize)",
     "the function around it": "print([getattr(c, 'co_names', c) for c in outer.__code__.co_consts])",
+    "after a freeze": "import gc; gc.freeze(); print(target.__code__.co_names)",
     "its own frame": "print(target(lambda: sys._getframe(1).f_code.co_names))",
     "what the program compiled": (
         "code = compile(open(__file__).read().split('# end')[0], __file__, 'exec'); exec(code, {}); "
