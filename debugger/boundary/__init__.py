@@ -1,0 +1,1 @@
+"""What a program learns from the world outside, and what it does there."""
