@@ -173,5 +173,6 @@ def _schedule(target: SearchTarget, failing: FailingRun, recording: Recording) -
         length=recording.length,
         picks=tuple(recording.picks),
         checks=recording.checks,
-        settings=target.conditions.settings,
+        faults=target.conditions.faults,
+        max_faults=target.conditions.max_faults,
     )

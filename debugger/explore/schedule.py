@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from ..runtimes.choices import Conditions
 
 FORMAT = "stackthreads schedule"
-VERSION = 1
+VERSION = 2
+_ADDED_IN_2 = {"faults": [], "max_faults": 1}
 MAX_BYTES = 64 << 20
 MAX_SECONDS = 1_000_000
 MAX_CHECKS = 1000
@@ -46,12 +47,12 @@ class Schedule(NamedTuple):
     """Pairs of a decision and the choice that it takes, in order."""
     checks: str
     """A running checksum of the choices, at every `stride(length)` decisions and at the last."""
-    settings: tuple[tuple[str, str], ...] = ()
-    """As in `Conditions`. A file leaves them out if there are none."""
+    faults: tuple[str, ...] = ()
+    max_faults: int = 1
 
     @property
     def conditions(self) -> Conditions:
-        return Conditions(self.nodes, self.step_limit, self.max_delay, self.settings)
+        return Conditions(self.nodes, self.step_limit, self.max_delay, self.faults, self.max_faults)
 
 
 def stride(length: int) -> int:
@@ -91,10 +92,11 @@ _RULES: dict[str, tuple[str, Callable[[Any], object]]] = {
         lambda value: _is_list(value, lambda pair: _is_list(pair, _is_whole) and len(pair) == 2),
     ),
     "checks": ("hexadecimal digits", lambda value: _is_text(value) and re.fullmatch("[0-9a-f]*", value)),
-    "settings": (
-        "a list of pairs of texts",
-        lambda value: _is_list(value, lambda pair: _is_list(pair, _is_text) and len(pair) == 2),
+    "faults": (
+        "a list of names",
+        lambda value: _is_list(value, lambda n: _is_text(n) and _NAME.fullmatch(n)),
     ),
+    "max_faults": ("a whole number", _is_whole),
 }
 
 
@@ -120,14 +122,14 @@ def load(path: str) -> Schedule:
             f"{VERSION}. Upgrade, or run `stdb explore` again"
         )
     try:
-        return _checked({"settings": [], **fields})
+        return _checked({**fields, **_ADDED_IN_2} if version == 1 else fields)
     except ValueError as error:
         raise ScheduleError(f"{path} is damaged: {error}") from None
 
 
 def _checked(fields: dict[str, Any]) -> Schedule:
-    if not _is_whole(fields.get("version"), VERSION):
-        raise ValueError(f'"version" must be {VERSION}')
+    if not _is_whole(fields.get("version"), 1):
+        raise ValueError(f'"version" must be a whole number from 1 to {VERSION}')
     for name, (wanted, test) in _RULES.items():
         if name not in fields:
             raise ValueError(f'"{name}" is missing')
@@ -148,8 +150,6 @@ def _frozen(value: Any) -> Any:
 
 def dumps(schedule: Schedule) -> str:
     fields = {"format": FORMAT, "version": VERSION, **schedule._asdict()}
-    if not schedule.settings:
-        del fields["settings"]
     return "{\n" + ",\n".join(f'  "{name}": {json.dumps(value)}' for name, value in fields.items()) + "\n}\n"
 
 

@@ -8,7 +8,7 @@ whose `RUNTIME` is an `Explorable`.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from math import inf
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
@@ -40,8 +40,9 @@ class Conditions(NamedTuple):
     step_limit: int = 100_000
     max_delay: float = 0.1
     """Virtual seconds by which the choices may let anything be late."""
-    settings: tuple[tuple[str, str], ...] = ()
-    """Names and values that only some runtime understands, such as the faults to offer."""
+    faults: tuple[str, ...] = ()
+    """The kinds of fault to offer, of those in `Explorable.faults`."""
+    max_faults: int = 1
 
 
 class ControlledRun(ABC, Generic[C]):
@@ -53,6 +54,8 @@ class ControlledRun(ABC, Generic[C]):
         """Grows while the run makes progress. It stays 0 if the program does not use this runtime."""
         self.failed = False
         """Whether the failure has happened, and the decisions that remain are only of cleanup."""
+        self.faults_left = conditions.max_faults if conditions.faults else 0
+        """The runtime offers faults while this is above 0, and lowers it when one is taken."""
 
     @abstractmethod
     def identity(self, choice: C) -> Identity:
@@ -81,6 +84,10 @@ class ControlledRun(ABC, Generic[C]):
         """Where it would happen."""
         return 0
 
+    def due(self, choice: C) -> float | None:
+        """Of a timer: its deadline, which tells it from a later timer of the same identity."""
+        return None
+
     def clock(self) -> float:
         return 0.0
 
@@ -100,6 +107,10 @@ class ControlledRun(ABC, Generic[C]):
         """After the step limit: whether the run was only spinning until a timer, and so might have ended."""
         return False
 
+    def timeouts(self) -> Mapping[float, bool]:
+        """After a recording: the length of each timeout that the program set, and whether one such ran out."""
+        return {}
+
     def diagnosis(self) -> Sequence[str]:
         """After a recording: lines to show below the traceback."""
         return ()
@@ -116,6 +127,8 @@ class Explorable(ABC):
     advice = ""
     """For a program that has only one schedule: what it takes to have more."""
     max_nodes = 1
+    faults: Mapping[str, str] = {}
+    """The kinds of fault that it can offer, each with a phrase for `--help`."""
 
     @abstractmethod
     def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> ControlledRun[Any]:

@@ -46,7 +46,7 @@ def test_no_file_is_replaced_unasked(cli):
     assert cli(LATE, "--out", "late_reply.schedule.json").code == 2
     assert Path("late_reply.schedule.json").read_text() == "mine"
     assert cli(LATE, "--out", "late_reply.schedule.json", "--force").code == 1
-    assert json.loads(Path("late_reply.schedule.json").read_text())["version"] == 1
+    assert json.loads(Path("late_reply.schedule.json").read_text())["version"] == 2
 
 
 def test_arguments_and_nodes_reach_the_program_and_the_record(cli, write):

@@ -146,8 +146,8 @@ def test_a_long_run_has_a_small_file_and_still_shows_a_departure(cli, write):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "from a newer stackthreads"),
-        ({"version": "1"}, '"version" must be 1'),
+        ({"version": 3}, "from a newer stackthreads"),
+        ({"version": "1"}, '"version" must be a whole number'),
         ({"format": "other"}, "not a schedule file"),
         ({"nodes": True}, '"nodes" must be'),
         ({"max_delay": float("nan")}, '"max_delay" must be'),

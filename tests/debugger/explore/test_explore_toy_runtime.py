@@ -31,7 +31,7 @@ class ToyRun(ControlledRun):
         return "fault" if choice == CRASH else "resume"
 
     def run(self, tasks):
-        faults = [CRASH] * (("faults", CRASH) in self.conditions.settings)
+        faults = [CRASH] * bool(self.faults_left)
         while tasks:
             self.steps += 1
             choices = [*tasks, *faults]
@@ -87,8 +87,8 @@ def torn_write():
     assert len(disk) != 1
 
 
-def search(program, policy="mix", settings=(), runtimes=(TOY,)):
-    target = SearchTarget(program, Conditions(settings=settings), runtimes=runtimes)
+def search(program, policy="mix", faults=(), runtimes=(TOY,)):
+    target = SearchTarget(program, Conditions(faults=faults), runtimes=runtimes)
     return investigate(target, SearchPlan(runs=500, policy=policy, jobs=1))
 
 
@@ -112,7 +112,7 @@ def test_a_race_is_found_shrunk_told_and_replayed(policy, tmp_path):
 
 @pytest.mark.parametrize("policy", policies.names())
 def test_a_fault_is_a_choice_like_any_other(policy, tmp_path):
-    schedule = reloaded(search(torn_write, policy, settings=(("faults", CRASH),)), tmp_path)
+    schedule = reloaded(search(torn_write, policy, faults=(CRASH,)), tmp_path)
     assert schedule.story == ("the crash came before the turn of writer",)
     assert schedule.picks == ((4, 2),)
     with pytest.raises(AssertionError, match="head"), Replayer(schedule, [TOY]):
