@@ -17,10 +17,10 @@ from ..debugger.explore import policies
 from ..debugger.explore.attaching import max_nodes
 from ..debugger.explore.report import investigate
 from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, save, save_as_new
-from ..debugger.explore.search import CannotExplore, SearchPlan
+from ..debugger.explore.search import SearchPlan
 from ..debugger.explore.target import DEFAULTS, SearchTarget, script
 from ..debugger.program import HASH_SEED
-from ..debugger.runtimes.choices import Conditions
+from ..debugger.runtimes.choices import CannotExplore, Conditions
 from ..debugger.script import ProgramError
 from ..debugger.text import printable
 

@@ -15,11 +15,24 @@ from ..runtimes.choices import Conditions, ControlledRun, Decide, Explorable, Pu
 
 
 @cache
-def known_runtimes() -> tuple[Explorable, ...]:
-    """The `RUNTIME` of each folder of `runtimes` that has a module `exploring`."""
-    folders = iter_modules(runtimes_package.__path__, f"{runtimes_package.__name__}.")
-    names = [f"{folder.name}.exploring" for folder in folders if folder.ispkg]
-    return tuple(import_module(name).RUNTIME for name in names if find_spec(name))
+def known_runtimes(names: tuple[str, ...] | None = None) -> tuple[Explorable, ...]:
+    """The `RUNTIME` of each folder of `runtimes` that has a module `exploring`, or only of those named."""
+    folders = [folder.name for folder in iter_modules(runtimes_package.__path__) if folder.ispkg]
+    modules = [_module(folder) for folder in folders if names is None or folder in names]
+    return tuple(import_module(module).RUNTIME for module in modules if find_spec(module))
+
+
+def name_of(runtime: Explorable) -> str:
+    """Its folder, by which a schedule file names it."""
+    return type(runtime).__module__.removesuffix(".exploring").rpartition(".")[2]
+
+
+def _module(folder: str) -> str:
+    return f"{runtimes_package.__name__}.{folder}.exploring"
+
+
+def known_faults() -> dict[str, str]:
+    return {kind: words for runtime in known_runtimes() for kind, words in runtime.faults.items()}
 
 
 def max_nodes() -> int:
@@ -32,6 +45,16 @@ def attach(
     """Seed `random`, and have `decide` make every decision until `detach`."""
     random.seed(random_seed)
     return [runtime.attach(conditions, decide, purpose) for runtime in runtimes]
+
+
+def finish(runs: Sequence[ControlledRun[Any]], error: BaseException | None) -> BaseException | None:
+    """The error that the run ends with, once the program has returned or raised `error`."""
+    try:
+        for run in runs:
+            error = run.finish(error)
+    except BaseException as late:
+        return late
+    return error
 
 
 def detach(runs: Sequence[ControlledRun[Any]]) -> None:

@@ -15,6 +15,8 @@ from time import monotonic
 from traceback import format_exc
 from typing import Generic, Self, TextIO, TypeVar
 
+from ..runtimes.choices import CannotExplore
+
 T = TypeVar("T")
 
 
@@ -95,7 +97,7 @@ def _serve(function: Callable[[], object], writer: int) -> None:
     answer: tuple[object, Exception | None]
     try:
         answer = function(), None
-    except Crashed as error:
+    except (Crashed, CannotExplore) as error:
         answer = None, error
     except BaseException:
         answer = None, RuntimeError(f"the search itself failed:\n{format_exc()}")

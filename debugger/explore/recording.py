@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Recording(NamedTuple):
     length: int
     picks: list[tuple[int, int]]
     checks: str
+    steps: list[int]
 
 
 def record(target: SearchTarget, failing: FailingRun) -> Recording:
@@ -35,7 +37,7 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
     trial = _RecordedTrial(target, Replay(failing.picks))
     with tempfile.TemporaryFile() as output:
         stream = send_output_to(output.fileno())
-        failure = trial.run(failing.random_seed).failure
+        outcome = trial.run(failing.random_seed)
         if not stream.closed:
             stream.flush()
         output.seek(max(output.seek(0, 2) - _OUTPUT_BYTES, 0))
@@ -43,8 +45,16 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
     traceback = "" if trial.error is None else format_error(trial.error).rstrip()
     error = "\n\n".join(filter(None, [traceback, *("\n".join(run.diagnosis()) for run in trial.runs)]))
     sums = trial.sums
+    story = [line for run in trial.runs for line in trial.story_of(run)]
     return Recording(
-        failure, error, "\n".join(written), trial.story.lines(), len(sums), trial.out_of_turn, checks(sums)
+        outcome.failure,
+        error,
+        "\n".join(written),
+        story,
+        len(sums),
+        trial.out_of_turn,
+        checks(sums),
+        outcome.steps,
     )
 
 
@@ -55,7 +65,11 @@ class _RecordedTrial(Trial):
         super().__init__(target, policy)
         self.sums: list[int] = []
         self.out_of_turn: list[tuple[int, int]] = []
-        self.story = Story()
+        self._stories: defaultdict[object, Story] = defaultdict(Story)
+
+    def story_of(self, run: ControlledRun[C]) -> list[str]:
+        told = run.story()
+        return self._stories[run].lines() if told is None else told
 
     def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         pick = super().decide(run, choices) if len(choices) > 1 else 0
@@ -63,5 +77,5 @@ class _RecordedTrial(Trial):
             self.out_of_turn.append((len(self.sums), pick))
         self.sums.append(checksum(self.sums[-1] if self.sums else 0, run, choices))
         if not run.failed:
-            self.story.note(run, choices, pick)
+            self._stories[run].note(run, choices, pick)
         return pick

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from ..runtimes.choices import C, ControlledRun, Explorable
-from .attaching import attach, detach, known_runtimes
+from .attaching import attach, detach, finish, known_runtimes
 from .checksums import checksum, digits
 from .failure import Failure
 from .schedule import CHECK_DIGITS, Schedule, stride
@@ -30,7 +30,9 @@ def replaying(schedule: Schedule) -> AbstractContextManager[None]:
 
     The block ends with the recorded failure or with `Departure`, unless it is interrupted.
     """
-    return Replayer(schedule, known_runtimes()) if schedule.call is None else PendingReplay(schedule)
+    if schedule.call is not None:
+        return PendingReplay(schedule)
+    return Replayer(schedule, known_runtimes(schedule.runtimes))
 
 
 class PendingReplay:
@@ -77,9 +79,12 @@ class Replayer:
         self._runs = attach(self._runtimes, schedule.conditions, schedule.random_seed, self._decide, "replay")
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        final = finish(self._runs, error)
         detach(self._runs)
-        if not isinstance(error, KeyboardInterrupt):
-            self._conclude(error)
+        if not isinstance(final, KeyboardInterrupt):
+            self._conclude(final)
+        if final is not None and final is not error:
+            raise final
 
     def _decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         schedule, index = self._schedule, self._made

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from time import monotonic
 
+from .attaching import name_of
 from .failure import Failure
 from .forks import Crashed, in_fork
 from .recording import Recording, record
@@ -173,6 +174,7 @@ def _schedule(target: SearchTarget, failing: FailingRun, recording: Recording) -
         length=recording.length,
         picks=tuple(recording.picks),
         checks=recording.checks,
+        runtimes=tuple(name_of(r) for r, n in zip(target.runtimes, recording.steps, strict=True) if n),
         faults=target.conditions.faults,
         max_faults=target.conditions.max_faults,
     )

@@ -13,7 +13,7 @@ from ..runtimes.choices import Conditions
 
 FORMAT = "stackthreads schedule"
 VERSION = 2
-_ADDED_IN_2 = {"faults": [], "max_faults": 1}
+_ADDED_IN_2 = {"faults": [], "max_faults": 1, "runtimes": ["stackthreads"]}
 MAX_BYTES = 64 << 20
 MAX_SECONDS = 1_000_000
 MAX_CHECKS = 1000
@@ -49,6 +49,8 @@ class Schedule(NamedTuple):
     """A running checksum of the choices, at every `stride(length)` decisions and at the last."""
     faults: tuple[str, ...] = ()
     max_faults: int = 1
+    runtimes: tuple[str, ...] = ()
+    """The folders of those that the run uses. A replay loads no other."""
 
     @property
     def conditions(self) -> Conditions:
@@ -97,6 +99,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], object]]] = {
         lambda value: _is_list(value, lambda n: _is_text(n) and _NAME.fullmatch(n)),
     ),
     "max_faults": ("a whole number", _is_whole),
+    "runtimes": ("a list of texts", lambda value: _is_list(value, _is_text)),
 }
 
 

@@ -18,6 +18,7 @@ from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
 
+from ..runtimes.choices import CannotExplore
 from ..source.places import program_place
 from . import policies
 from .failure import Stuck
@@ -33,10 +34,6 @@ _STALL_SECONDS = 4.0
 _ROUNDS = (30, 10_000), (5000, 200_000)
 """The runs and steps that the mix spends on each try at running every schedule."""
 _BETWEEN_ROUNDS = 200
-
-
-class CannotExplore(Exception):
-    """The text is for the user."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +100,8 @@ class Search:
         return sum(self._cut)
 
     def run(self) -> FailingRun | None:
+        for runtime in self.target.runtimes:
+            runtime.prepare()
         first = self._run_default()
         if first.failure is not None:
             return FailingRun(1, "default", self._plan.random_seed(0), first.failure, {})

@@ -135,7 +135,7 @@ def _replay(target: SearchTarget, name: str, pending: PendingReplay) -> Report:
         return Report("Ran the default schedule only, on the way to a replay.", 1)
     pending.reached = True
     try:
-        with Replayer(pending.schedule, target.runtimes):
+        with Replayer(pending.schedule, known_runtimes(pending.schedule.runtimes)):
             target.call()
     except BaseException as error:
         pending.error = error
@@ -152,7 +152,7 @@ def _fail(target: SearchTarget, report: Report, name: str, caller: Caller) -> No
     if failure.kind in ("stuck", "step limit") or failure.name in ("SystemExit", "KeyboardInterrupt"):
         raise AssertionError(f"{report.text()}\n\n{_save(schedule, name, caller)}")
     try:
-        with Replayer(schedule, target.runtimes):
+        with Replayer(schedule, known_runtimes(schedule.runtimes)):
             target.call()
     except BaseException as error:
         if schedule.failure not in ("Skipped", "XFailed"):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..runtimes.choices import C, ControlledRun, Purpose
-from .attaching import attach, detach
+from ..runtimes.choices import C, CannotExplore, ControlledRun, Purpose
+from .attaching import attach, detach, finish
 from .failure import Failure, Stuck
 from .policies.base import SearchPolicy
 from .target import SearchTarget
@@ -76,9 +76,12 @@ class Trial:
             target.call()
         except BaseException as error:
             self.error = error
+        self.error = finish(runs, self.error)
         if target.stall:
             signal.setitimer(signal.ITIMER_REAL, 0)
         detach(runs)
+        if isinstance(self.error, CannotExplore):
+            raise self.error
         failure = Failure.of(self.error, target.runtimes)
         cut_short = (
             failure is not None and failure.kind == "step limit" and any(run.was_polling() for run in runs)

@@ -32,6 +32,10 @@ Decide = Callable[["ControlledRun[Any]", Sequence[Any]], int]
 """Gives the index of the choice to take. Always taking the first must give the schedule of a plain run."""
 
 
+class CannotExplore(Exception):
+    """The search must end with no answer. The text is for the user."""
+
+
 class Conditions(NamedTuple):
     """What a run must keep to. A schedule file holds all of it."""
 
@@ -108,12 +112,23 @@ class ControlledRun(ABC, Generic[C]):
         return False
 
     def timeouts(self) -> Mapping[float, bool]:
-        """After a recording: the length of each timeout that the program set, and whether one such ran out."""
+        """After a recording: the length of each of the program's timeouts, and whether one such ran out."""
         return {}
 
     def diagnosis(self) -> Sequence[str]:
         """After a recording: lines to show below the traceback."""
         return ()
+
+    def story(self) -> list[str] | None:
+        """After a recording: what was out of turn, if the runtime tells that better than `words` would."""
+        return None
+
+    def finish(self, error: BaseException | None) -> BaseException | None:
+        """The program has returned, or raised `error`. Do what its exit would, and give the run's error.
+
+        Decisions may still be made. `CannotExplore` ends the search.
+        """
+        return error
 
     def detach(self) -> None:
         """The program has ended. Undo what `Explorable.attach` did."""
@@ -129,6 +144,9 @@ class Explorable(ABC):
     max_nodes = 1
     faults: Mapping[str, str] = {}
     """The kinds of fault that it can offer, each with a phrase for `--help`."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Called before a search forks, to do once what each `attach` would otherwise do in its process."""
 
     @abstractmethod
     def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> ControlledRun[Any]:

@@ -1,6 +1,5 @@
 """What a report says of a failure, and which failures count as the same."""
 
-import json
 import random
 import re
 from pathlib import Path
@@ -30,8 +29,8 @@ def story(cli, program, *words):
 
 def test_a_late_call_is_told_with_its_delay_and_saved_as_it_always_was(cli):
     assert cli(SAMPLES / "late_reply.py", "--out", SAVED).code == 1
-    expected = json.loads((Path(__file__).parent / "schedules" / "late_reply.json").read_text())
-    assert json.loads(Path(SAVED).read_text()) == expected | {"program": str(SAMPLES / "late_reply.py")}
+    expected = load(str(Path(__file__).parent / "schedules" / "late_reply.json"))
+    assert load(SAVED) == expected._replace(program=str(SAMPLES / "late_reply.py"))
 
 
 def test_a_sleep_is_not_called_a_timeout(cli, write):
