@@ -27,8 +27,11 @@ __name__ = f"{__package__}.__main__"
 
 def _main(role: str, *words: str) -> None:
     if role == "debug":
+        import os
+
         from .reaper import fork_program
 
+        os.set_inheritable(int(words[0]), False)
         fork_program(int(words[1]), int(words[2]), words[3:])
 
     from .. import program, script

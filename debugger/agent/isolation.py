@@ -67,7 +67,7 @@ class _SysView(ModuleType):
                 vars(self)[name] = value
         vars(self).update(own)
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> "Any":
         return getattr(sys, name)
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -22,7 +22,7 @@ from .forking import fork_unnoticed
 
 _LINUX = sys.platform == "linux"
 _PR_SET_CHILD_SUBREAPER = 36
-_LAUNCHER_SECONDS = 3
+_LAUNCHER_SECONDS = 6
 _KILL_SECONDS = 3
 
 

@@ -18,7 +18,8 @@ from ..program import BOOTSTRAP, SECRET_VARIABLE, CommandError, Program, fix_has
 if TYPE_CHECKING:
     from .mpi_listener import RankListener
 
-_CLOSE_SECONDS = 8
+_CLOSE_SECONDS = 10
+"""Longer than the reaper waits for a launcher and for what it has killed."""
 _ENGINE_FILES = 10_240
 """The engine holds a descriptor for each node, and macOS allows a process 256 unless it asks for more."""
 _USER_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)[0]

@@ -34,7 +34,7 @@ def test_the_main_module_and_its_surroundings(write, tmp_path, words):
 @pytest.mark.parametrize("name", ["app", "app.pyz"])
 def test_a_folder_or_zip_archive(write, tmp_path, name):
     zipapp.create_archive(write(DETAILS, "app/__main__.py").parent, tmp_path / "app.pyz")
-    assert under_stdb_run(name, cwd=tmp_path) == under_python(name, cwd=tmp_path)
+    assert assert_as_python(name, cwd=tmp_path).code == 0
 
 
 @pytest.mark.parametrize(
