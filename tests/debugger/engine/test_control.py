@@ -173,7 +173,8 @@ def test_os_threads_and_subprocesses_work(stdb, write):
             subprocess.run(["echo", "child"])
             square(4)
     """)
-    d = play(stdb(path), path, "break square\nrun -> breakpoint square @square\nprint n -> 4\nc -> exit 0")
+    script = "break square if n != 3\nrun -> breakpoint square @square\nprint n -> 4\nc -> exit 0"
+    d = play(stdb(path), path, script)
     assert sorted(d.output.split()) == ["4", "4", "9", "child"]
 
 
