@@ -1,6 +1,7 @@
 """The debugger goes by the text that was loaded, wherever it came from."""
 
 import py_compile
+import shutil
 import zipfile
 
 import pytest
@@ -8,6 +9,8 @@ from debugger_kit import play
 
 from stackthreads.debugger import CommandError
 from stackthreads.debugger import records as r
+from stackthreads.debugger.program import Program
+from stackthreads.debugger.source.locations import Sources
 
 LIBRARY = "def divide(x):\n    y = x - 2\n    return 1 / y\n"
 USES = "import library\nbreakpoint()\nlibrary.divide(1)\nlibrary.divide(2)\n"
@@ -166,3 +169,27 @@ def test_a_method_is_found_where_it_is_inherited_from(stdb, write):
     assert d.cont().function == "Base.work"
     with pytest.raises(CommandError, match="no function named"):
         d.command("break Left.rest")
+
+
+def test_a_file_is_outdated_only_if_it_was_edited_before_it_was_loaded(write):
+    main, loaded, later = (
+        str(write(LIBRARY, f"{name}.py").resolve()) for name in ("main", "loaded", "later")
+    )
+
+    def ask(request, path):
+        return LIBRARY.encode() if path == loaded else None
+
+    sources = Sources(Program(main), ask, lambda record: None)
+    for path in main, loaded, later:
+        sources.read(path)
+    for name in "loaded.py", "later.py":
+        write("edited = True\n", name)
+    assert (sources.outdated(), sources.outdated()) == ([later], [])
+
+
+def test_bytecode_that_was_copied_with_its_folder_does_not_bring_the_old_file_along(stdb, write, tmp_path):
+    py_compile.compile(write(LIBRARY, "old/library.py"))
+    write(USES, "old/main.py")
+    d = stdb(shutil.copytree(tmp_path / "old", tmp_path / "new") / "main.py")
+    d.run()
+    assert [place.file for place in d.break_at("divide").places] == ["library.py"]

@@ -285,3 +285,45 @@ def test_a_child_that_was_forked_beside_an_os_thread_is_traced(check, aim):
         go.set()
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
     """)
+
+
+def test_a_line_that_was_passed_unwanted_is_heard_once_it_is_wanted_and_no_longer(check):
+    check("""
+        from tracer_kit import is_traced
+        def work():
+            first = 1  # @first
+            return is_traced()  # @second
+        probe.aim("first"); work()
+        probe.aim(everywhere=True)
+        assert work()
+        probe.aim()
+        assert not work() and heard == ["first", "first", "second"], heard
+    """)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="only Python 3.11 has anything to gain by resting")
+def test_an_os_thread_rests_alone_and_until_the_next_aim(check):
+    check("""
+        from tracer_kit import is_traced
+        probe.aim(everywhere=True)
+        probe.tracer.rest()
+        other = threading.Thread(target=lambda: heard.append(is_traced())); other.start(); other.join()
+        heard.append(is_traced())
+        probe.aim(everywhere=True)
+        assert heard == [True, False] and is_traced(), heard
+    """)
+
+
+def test_a_profiler_outlasts_a_trace_function_that_is_set_from_c(check):
+    pytest.importorskip("coverage")
+    check("""
+        import coverage, os
+        os.environ["COVERAGE_CORE"] = "ctrace"
+        def work(): pass
+        def profile(frame, event, arg):
+            if frame.f_code is work.__code__: heard.append(event)
+        measuring = coverage.Coverage(data_file=None, config_file=False, include=[__file__])
+        sys.setprofile(profile)
+        measuring.start(); work(); measuring.stop()
+        assert heard == ["call", "return"] and sys.getprofile() is profile, heard
+    """)

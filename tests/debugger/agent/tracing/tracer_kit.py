@@ -46,7 +46,7 @@ class Probe:
                 frame = frame.f_back
 
     def wants_file(self, filename):
-        return filename == self.main
+        return self.wants_anything and filename == self.main
 
     def wanted_sites(self, code):
         lines = self.names if self.everywhere else self.breakpoint_lines.get(self.main, ())
