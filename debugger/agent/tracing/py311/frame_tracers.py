@@ -31,7 +31,7 @@ def programs_own(frame: FrameType) -> Local | None:
     return None if is_ours else function
 
 
-class Shared:
+class SharedFrameTracer:
     """Tells a frame's events to the program's trace function, and then to the tracer's."""
 
     def __init__(self, slot: Callable[[], TraceSlot], theirs: Local | None, ours: Local | None) -> None:
@@ -62,7 +62,7 @@ class Shared:
             slot.guest.tell(frame, event, arg)
         finally:
             now = frame.f_trace  # it is shared anew if the guest has set a trace function meanwhile
-            self._theirs = now._theirs if isinstance(now, Shared) else programs_own(frame)
+            self._theirs = now._theirs if isinstance(now, SharedFrameTracer) else programs_own(frame)
             self._their_lines = frame.f_trace_lines
             frame.f_trace, frame.f_trace_lines = self, True
             slot.take_back()

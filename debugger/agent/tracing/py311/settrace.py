@@ -15,7 +15,7 @@ from ..code_objects import ByCode
 from ..codemap import CodeMap, Site
 from ..headroom import FRAMES, budget
 from ..interface import Target, is_machinery, new_lock, report_yield
-from .frame_tracers import Local, Shared, forget_snapshot, outlive_error, programs_own
+from .frame_tracers import Local, SharedFrameTracer, forget_snapshot, outlive_error, programs_own
 from .rewriting import TRIPWIRE, label
 from .trace_slots import SPARE, TraceSlot, TraceSlots, count_without_calls
 from .tripwires import Tripwires
@@ -121,11 +121,11 @@ class Settrace:
                 slot = local.slot
             except AttributeError:
                 slot = self._slots.current()
-            if slot.resting or not self._aimed or (slot.guest and type(sys._getframe(1).f_trace) is Shared):
+            frame = sys._getframe(1)
+            if slot.resting or not self._aimed or (slot.guest and type(frame.f_trace) is SharedFrameTracer):
                 return
             if slot.left[0] < _AMPLE:
                 raise RecursionError  # the tripwire lends frames, and calls again
-            frame = sys._getframe(1)
             labels = labelled.get(id(frame.f_code))
             if labels is None:
                 with self._exclusive:
@@ -183,15 +183,15 @@ class Settrace:
             raise RecursionError("maximum recursion depth exceeded")  # as Python would, with none spare
         with self._lock:
             self._equip(frame, shared=slot.guest is not None)
-        if isinstance(frame.f_trace, Shared):
+        if isinstance(frame.f_trace, SharedFrameTracer):
             frame.f_trace.tell_guest(slot, frame, "call", None)
 
     def _equip(self, frame: FrameType, shared: bool = False) -> None:
         local = self._local_of(frame.f_code) if self._aimed else None
-        if isinstance(frame.f_trace, Shared):
+        if isinstance(frame.f_trace, SharedFrameTracer):
             frame.f_trace.ours = local
         elif (theirs := programs_own(frame)) is not None or shared:
-            frame.f_trace, frame.f_trace_lines = Shared(self._slots.current, theirs, local), True
+            frame.f_trace, frame.f_trace_lines = SharedFrameTracer(self._slots.current, theirs, local), True
         else:
             frame.f_trace, frame.f_trace_lines = local, local is not None
 
