@@ -179,7 +179,7 @@ class TraceSlots:
     """`on_guest` must `switch` a slot, which is new or may have another guest."""
 
     def __init__(self, on_call: Callable[..., Any], on_guest: Callable[[TraceSlot], None]) -> None:
-        self._new_slot = partial(TraceSlot, on_call, on_guest)
+        self._on_call, self._on_guest = on_call, on_guest
         self.all: set[TraceSlot] = set()
         self.local = threading.local()
         replace_builtin("sys", "gettrace", self._gettrace)
@@ -194,11 +194,12 @@ class TraceSlots:
         """An OS thread that C code has started gets its slot only here."""
         slot: TraceSlot | None = getattr(self.local, "slot", None)
         if slot is None:
-            slot = self.local.slot = self._new_slot()
+            slot = self.local.slot = TraceSlot(self._on_call, self._on_guest)
             self.local.mortal = set()  # freed with the OS thread, just before its state is
             finalize(self.local.mortal, self._close, slot).atexit = False
+            slot.take()  # before others can switch it on, or the tracer would be taken for a guest
             self.all.add(slot)
-            slot.take()
+            self._on_guest(slot)
         return slot
 
     def _close(self, slot: TraceSlot) -> None:

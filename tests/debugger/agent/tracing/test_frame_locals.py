@@ -63,7 +63,8 @@ def test_a_suspended_frame_is_written_and_lets_go_of_the_old_value():
     next(begun)
     for name in "plain", "cell", "unbound", "new":
         assign(begun.gi_frame, name, [name])
-    assert alive() is None and read(begun.gi_frame)["new"] == ["new"]
+    assert alive() is None or sys.version_info >= (3, 14)  # these keep it until the frame ends
+    assert read(begun.gi_frame)["new"] == ["new"]
     assert next(begun) == (["plain"], ["cell"], ["unbound"])
 
 

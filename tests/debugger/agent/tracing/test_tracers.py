@@ -327,3 +327,26 @@ def test_a_profiler_outlasts_a_trace_function_that_is_set_from_c(check):
         measuring.start(); work(); measuring.stop()
         assert heard == ["call", "return"] and sys.getprofile() is profile, heard
     """)
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_os_threads_begin_and_end_while_another_aims(check, measured):
+    pytest.importorskip("coverage")
+    check(f"""
+        import coverage
+        def work():
+            return 1  # @here
+        def keep_aiming():
+            while going:
+                probe.aim(everywhere=True)
+        going = True
+        probe.aim(everywhere=True)
+        threading.Thread(target=keep_aiming, daemon=True).start()
+        if {measured}:
+            coverage.Coverage(data_file=None, config_file=False, include=[__file__]).start()
+        sys.setswitchinterval(1e-6)
+        for _ in range(300):
+            thread = threading.Thread(target=work); thread.start(); thread.join()
+        going = False
+        assert len(heard) == 300, len(heard)
+    """)
