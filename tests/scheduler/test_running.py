@@ -6,7 +6,20 @@ import sys
 import pytest
 from runtime_kit import Room, everywhere, fail, forever
 
-from stackthreads import Channel, Deadlock, Killed, future, poll, reply, run, sleep, spawn, this_node, touch
+from stackthreads import (
+    Channel,
+    Deadlock,
+    Killed,
+    future,
+    poll,
+    receive,
+    reply,
+    run,
+    sleep,
+    spawn,
+    this_node,
+    touch,
+)
 from stackthreads.scheduler import events, hooks
 
 
@@ -166,3 +179,20 @@ def test_the_end_kills_the_oldest_thread_first_whoever_listens(heard):
     with hooks.listening(id, events.Blocked) if heard else contextlib.nullcontext():
         run(main)
     assert killed == ["a", "b", "c"]
+
+
+@everywhere
+def test_a_failure_in_the_cleanup_of_an_aborted_run_is_raised_too(run):
+    async def careless():
+        try:
+            await receive()
+        finally:
+            raise KeyError("in cleanup")
+
+    def main():
+        spawn(careless)
+        spawn(divmod, 1, 0)
+
+    with pytest.raises(ExceptionGroup) as caught:
+        run(main)
+    assert [type(error) for error in caught.value.exceptions] == [ZeroDivisionError, KeyError]

@@ -15,6 +15,7 @@ from stackthreads import (
     receive,
     reply,
     restart_node,
+    run,
     send,
     spawn,
     stop_node,
@@ -22,6 +23,8 @@ from stackthreads import (
     touch,
     wait_any,
 )
+from stackthreads.scheduler import view
+from stackthreads.scheduler.remote.messenger import messenger_of
 
 
 @everywhere
@@ -96,3 +99,29 @@ async def test_mpi_says_that_it_cannot_restart_a_rank():
     with pytest.raises(RuntimeError, match="cannot restart"):
         restart_node(1)
     assert await touch(future(this_node, on=1)) == 1
+
+
+def test_a_channel_forgets_the_touchers_of_a_lost_node():
+    async def main():
+        channel = Channel()
+        toucher = future(touch, channel, on=1)
+        await touch(future(int, on=1))
+        assert channel._first is not None
+        stop_node(1)
+        with pytest.raises(NodeDown):
+            await touch(toucher)
+        return channel._first, messenger_of(view.running_node()).asked
+
+    assert run(main, nodes=2) == (None, {})
+
+
+@everywhere
+async def test_a_thread_that_has_ended_is_not_reported_again_when_its_node_is_lost():
+    spawn(int, on=1, monitor=True)
+    assert (await down()).reason == "ended"
+    waiting = future(forever, on=1)
+    stop_node(1)
+    with pytest.raises(NodeDown):
+        await touch(waiting)
+    with pytest.raises(Timeout):
+        await receive(timeout=0)

@@ -3,7 +3,21 @@
 import pytest
 from runtime_kit import down, everywhere, forever
 
-from stackthreads import Channel, Timeout, future, kill, receive, reply, self_pid, send, spawn, touch
+from stackthreads import (
+    Channel,
+    Killed,
+    Timeout,
+    future,
+    kill,
+    receive,
+    reply,
+    run,
+    self_pid,
+    send,
+    spawn,
+    touch,
+)
+from stackthreads.scheduler.kernel.stack import MAX_STACKED
 
 
 @everywhere
@@ -57,3 +71,26 @@ async def test_a_pid_that_outruns_its_thread_loses_no_message():
     victim = spawn(forever, on=1, monitor=True)
     future(kill, victim, on=2)
     assert (await down()).reason == "killed"
+
+
+def test_a_message_that_a_killed_receiver_gives_back_keeps_its_place():
+    async def victim():
+        try:
+            await receive(lambda message: message == "second")
+        except Killed:
+            return [await receive() for _ in range(3)]
+
+    def on_a_full_stack(pid, height):
+        if height < MAX_STACKED:
+            future(on_a_full_stack, pid, height + 1)
+            return
+        for message in "first", "second", "third":
+            send(pid, message)
+        kill(pid)
+
+    async def main():
+        thread = future(victim)
+        on_a_full_stack(thread.pid, 1)
+        return await touch(thread)
+
+    assert run(main) == ["first", "second", "third"]

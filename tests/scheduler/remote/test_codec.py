@@ -1,6 +1,7 @@
 """Values that cross nodes."""
 
 import collections
+import contextvars
 import dataclasses
 import functools
 import os.path
@@ -23,6 +24,7 @@ from stackthreads import (
     this_node,
     touch,
 )
+from stackthreads.scheduler.remote import codec
 
 Pair = collections.namedtuple("Pair", "left right")
 
@@ -147,3 +149,18 @@ async def test_the_functions_of_random_draw_from_the_generator_of_their_node():
         assert len({await touch(future(draw, on=on)) for on in (1, 1, 2, 2)}) == 4
     own = random.Random(1)
     assert await touch(future(own.random, on=1)) == own.random()
+
+
+def test_a_value_too_large_for_a_message_is_refused(monkeypatch):
+    monkeypatch.setattr(codec, "MAX_BYTES", 1000)
+    with pytest.raises(CannotCross, match="send it in parts"):
+        run(lambda: future(len, bytes(1001), on=1), nodes=2)
+
+
+LOCK, NAME = contextvars.ContextVar("lock", default=None), contextvars.ContextVar("name")
+
+
+@everywhere
+async def test_a_context_variable_that_cannot_cross_stays_behind():
+    LOCK.set(threading.Lock()), NAME.set("crosses")
+    assert await touch(future(lambda: (LOCK.get(), NAME.get()), on=1)) == (None, "crosses")

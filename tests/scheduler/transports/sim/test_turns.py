@@ -1,5 +1,9 @@
 """What a seed means."""
 
+import gc
+import weakref
+
+import greenlet
 import pytest
 from runtime_kit import echo
 
@@ -8,6 +12,8 @@ from stackthreads import (
     NodeDown,
     Timeout,
     future,
+    now,
+    poll,
     receive,
     reply,
     run,
@@ -16,7 +22,9 @@ from stackthreads import (
     stop_node,
     touch,
 )
-from stackthreads.scheduler import settings
+from stackthreads.scheduler import settings, view
+from stackthreads.scheduler.choices import Chooser
+from stackthreads.scheduler.errors import StepLimit
 
 
 def test_a_seed_repeats_its_schedule_and_seeds_differ():
@@ -73,3 +81,43 @@ def test_a_seed_keeps_its_meaning(seed):
     with settings.overriding(settings.Overrides(real_waits=False)):
         run(eventful, log := [], nodes=3, seed=seed)
     assert " ".join(log) == MEANINGS[seed]
+
+
+class Procrastinator:
+    def choose(self, options):
+        return next((index for index, option in enumerate(options) if option.kind == "run"), 0)
+
+
+def steered(main, chooser):
+    with settings.overriding(settings.Overrides(chooser=chooser, real_waits=False)):
+        return run(main, nodes=2)
+
+
+def test_a_policy_can_hold_a_message_back_only_for_the_longest_delay():
+    async def main():
+        answer = future(now, on=1)
+        while now() < 0.05:
+            poll()
+        return await touch(answer)
+
+    chooser = Chooser(Procrastinator())
+    chooser.max_delay = 0.01
+    assert 0.01 <= steered(main, chooser) < 0.011
+
+
+def test_a_run_past_its_step_limit_fails():
+    def main():
+        for _ in range(1000):
+            poll()
+
+    with pytest.raises(StepLimit, match="100 steps"):
+        steered(main, Chooser(Procrastinator(), step_limit=100))
+
+
+def test_a_search_reuses_greenlets_and_they_keep_nothing_of_their_last_run():
+    def main():
+        return greenlet.getcurrent(), weakref.ref(view.running_node().transport)
+
+    (first, _), (second, _), (third, transport) = [steered(main, Chooser(Procrastinator())) for _ in range(3)]
+    gc.collect()
+    assert third in (first, second) and transport() is None
