@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextvars import Context
 from functools import partial
 from sys import exception
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from ..errors import ASYNCIO_ADVICE, Killed
@@ -16,19 +16,12 @@ from . import tracepoints
 from .recursion import AMPLE, budget, has_room, is_shallow
 from .reference import Reference
 from .stack import NOBODY, Level, new_driver, new_root, send_into, throw_into
-from .thread import ENDED, Extras, Future, Root, Thread
+from .thread import ENDED, Extras, Receiver, Root, Thread
 from .timers import Timers
 from .transport import Transport
 from .wait import NOTHING, Cause, Ready, Wait
 
 _NO_CONTEXT = Context()
-
-
-class Receiver(Protocol):
-    """What the kernel needs of a node's messenger."""
-
-    def handle(self, message: Any) -> None: ...
-    def send_result(self, future: Future[Any]) -> bool: ...
 
 
 class Node:
@@ -273,10 +266,6 @@ class Node:
         if extras.at_end is not None:
             extras.at_end(thread)
         thread._publish()
-
-    def send_result(self, future: Future[Any]) -> bool:
-        """Send the outcome of a thread that another node asked for. False if that node is lost."""
-        return self.receiver.send_result(future)
 
     def abort(self, error: BaseException, pid: Pid | None) -> None:
         self.transport.abort(self, error, pid)

@@ -28,18 +28,26 @@ ENDED: Any = object()
 """What a root gives, in place of a `Wait`, when its thread has returned or raised."""
 
 
+class Receiver(Protocol):
+    """What the kernel needs of a node's messenger."""
+
+    def handle(self, message: Any) -> None: ...
+    def send_result(self, future: Future[Any]) -> bool:
+        """Send the outcome of a thread that another node asked for. False if that node is lost."""
+
+
 class Owner(Protocol):
     """What a thread needs of its node."""
 
     index: int
     creation: int
     names: list[str]
+    receiver: Receiver
     ready: deque[Thread]
     untouched: dict[int, tuple[Pid, BaseException]]
     unheard: dict[int, tuple[Pid, BaseException]]
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None: ...
-    def send_result(self, future: Future[Any]) -> bool: ...
     def abort(self, error: BaseException, pid: Pid | None) -> None: ...
 
 
@@ -166,7 +174,7 @@ class Future(Thread, Generic[T_co]):
     def _publish(self) -> None:
         extras = self._extras
         if extras is not None:
-            if extras.result_to is not None and self._node.send_result(self):
+            if extras.result_to is not None and self._node.receiver.send_result(self):
                 if extras.error is not None:
                     self._seen()  # from now on the creator's node answers for it
                 return

@@ -15,6 +15,7 @@ import weakref
 from types import AsyncGeneratorType, CoroutineType, FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
+from ...kernel import tracepoints
 from ..real.output import all_objects, flush, flush_output, of_kinds, open_files
 
 _LEFT_ALONE = CoroutineType, AsyncGeneratorType, socket.socket
@@ -36,6 +37,10 @@ class NodeExit:
     def __init__(self, inherited: list[Any]) -> None:
         # Holding them keeps a node from finalising its copy when the program lets go of it.
         self._inherited = {id(each): each for each in inherited}
+        # Unfrozen, the inherited heap would be walked, and so copied, by every node as it ends.
+        if tracepoints.opened is None:  # a debugger finds the program's functions through the collector
+            gc.freeze()
+        self._frozen = gc.get_freeze_count()
         atexit._clear()
         finalize: Any = weakref.finalize
         for finalizer in list(finalize._registry):
@@ -52,7 +57,8 @@ class NodeExit:
         """Wait for OS threads, call `atexit` handlers, and finalise objects, in Python's order."""
         threading._shutdown()  # type: ignore[attr-defined]  # as multiprocessing does
         atexit._run_exitfuncs()
-        own = [each for each in with_finalizers(all_objects()) if id(each) not in self._inherited]
+        objects = all_objects() if gc.get_freeze_count() > self._frozen else gc.get_objects()
+        own = [each for each in with_finalizers(objects) if id(each) not in self._inherited]
         for each in _users_first([each for each in own if type(each) is not io.FileIO]):
             if type(each) in _PLAIN_FILES:
                 flush(each)  # it stays open for any finalizer that still writes

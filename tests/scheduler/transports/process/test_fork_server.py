@@ -172,3 +172,18 @@ def test_the_limit_on_open_files_is_raised_for_the_run_or_else_named(tmp_path):
     """
     refusal = "21 nodes need 87 open files, and 84 are allowed: raise `ulimit -n`"
     assert script(tmp_path, program, "process", nodes=20) == (0, f"19 (32, 512)\n20\n{refusal}\n", "")
+
+
+def test_a_node_does_not_copy_the_heap_that_it_inherits(tmp_path):
+    program = """
+        import resource
+        def faults_of_a_run():
+            before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+            go(int)
+            return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+        small = faults_of_a_run()
+        heap = [[] for _ in range(500_000)]
+        print(faults_of_a_run() - small)
+    """
+    code, out, err = script(tmp_path, program, "process")
+    assert (code, err) == (0, "") and int(out) < 1000
