@@ -1,0 +1,42 @@
+"""asyncio and the OS threads around it, as the search finds them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..choices import Conditions, ControlledRun, Decide, Explorable, Purpose, Verdict
+from .simulation.errors import Deadlocked, Spinning
+
+
+class ExplorableAsyncio(Explorable):
+    entry_point = "asyncio.run()"
+    advice = "asyncio runs callbacks in a fixed order. Other orders need timers, connections or OS threads."
+    faults = {"reset": "a connection is reset", "split": "a read gives fewer bytes"}
+
+    _run_class: Any = None
+
+    def prepare(self) -> None:
+        """Only now is asyncio imported, which a replay of another runtime's program should not do."""
+        if self._run_class is None:
+            from .simulation import patches
+            from .simulation.run import AsyncioRun
+
+            patches.install()
+            self._run_class = AsyncioRun
+
+    def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> ControlledRun[Any]:
+        self.prepare()
+        run: ControlledRun[Any] = self._run_class(conditions, decide, purpose)
+        return run
+
+    def verdict(self, error: BaseException) -> Verdict | None:
+        return (
+            "deadlock"
+            if isinstance(error, Deadlocked)
+            else "step limit"
+            if isinstance(error, Spinning)
+            else None
+        )
+
+
+RUNTIME = ExplorableAsyncio()

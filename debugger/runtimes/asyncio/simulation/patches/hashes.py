@@ -1,0 +1,69 @@
+"""The order of sets of tasks, futures and the like. These hash by address, which differs from run to run."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import gc
+import threading
+from typing import Any
+from weakref import ref
+
+from ....patches import Patches
+from ..choices import Variant
+from ..world import Simulation, current
+
+_KINDS = (
+    *(asyncio.Future, vars(asyncio.futures)["_PyFuture"], concurrent.futures.Future, threading.Thread),
+    *(asyncio.BaseProtocol, asyncio.BaseTransport, asyncio.StreamReader, asyncio.StreamWriter),
+    *(asyncio.Queue, asyncio.Event),
+)
+_ORDERS = [
+    Variant("resume", ("sets", index), f"sets of tasks and futures in {words}")
+    for index, words in enumerate(["the order of their making", "reverse order", *["a shuffled order"] * 6])
+]
+
+
+class _Entry(ref[Any]):
+    __slots__ = ("address", "hash")
+    address: int
+    hash: int
+
+
+_entries: dict[int, _Entry] = {}
+
+
+def patch(patches: Patches) -> None:
+    for each in gc.get_objects():
+        if issubclass(type(each), _KINDS):
+            _hash(each)  # it may be in a set already, so it keeps the hash that it has
+    for kind in _KINDS:
+        patches.set(kind, "__hash__", _hash)
+
+
+def _forget(entry: _Entry, entries: dict[int, _Entry] = _entries) -> None:
+    del entries[entry.address]
+
+
+def _hash(self: object) -> int:
+    if (entry := _entries.get(id(self))) is None:
+        try:
+            entry = _Entry(self, _forget)
+        except TypeError:  # its class has slots, and none for weak references
+            return object.__hash__(self)
+        simulation = current()
+        entry.address, entry.hash = id(self), object.__hash__(self)
+        if simulation is not None and simulation.in_use:
+            entry.hash = _next_hash(simulation)
+        _entries[entry.address] = entry
+    return entry.hash
+
+
+def _next_hash(simulation: Simulation) -> int:
+    number = simulation.hashes_given
+    simulation.hashes_given += 1
+    if number == 0:
+        return 0  # one alone has no order
+    if (order := simulation.set_order) is None:
+        order = simulation.set_order = simulation.scheduler.vary(_ORDERS)
+    return number if order == 0 else -2 - number if order == 1 else hash((order, number, number * order)) >> 8
