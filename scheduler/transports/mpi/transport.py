@@ -88,14 +88,13 @@ class MpiTransport(RealTransport):
 
     def serve(self) -> None:
         ranks = self._ranks
+        output = ordered_output(
+            open_files(all_objects())
+        )  # first, for main starts once every rank has joined
         ranks.receiver = self.receive
         ranks.signal(0, "joined")
         try:
-            with (
-                ordered_output(open_files(all_objects())),
-                raised_recursion_limit(),
-                catching_interrupts(self),
-            ):
+            with output, raised_recursion_limit(), catching_interrupts(self):
                 self.open_node()
                 self.settle()
                 self.free_node()
