@@ -88,9 +88,7 @@ class MpiTransport(RealTransport):
 
     def serve(self) -> None:
         ranks = self._ranks
-        output = ordered_output(
-            open_files(all_objects())
-        )  # first, for main starts once every rank has joined
+        output = ordered_output(open_files(all_objects()))  # first: main starts once all have joined
         ranks.receiver = self.receive
         ranks.signal(0, "joined")
         try:
