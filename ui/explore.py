@@ -5,19 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 from time import monotonic
+from typing import NoReturn
 
 from ..debugger.explore import policies
-from ..debugger.explore.attaching import max_nodes
-from ..debugger.explore.report import investigate
-from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, save, save_as_new
-from ..debugger.explore.search import SearchPlan
+from ..debugger.explore.attaching import checked_faults, known_faults, max_nodes
+from ..debugger.explore.plan import SearchPlan
+from ..debugger.explore.report import investigate, tell
+from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, load, save, save_as_new
 from ..debugger.explore.target import DEFAULTS, SearchTarget, script
 from ..debugger.program import HASH_SEED
 from ..debugger.runtimes.choices import CannotExplore, Conditions
@@ -33,11 +32,14 @@ def main(argv: list[str]) -> int:
         options = _parse(argv)
     except SystemExit as stop:
         return 2 if stop.code else 0
-    if os.environ.get("PYTHONHASHSEED") != HASH_SEED:
-        return _again_with_hash_seed(argv)
+    if os.environ.get("PYTHONHASHSEED") != HASH_SEED and not options.story:
+        _again_with_hash_seed(argv)
     try:
+        if options.story:
+            print(_printable(tell(load(options.program))))
+            return 0
         return _explore(options)
-    except (ProgramError, CannotExplore) as error:
+    except (ProgramError, CannotExplore, ScheduleError) as error:
         print(f"stdb explore: {_printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
@@ -59,17 +61,24 @@ def _number(kind: type[int] | type[float], least: float, most: float) -> Callabl
     return convert
 
 
+def _faults(text: str) -> tuple[str, ...]:
+    try:
+        return checked_faults(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="stdb explore",
-        usage="%(prog)s [OPTIONS] PROGRAM [--] [ARGS]",
+        usage="%(prog)s [OPTIONS] PROGRAM [--] [ARGS]\n       %(prog)s --story SCHEDULE",
         description="Run a program under many schedules. Shrink, explain and save the first that fails.",
         epilog="Options may also follow PROGRAM. Other words go to the program, as do all after --. "
-        "Exit status: 0 if no failure was found, 1 if one was, 2 on a usage error.",
+        "Exit status: 0 if no failure was found, 1 if one was, 2 if the program cannot be explored.",
         allow_abbrev=False,
     )
     add, many = parser.add_argument, _number(int, 1, sys.maxsize)
-    add("program", metavar="PROGRAM", help="a script that calls stackthreads.run")
+    add("program", metavar="PROGRAM", help="a script that uses stackthreads, asyncio or OS threads")
     add("--runs", type=many, metavar="N", help="stop after N runs")
     add(
         "--seconds",
@@ -91,13 +100,18 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--max-delay",
         type=_number(float, 0, MAX_SECONDS),
-        default=DEFAULTS.max_delay,
         metavar="S",
-        help=f"how late a message or timer may be, in virtual seconds (default: {DEFAULTS.max_delay:g})",
+        help="how late a message or timer may be, in virtual seconds "
+        f"(default: {DEFAULTS.max_delay:g}, and in some runs enough for the program's timeouts)",
     )
+    faults = "; ".join(f"{kind}: {words}" for kind, words in known_faults().items())
+    add("--faults", type=_faults, default=(), metavar="KIND,...", help=f"also try these faults ({faults})")
+    add("--max-faults", type=many, metavar="N", help=f"faults in one run (default: {DEFAULTS.max_faults})")
+    add("--allow-effects", action="store_true", help="let runs write files and reach servers, one at a time")
     add("--isolate", action="store_true", help="a new process for each run, which resets libraries too")
     add("--out", metavar="FILE", help="where to save a failure (default: a new NAME.schedule.json)")
     add("--force", action="store_true", help="let --out replace a file")
+    add("--story", action="store_true", help="search nothing, and print the whole story of a schedule file")
     return parser
 
 
@@ -110,6 +124,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         parser.error(f"unrecognized option: {others[0]}")
     if flag := next((word for word in others if word.startswith("--")), None):
         parser.error(f"unrecognized option: {flag}. If it is the program's, put -- before its arguments")
+    if options.max_faults and not options.faults:
+        parser.error("--max-faults needs --faults")
     options.args = others + theirs
     if (out := options.out) is not None:
         if not out or os.path.isdir(out) or not os.path.isdir(os.path.dirname(out) or "."):
@@ -119,27 +135,22 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return options
 
 
-def _again_with_hash_seed(argv: list[str]) -> int:
+def _again_with_hash_seed(argv: list[str]) -> NoReturn:
     """Python fixes the order of sets as it starts, and a replay must see the same order."""
     command = [sys.executable, "-P", "-m", str(__package__), "explore", *argv]
-    with subprocess.Popen(command, env={**os.environ, "PYTHONHASHSEED": HASH_SEED}) as child:
-        before = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-        try:
-            while child.returncode is None:
-                try:
-                    child.wait()
-                except KeyboardInterrupt:
-                    child.send_signal(signal.SIGINT)
-        finally:
-            signal.signal(signal.SIGTERM, before)
-    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+    os.execve(sys.executable, command, {**os.environ, "PYTHONHASHSEED": HASH_SEED})
 
 
 def _explore(options: argparse.Namespace) -> int:
     call = script(options.program, options.args)
-    target = SearchTarget(call, Conditions(options.nodes, options.steps, options.max_delay), options.isolate)
+    suit_delay = options.max_delay is None
+    delay = DEFAULTS.max_delay if suit_delay else options.max_delay
+    max_faults = options.max_faults or DEFAULTS.max_faults
+    conditions = Conditions(options.nodes, options.steps, delay, options.faults, max_faults)
+    target = SearchTarget(call, conditions, options.isolate)
     seconds = options.seconds or (inf if options.runs else SECONDS)
-    plan = SearchPlan(options.runs or sys.maxsize, seconds, options.seed, options.policy, options.jobs)
+    runs, effects = options.runs or sys.maxsize, options.allow_effects
+    plan = SearchPlan(runs, seconds, options.seed, options.policy, options.jobs, suit_delay, effects)
     with _progress_bar(plan) as progress:
         report = investigate(target, plan, progress)
     print(_printable(report.text()), flush=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -33,6 +33,15 @@ def _module(folder: str) -> str:
 
 def known_faults() -> dict[str, str]:
     return {kind: words for runtime in known_runtimes() for kind, words in runtime.faults.items()}
+
+
+def checked_faults(kinds: str | Iterable[str]) -> tuple[str, ...]:
+    """From names, or from text with commas between them. Raises ValueError."""
+    names = [name.strip() for name in kinds.split(",")] if isinstance(kinds, str) else list(kinds)
+    for name in names:
+        if name not in known_faults():
+            raise ValueError(f"{name!r} is not one of the faults {', '.join(known_faults())}")
+    return tuple(sorted(set(names)))
 
 
 def max_nodes() -> int:

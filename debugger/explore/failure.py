@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ..runtimes.choices import Explorable, Verdict
 from ..source.places import is_program
+from ..tracebacks import parts_of
 
 
 class Stuck(KeyboardInterrupt):
@@ -41,6 +42,11 @@ class Failure(NamedTuple):
 
     def __str__(self) -> str:
         return self.name + (f" in {self.function}" if self.function else "")
+
+
+def is_timeout(error: BaseException | None) -> bool:
+    """Whether a `TimeoutError` is the error, or is among its causes and members."""
+    return error is not None and any(isinstance(part, TimeoutError) for part in parts_of(error))
 
 
 def _verdict(error: BaseException, runtimes: Sequence[Explorable]) -> Verdict | None:

@@ -13,11 +13,13 @@ from collections.abc import Callable
 from math import inf
 from time import monotonic
 from traceback import format_exc
-from typing import Generic, Self, TextIO, TypeVar
+from typing import Generic, NoReturn, Self, TextIO, TypeVar
 
 from ..runtimes.choices import CannotExplore
 
 T = TypeVar("T")
+
+_answer_pipe = -1
 
 
 class Crashed(Exception):
@@ -35,14 +37,15 @@ class Fork(Generic[T]):
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # of pytest-xdist's OS thread, say
-            self._pid = os.fork()
-        if self._pid == 0:
+            self.pid = os.fork()
+        if self.pid == 0:
             try:
                 os.close(reader)
                 _serve(function, writer)
             finally:
                 os._exit(0)
         os.close(writer)
+        self._reaped = False
         self._pipe = open(reader, "rb")  # noqa: SIM115 (closed by __exit__)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -50,10 +53,14 @@ class Fork(Generic[T]):
         return self
 
     def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._pipe.close()
-        if self._pid:
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+        if not self._reaped:
+            self._reaped = True
+            os.kill(self.pid, signal.SIGKILL)
+            os.waitpid(self.pid, 0)
 
     def fileno(self) -> int:
         return self._pipe.fileno()
@@ -66,8 +73,10 @@ class Fork(Generic[T]):
         try:
             value, error = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
-            code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-            self._pid = 0
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            self._reaped = True
+            if code == 0:
+                raise CannotExplore("the program ends its process with os._exit or os.exec") from None
             how = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
             raise Crashed(f"The program's process {how} in the middle of a run.") from None
         if error is not None:
@@ -87,7 +96,22 @@ def send_output_to(descriptor: int) -> TextIO:
     return sys.stdout
 
 
+def answer_pipe() -> int:
+    """In a fork, the descriptor on which its parent waits."""
+    return _answer_pipe
+
+
+def leave(error: Exception) -> NoReturn:
+    """End this fork at once, where no `except` or `finally` can act, and have its `result` raise `error`."""
+    try:
+        os.write(_answer_pipe, pickle.dumps((None, error)))
+    finally:
+        os._exit(1)
+
+
 def _serve(function: Callable[[], object], writer: int) -> None:
+    global _answer_pipe
+    _answer_pipe = writer
     gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])

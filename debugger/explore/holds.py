@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 
 from ..runtimes.choices import C, ControlledRun, Identity
 from .policies.base import SearchPolicy
+from .policies.faults import first_fault
 
 HoldKey = tuple[Identity, int]
 """A choice, and how many times one like it has been taken before."""
@@ -36,14 +37,6 @@ class _HoldKeys:
         self._taken[key[0]] = key[1] + 1
 
 
-def _first_fault(run: ControlledRun[C], choices: Sequence[C]) -> int:
-    """Where the faults begin; past the end if there are none."""
-    index = len(choices)
-    while run.kind(choices[index - 1]) == "fault":
-        index -= 1
-    return index
-
-
 class HoldPolicy:
     """Takes the first choice whose hold has run out."""
 
@@ -54,13 +47,13 @@ class HoldPolicy:
     def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         if not self._left:
             return 0
-        first_fault = _first_fault(run, choices)
-        for index in range(first_fault, len(choices)):
+        faults = first_fault(run, choices)
+        for index in range(faults, len(choices)):
             key = self._keys.of_fault(run, choices[index], choices[0])
             if key in self._left and self._count_down(key):
                 return index
         passed = []
-        for choice in choices[:first_fault]:
+        for choice in choices[:faults]:
             passed.append(self._keys.of(run, choice))
             if passed[-1] not in self._left:
                 break
@@ -92,7 +85,7 @@ class HoldRecorder:
 
     def choose(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         pick = self._policy.choose(run, choices)
-        for index in range(_first_fault(run, choices), len(choices)):
+        for index in range(first_fault(run, choices), len(choices)):
             key = self._keys.of_fault(run, choices[index], choices[0])
             self._offers[key] += 1
             if index == pick:

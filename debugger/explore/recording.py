@@ -5,17 +5,18 @@ from __future__ import annotations
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from traceback import format_exception
 from typing import NamedTuple
 
 from ..runtimes.choices import C, ControlledRun
-from ..tracebacks import format_error
+from ..tracebacks import hide_own_frames
 from .checksums import checks, checksum
 from .failure import Failure
 from .forks import send_output_to
 from .policies.replay import Replay
 from .story import Story
 from .target import SearchTarget
-from .trial import FailingRun, Trial
+from .trial import FailingRun, ObservedTrial
 
 _OUTPUT_BYTES, _OUTPUT_LINES = 2000, 10
 
@@ -42,7 +43,10 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
             stream.flush()
         output.seek(max(output.seek(0, 2) - _OUTPUT_BYTES, 0))
         written = output.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES:]
-    traceback = "" if trial.error is None else format_error(trial.error).rstrip()
+    traceback = ""
+    if trial.error is not None:
+        hide_own_frames(trial.error)
+        traceback = "".join(format_exception(trial.error)).rstrip()
     error = "\n\n".join(filter(None, [traceback, *("\n".join(run.diagnosis()) for run in trial.runs)]))
     sums = trial.sums
     story = [line for run in trial.runs for line in trial.story_of(run)]
@@ -58,9 +62,7 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
     )
 
 
-class _RecordedTrial(Trial):
-    purpose = "record"
-
+class _RecordedTrial(ObservedTrial):
     def __init__(self, target: SearchTarget, policy: Replay) -> None:
         super().__init__(target, policy)
         self.sums: list[int] = []
@@ -72,7 +74,7 @@ class _RecordedTrial(Trial):
         return self._stories[run].lines() if told is None else told
 
     def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
-        pick = super().decide(run, choices) if len(choices) > 1 else 0
+        pick = super().decide(run, choices)
         if pick:
             self.out_of_turn.append((len(self.sums), pick))
         self.sums.append(checksum(self.sums[-1] if self.sums else 0, run, choices))

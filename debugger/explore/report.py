@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import monotonic
+from typing import NamedTuple
 
 from .attaching import name_of
+from .coverage import count_runs, coverage_notes
 from .failure import Failure
 from .forks import Crashed, in_fork
+from .plan import SearchPlan
 from .recording import Recording, record
+from .sandbox.run import RunSandbox
+from .sandbox.supervisor import supervised
 from .schedule import Schedule
-from .search import Search, SearchPlan
+from .search import Search
 from .shrink import shrink
 from .target import SearchTarget
 from .trial import FailingRun
 
 _SHRINK_SECONDS = 4.0
+_STORY_LINES = 8
 
 
 @dataclass
@@ -37,125 +44,124 @@ class Report:
         parts = [self.summary]
         if with_error:
             parts += [self.output and _titled("The end of its output:", self.output.splitlines()), self.error]
-        if self.schedule is not None and self.schedule.story:
-            parts.append(_titled("What had to happen out of turn:", self.schedule.story))
+        if self.schedule is not None and (self.schedule.story or not self.schedule.picks):
+            parts.append(tell(self.schedule, _STORY_LINES))
         return "\n\n".join(part for part in (*parts, *self.notes) if part)
+
+
+def tell(schedule: Schedule, most: int | None = None) -> str:
+    """Its story, or the first lines of it."""
+    lines = list(schedule.story[:most])
+    if hidden := len(schedule.story) - len(lines):
+        lines.append(f"and {hidden} more, which `stdb explore --story` prints from the schedule file")
+    return (
+        _titled("What had to happen out of turn:", lines) if lines else "Nothing had to happen out of turn."
+    )
 
 
 def _titled(title: str, lines: Sequence[str]) -> str:
     return "\n  ".join([title, *lines])
 
 
+class _Finding(NamedTuple):
+    report: Report
+    stall: float = 0.0
+    candidates: Sequence[FailingRun] = ()
+    """The shrunk run, and then the one that was found."""
+
+
 def investigate(
     target: SearchTarget, plan: SearchPlan, progress: Callable[[int], object] | None = None
 ) -> Report:
-    """Explore `target` in forks of this process. Ctrl-C is raised with a note of how far the search got."""
+    """Explore `target` in a sandbox. Ctrl-C is raised with a note of how far the search got."""
+    runs = memoryview(mmap.mmap(-1, 8)).cast("q")
+    if plan.allow_effects:
+        target, plan = replace(target, isolated=True), replace(plan, jobs=1)
+    for runtime in target.runtimes:
+        runtime.prepare()
+
+    def job(sandbox: RunSandbox) -> Report:
+        return _investigate(replace(target, sandbox=sandbox), plan, partial(runs.__setitem__, 0))
+
+    try:
+        return supervised(job, plan.allow_effects, lambda: progress and progress(runs[0]))
+    except Crashed as crash:
+        return Report(f"{crash} No schedule could be saved.", runs[0], failed=True)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Interrupted, with no failure in {count_runs(runs[0])}.")
+        raise
+
+
+def _investigate(target: SearchTarget, plan: SearchPlan, progress: Callable[[int], object]) -> Report:
+    # The search imports libraries into its process, and a failure must repeat in one that has none.
+    report, stall, candidates = in_fork(partial(_search, target, plan, progress))
+    if not candidates or _confirm(replace(target, stall=stall), report, candidates):
+        return report
+    if target.isolated and plan.jobs == 1:
+        report.notes.append(
+            "The same schedule did not fail again, so none was saved. The program depends on something "
+            "besides its schedule, such as a file or another process."
+        )
+        return report
+    # Other runs may have caused it, through a library's state.
+    again = _investigate(replace(target, isolated=True), replace(plan, jobs=1), progress)
+    if not again.failed:
+        again.notes.append(
+            f"One run failed with {report.failure}, but not when it was repeated alone. Runs may share a "
+            "library's state, so the search began again with a new process for each run, one at a time."
+        )
+    return again
+
+
+def _search(target: SearchTarget, plan: SearchPlan, progress: Callable[[int], object]) -> _Finding:
     start = monotonic()
     search = Search(target, plan, progress)
-    try:
-        try:
-            failing = search.run()
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"Interrupted, with no failure in {_runs(search.runs)}.")
-            raise
-        if failing is None:
-            return _all_clear(search, monotonic() - start)
-        report = _examine(search, failing, monotonic() - start)
-    except Crashed as crash:
-        return Report(f"{crash} No schedule could be saved.", search.runs, failed=True)
-    if report.schedule is None and not (target.isolated and plan.jobs == 1):
-        # Other runs may have caused it, through a library's state or a file.
-        again = investigate(replace(target, isolated=True), replace(plan, jobs=1), progress)
-        if not again.failed:
-            again.notes.append(
-                f"One run failed with {failing.failure}, but not when it was repeated alone. Runs may share "
-                "a library's state or a file, so the search began again with a new process for each run, one "
-                "at a time."
-            )
-        return again
-    return report
-
-
-def _runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
-
-
-def _all_clear(search: Search, seconds: float) -> Report:
-    first, runs = search.baseline.outcome, search.runs
-    report = Report(f"No failure in {_runs(runs)} ({seconds:.1f} s).", runs)
-    runtimes, conditions = search.target.runtimes, search.target.conditions
-    used = [runtime for runtime, steps in zip(runtimes, first.steps, strict=True) if steps]
-    if not used:
-        entry_points = " or ".join(runtime.entry_point for runtime in runtimes)
-        report.notes.append(f"The program has only one schedule: it never calls {entry_points}.")
-    elif search.schedules == 1:
-        advice = " ".join(runtime.advice for runtime in used)
-        report.notes.append(
-            "The program has only one schedule: at no point could more than one message, timer or ready "
-            f"thread go next. {advice}".rstrip()
-        )
-    elif search.schedules:
-        report.notes.append(
-            f"The search was exhaustive: the program has {search.schedules:,} schedules with delays of up to "
-            f"{conditions.max_delay:g} s, and it ran them all."
-        )
-    else:
-        report.notes.append(f"Not every schedule was tried. Delays were of up to {conditions.max_delay:g} s.")
-    if search.schedules and search.baseline.uses_random:
-        report.notes.append("That holds for one seed of `random`, which the program draws from.")
-    if search.unfinished:
-        report.notes.append(
-            f"{_runs(search.unfinished)} had not ended when the time was up, and may never end."
-        )
-    if search.cut_short:
-        report.notes.append(
-            f"{_runs(search.cut_short)} reached the limit of {conditions.step_limit:,} steps while a "
-            "thread was busy and a timer was pending, and so showed nothing. The clock hardly moves in a "
-            "loop that polls: sleep for a moment in the loop, or allow more steps."
-        )
-    return report
-
-
-def _examine(search: Search, failing: FailingRun, seconds: float) -> Report:
-    target = search.target
+    failing = search.run()
+    took = f"({monotonic() - start:.1f} s)"
+    if failing is None:
+        summary = f"No failure in {count_runs(search.runs)} {took}."
+        return _Finding(Report(summary, search.runs, notes=list(coverage_notes(search))))
+    failure = failing.failure
     found = "on the default schedule" if failing.number == 1 else f"by the {failing.policy} policy"
-    summary = f"Run {failing.number:,} failed, {found} ({seconds:.1f} s)."
-    report = Report(summary, search.runs, failed=True, failure=failing.failure, error=str(failing.failure))
-    if failing.failure.kind == "step limit":
+    report = Report(
+        f"Run {failing.number:,} failed, {found} {took}.", search.runs, True, failure, str(failure)
+    )
+    if failing.max_delay > target.conditions.max_delay:
+        report.notes.append(
+            f"To suit the program's timeouts, it had delays of up to {failing.max_delay:g} s."
+        )
+    if failure.kind == "step limit":
         report.notes.append(
             "If the program only needs longer, raise the limit: --steps, or steps= in a test."
         )
-    if failing.failure.kind == "stuck":
+    if failure.kind == "stuck":
         report.notes.append("The replay hangs at the same place: stop it there with Ctrl-C.")
-    candidates = [failing]
-    if failing.picks and failing.failure.kind != "stuck":
-        candidates.insert(0, _shrunk(search, failing))
-    for candidate in candidates:
-        recording = in_fork(partial(record, target, candidate))
-        if recording.failure == failing.failure:
-            report.error, report.output = recording.error, recording.output
-            report.schedule = _schedule(target, candidate, recording)
-            if not candidate.picks:
-                report.notes.insert(0, "Nothing had to happen out of turn.")
-            return report
-    report.notes.append(
-        "The same schedule did not fail again, so none was saved. The program depends on something besides "
-        "its schedule, such as the wall clock, a file or asyncio."
-    )
-    return report
+    shrunk = [_shrunk(search, failing)] if failing.picks and failure.kind != "stuck" else []
+    return _Finding(report, search.target.stall, [*shrunk, failing])
 
 
 def _shrunk(search: Search, failing: FailingRun) -> FailingRun:
-    target = search.target
-    if failing.failure.kind == "step limit":
+    target = search.target.changed(max_delay=failing.max_delay)
+    if failing.steps >= target.conditions.step_limit:
         # Every try would run to the limit. The result is checked against the true one.
         enough = 10 * sum(search.baseline.outcome.steps) + 2 * max(failing.picks) + 1000
-        limit = min(enough, target.conditions.step_limit)
-        target = replace(target, conditions=target.conditions._replace(step_limit=limit))
+        target = target.changed(step_limit=min(enough, target.conditions.step_limit))
     try:
         return in_fork(partial(shrink, target, failing, _SHRINK_SECONDS), monotonic() + 3 * _SHRINK_SECONDS)
     except (Crashed, TimeoutError):
         return failing
+
+
+def _confirm(target: SearchTarget, report: Report, candidates: Sequence[FailingRun]) -> bool:
+    """Complete the report from the first of the runs that fails again."""
+    for candidate in candidates:
+        target = target.changed(max_delay=candidate.max_delay)
+        recording = in_fork(partial(record, target, candidate))
+        if recording.failure == report.failure:
+            report.error, report.output = recording.error, recording.output
+            report.schedule = _schedule(target, candidate, recording)
+            return True
+    return False
 
 
 def _schedule(target: SearchTarget, failing: FailingRun, recording: Recording) -> Schedule:

@@ -69,7 +69,7 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str) and "\0" not in value
 
 
-def _is_list(value: Any, test: Callable[[Any], bool]) -> bool:
+def _is_list(value: Any, test: Callable[[Any], object]) -> bool:
     return isinstance(value, list) and all(map(test, value))
 
 

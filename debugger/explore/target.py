@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Any, TypeVar
 
 from ..runtimes.choices import Conditions, Explorable
 from ..script import compile_script, execute, folder_of
-from ..source.places import is_program
 from .attaching import known_runtimes
 from .forks import in_fork
+from .libraries import is_users, newest_modules
 
 T = TypeVar("T")
 
@@ -29,6 +32,11 @@ class SearchTarget:
     stall: float = 0.0
     """Real seconds without a runtime operation after which a run is `Stuck`. Zero for never."""
     runtimes: tuple[Explorable, ...] = field(default_factory=known_runtimes)
+    sandbox: AbstractContextManager[None] = field(default_factory=nullcontext)
+    """Entered for each run."""
+
+    def changed(self, **conditions: Any) -> SearchTarget:
+        return replace(self, conditions=self.conditions._replace(**conditions))
 
     def afresh(self, job: Callable[[], T]) -> T:
         """Do a job that runs the program once."""
@@ -39,24 +47,28 @@ def script(path: str, args: Sequence[str]) -> Callable[[], None]:
     """A `SearchTarget.call` that runs a script as a new `__main__`, and imports the user's modules anew."""
     code = compile_script(path)
     folder = folder_of(code)
+    compiled: dict[tuple[str, int], CodeType | None] = {}
+    load = SourceFileLoader.get_code
+
+    def load_once(loader: SourceFileLoader, name: str) -> CodeType | None:
+        # A run may write no `.pyc` file, and would compile the user's modules again and again.
+        key = loader.path, os.stat(loader.path).st_mtime_ns
+        if key not in compiled:
+            compiled[key] = load(loader, name)
+        return compiled[key]
 
     def call() -> None:
         sys.modules.pop("__main__", None)
         known, folders = len(sys.modules), sys.path[:]
+        SourceFileLoader.get_code = load_once  # type: ignore[method-assign, assignment]
         try:
             execute(code, args, folder)
         finally:
-            sys.path[:] = folders
             if len(sys.modules) > known + 1:  # more than `__main__`
-                _forget_modules(len(sys.modules) - known)
+                for name, origin in newest_modules(len(sys.modules) - known).items():
+                    if is_users(name, origin):
+                        del sys.modules[name]
+            sys.path[:] = folders
             sys.modules.pop("__main__", None)
 
     return call
-
-
-def _forget_modules(newest: int) -> None:
-    """Drop the user's own among the modules that were imported last, which are at the dictionary's end."""
-    for name, module in list(islice(reversed(sys.modules.items()), newest)):
-        where = getattr(module, "__dict__", {})
-        if is_program(where.get("__file__") or next(iter(where.get("__path__", ())), "<frozen >")):
-            del sys.modules[name]

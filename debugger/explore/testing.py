@@ -18,11 +18,11 @@ from ..program import HASH_SEED
 from ..runtimes.choices import Conditions, Explorable
 from . import policies
 from .attaching import known_runtimes, max_nodes
+from .plan import SearchPlan
 from .policies.replay import Replay
 from .replay import PendingReplay, Replayer
 from .report import Report, investigate
 from .schedule import MAX_SECONDS, Schedule, save_as_new
-from .search import SearchPlan
 from .target import DEFAULTS, SearchTarget
 from .trial import Trial
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from traceback import format_exc
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,6 +42,8 @@ class FailingRun(NamedTuple):
     random_seed: int
     failure: Failure
     picks: dict[int, int]
+    max_delay: float
+    steps: int
 
 
 class Trial:
@@ -52,41 +55,51 @@ class Trial:
         self.error: BaseException | None = None
         self.runs: list[ControlledRun[Any]] = []
         self._target = target
-        self._policy = policy
+        self._choose = policy.choose
         self._patience = patience
         self._picks: dict[int, int] = {}
         self._widths: list[int] = []
         self._idle_looks = self._steps_seen = 0
+        self._policy_error = ""
 
     def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         made = len(self._widths)
         self._widths.append(len(choices))
-        if made < self._patience and (pick := self._policy.choose(run, choices)):
-            self._picks[made] = pick
-            return pick
+        try:
+            if made < self._patience and (pick := self._choose(run, choices)):
+                self._picks[made] = pick
+                return pick
+        except RecursionError:
+            raise  # the program has used up the stack
+        except Exception:
+            # It must not pass through the program, which might catch it or be blamed for it.
+            self._policy_error, self._patience = format_exc(), 0
         return 0
 
     def run(self, random_seed: int) -> Outcome:
         target = self._target
-        runs = self.runs = attach(target.runtimes, target.conditions, random_seed, self.decide, self.purpose)
-        if target.stall:
-            signal.signal(signal.SIGALRM, self._look)
-            signal.setitimer(signal.ITIMER_REAL, target.stall / _LOOKS, target.stall / _LOOKS)
-        try:
-            target.call()
-        except BaseException as error:
-            self.error = error
-        self.error = finish(runs, self.error)
-        if target.stall:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-        detach(runs)
+        with target.sandbox:
+            self.runs = attach(target.runtimes, target.conditions, random_seed, self.decide, self.purpose)
+            if target.stall:
+                signal.signal(signal.SIGALRM, self._look)
+                signal.setitimer(signal.ITIMER_REAL, target.stall / _LOOKS, target.stall / _LOOKS)
+            try:
+                target.call()
+            except BaseException as error:
+                self.error = error
+            self.error = finish(self.runs, self.error)
+            if target.stall:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            detach(self.runs)
+        if self._policy_error:
+            raise CannotExplore(f"the policy failed, not the program:\n{self._policy_error.rstrip()}")
         if isinstance(self.error, CannotExplore):
             raise self.error
         failure = Failure.of(self.error, target.runtimes)
         cut_short = (
-            failure is not None and failure.kind == "step limit" and any(run.was_polling() for run in runs)
+            failure is not None and failure.kind == "step limit" and any(r.was_polling() for r in self.runs)
         )
-        steps = [run.steps for run in runs]
+        steps = [run.steps for run in self.runs]
         return Outcome(None if cut_short else failure, steps, self._picks, self._widths, cut_short)
 
     def _look(self, number: int, frame: FrameType | None) -> None:
@@ -99,3 +112,15 @@ class Trial:
                 f"no runtime operation for {self._target.stall:.0f} seconds. A thread that waits in "
                 "a bare loop, or on an OS lock, holds up every other thread"
             )
+
+
+class ObservedTrial(Trial):
+    """A slower one, whose runs can afterwards answer what they answer for a recording."""
+
+    purpose = "record"
+
+    def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
+        return super().decide(run, choices) if len(choices) > 1 else 0
+
+    def timeouts(self) -> dict[float, bool]:
+        return {length: ran_out for run in self.runs for length, ran_out in run.timeouts().items()}

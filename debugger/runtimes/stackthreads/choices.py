@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from math import inf
 
 from ....scheduler import settings, view
-from ....scheduler.choices import Chooser, Option
+from ....scheduler.choices import MAX_OPTIONS, Chooser, Option
 from ....scheduler.view import Message, Node, Thread
 from ..choices import ChoiceKind, Conditions, ControlledRun, Decide, Identity
 
@@ -82,6 +82,11 @@ class SimRun(Chooser, ControlledRun[Option]):
     def node(self, choice: Option) -> int:
         return choice.node
 
+    def due(self, choice: Option) -> float | None:
+        running = view.running_node()
+        node = None if running is None or choice.kind != "timer" else view.node_at(running, choice.node)
+        return None if node is None else deadline_of(node, choice.subject)
+
     def clock(self) -> float:
         running = view.running_node()
         return 0.0 if running is None else view.clock(running)
@@ -101,6 +106,11 @@ def top_of(index: int) -> Thread | None:
     running = view.running_node()
     node = None if running is None else view.node_at(running, index)
     return None if node is None else view.top(node)
+
+
+def deadline_of(node: Node, thread: object) -> float | None:
+    """None also if many other timers come first."""
+    return next((at for at, other in islice(view.timers(node)[1], MAX_OPTIONS) if other is thread), None)
 
 
 def _live_nodes() -> list[Node]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from traceback import walk_stack
 from typing import Any
 
@@ -14,7 +14,7 @@ from ....scheduler.view import Message, Node
 from ...source.places import program_place, short_name
 from ...values import brief
 from ..choices import Conditions, Decide
-from .choices import SimRun, top_of
+from .choices import SimRun, deadline_of, top_of
 
 _VALUE_WIDTH = 30
 _NOUNS = {
@@ -37,14 +37,21 @@ class RecordedSimRun(SimRun):
         self._functions: dict[int | None, str] = {}
         self._messages: dict[tuple[int, int, int], str] = {}
         self._diagnosis: list[str] = []
-        hooks.listen(self._forked, events.Forked)
-        hooks.listen(self._sent, events.Sent)
-        hooks.listen(self._fatal, events.Fatal)
+        self._timeouts: dict[float, bool] = {}
+        self._timed_waits: dict[view.Thread, float] = {}
+        self._listeners: list[tuple[Any, Any]] = [
+            (self._forked, events.Forked),
+            (self._sent, events.Sent),
+            (self._blocked, events.Blocked),
+            (self._resumed, events.Resumed),
+            (self._fatal, events.Fatal),
+        ]
+        for listener, kind in self._listeners:
+            hooks.listen(listener, kind)
 
     def detach(self) -> None:
-        hooks.unlisten(self._forked, events.Forked)
-        hooks.unlisten(self._sent, events.Sent)
-        hooks.unlisten(self._fatal, events.Fatal)
+        while self._listeners:
+            hooks.unlisten(*self._listeners.pop())
         super().detach()
 
     def choose(self, options: Sequence[Option]) -> Option:
@@ -68,6 +75,20 @@ class RecordedSimRun(SimRun):
 
     def diagnosis(self) -> Sequence[str]:
         return self._diagnosis
+
+    def timeouts(self) -> Mapping[float, bool]:
+        return self._timeouts
+
+    def _blocked(self, event: events.Blocked) -> None:
+        if not view.has_timeout(event.thread) or view.wait_kind(event.wait) == "sleep":
+            return
+        if (deadline := deadline_of(event.node, event.thread)) is not None:
+            length = self._timed_waits[event.thread] = round(deadline - view.clock(event.node), 3)
+            self._timeouts.setdefault(length, False)
+
+    def _resumed(self, event: events.Resumed) -> None:
+        if (length := self._timed_waits.pop(event.thread, None)) is not None and event.cause == "timer":
+            self._timeouts[length] = True
 
     def _forked(self, event: events.Forked) -> None:
         function: Any = getattr(event.function, "func", event.function)

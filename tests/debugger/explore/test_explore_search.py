@@ -10,6 +10,7 @@ import pytest
 from exploring_tools import HERE, RACES, SAMPLES, python
 
 from stackthreads.debugger.explore import policies, search
+from stackthreads.debugger.explore.policies.uniform import UniformPolicy
 
 RACE = """
     async def main():
@@ -100,9 +101,12 @@ def test_exhaustive_runs_each_order_exactly_once(cli, write, jobs):
             for name in "abcd":
                 future(step, name)
         run(main)
-        with open("orders", "a") as log:
-            log.write("".join(order) + "\\n")
+        import sys
+        if sys.argv[1:]:
+            with open("orders", "a") as log:
+                log.write("".join(order) + "\\n")
     """)
+    cli(program, "log", "--policy", "exhaustive", "--allow-effects")
     code, out, _ = cli(program, "--policy", "exhaustive", "--jobs", jobs)
     orders = Path("orders").read_text().split()
     assert (code, len(orders), len(set(orders))) == (0, 24, 24)
@@ -119,15 +123,37 @@ def test_the_result_depends_on_the_seed_and_not_on_the_cores(cli):
     assert found(1, jobs=1) == found(1, jobs=3) != found(2, jobs=3)
 
 
-@pytest.mark.parametrize(
-    ("text", "reason"),
-    [("run(lambda: future(abs, 1))", "a thread runs until it blocks"), ("pass", "never calls")],
-)
-def test_one_schedule_is_said_with_its_reason(cli, write, text, reason):
-    code, out, _ = cli(write(text))
+def test_one_schedule_is_said_with_its_reason(cli, write):
+    code, out, _ = cli(write("run(lambda: future(abs, 1))"))
     assert code == 0
     assert "only one schedule" in out
-    assert reason in out
+    assert "a thread runs until it blocks" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"), [("pass", "never calls"), ("import os; os._exit(0)", "os._exit")]
+)
+def test_a_search_that_could_vary_nothing_is_no_success(cli, write, text, reason):
+    code, out, err = cli(write(text))
+    assert (code, out) == (2, "")
+    assert reason in err
+
+
+def test_a_broken_policy_is_not_blamed_on_the_program(cli, write, monkeypatch):
+    monkeypatch.setattr(UniformPolicy, "choose", lambda *_: {}["oops"])
+    code, _, err = cli(write(RACE.format("pass")), "--policy", "uniform")
+    assert code == 2
+    assert "the policy failed" in err and "KeyError: 'oops'" in err
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "target"])
+def test_what_a_library_remembers_hides_no_failure(cli, write, monkeypatch, tmp_path, folder):
+    (tmp_path / folder / "memo-1.dist-info").mkdir(parents=True)
+    (tmp_path / folder / "memo-1.dist-info" / "RECORD").write_text("memo.py,,\n")
+    write("seen = []", f"{folder}/memo.py")
+    monkeypatch.syspath_prepend(tmp_path / folder)
+    program = write("    import memo" + RACE.format("assert memo.seen") + "    memo.seen.append(1)")
+    assert cli(program, "--runs", 200).code == 1
 
 
 def test_random_is_varied_even_with_one_schedule(cli, write):

@@ -62,7 +62,7 @@ def test_a_held_reply_shows_its_value(cli, write):
     assert "was still held back when the run failed, after the reply 'two' from node 2 to node 0" in line
 
 
-def test_a_long_story_is_cut_and_a_traceback_has_no_frame_of_ours(cli, write):
+def test_a_long_story_is_saved_whole_and_a_traceback_has_no_frame_of_ours(cli, write):
     program = write("""
         order = []
         async def step(number):
@@ -75,7 +75,9 @@ def test_a_long_story_is_cut_and_a_traceback_has_no_frame_of_ours(cli, write):
         run(main)
     """)
     out = cli(program, "--out", SAVED).out
-    assert load(SAVED).story[8:] == ("and 3 more",)
+    story = load(SAVED).story
+    assert len(story) == 11 and story[7] in out and story[8] not in out and "and 3 more" in out
+    assert cli("--story", SAVED).out.splitlines()[1:] == [f"  {line}" for line in story]
     assert {Path(file).name for file in re.findall('File "(.*)"', out)} == {program}
 
 

@@ -8,12 +8,12 @@ from exploring_tools import python
 from stackthreads.debugger import runtimes
 from stackthreads.debugger.explore import policies
 from stackthreads.debugger.explore.attaching import known_runtimes
+from stackthreads.debugger.explore.plan import SearchPlan
 from stackthreads.debugger.explore.replay import Departure, Replayer
 from stackthreads.debugger.explore.report import investigate
 from stackthreads.debugger.explore.schedule import load, save
-from stackthreads.debugger.explore.search import SearchPlan
 from stackthreads.debugger.explore.target import SearchTarget
-from stackthreads.debugger.runtimes.choices import Conditions, ControlledRun, Explorable
+from stackthreads.debugger.runtimes.choices import CannotExplore, Conditions, ControlledRun, Explorable
 
 CRASH = "crash"
 
@@ -143,7 +143,8 @@ def test_two_runtimes_share_one_schedule(tmp_path):
     assert ["node" in line for line in schedule.story] == [True, False]
     with pytest.raises(AssertionError), Replayer(schedule, both):
         program()
-    assert "never calls stackthreads.run() or toy()." in search(int, runtimes=both).text()
+    with pytest.raises(CannotExplore, match=r"never calls .*stackthreads.run\(\) or toy\(\)"):
+        search(int, runtimes=both)
     assert "On one node" not in search(lambda: toy(a=idle(1)), runtimes=both).text()
 
 
