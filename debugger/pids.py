@@ -32,3 +32,9 @@ def printed_pid(text: str) -> str:
 
 def node_of(pid: str) -> int:
     return parse_pid(pid)[0]
+
+
+def thread_name(text: str) -> str:
+    """A name as it is typed, in quotes if need be."""
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text

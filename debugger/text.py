@@ -31,10 +31,15 @@ def where(place: r.Frame | None) -> str:
     return f"{place.function} at {place.file}:{place.line}" if place else "no frame"
 
 
+def titled(pid: str, name: str | None) -> str:
+    return pid if name is None else f"{pid} {name}"
+
+
 def thread_line(thread: r.ThreadInfo) -> str:
     place = f" in {where(thread.frames[0])}" if thread.frames else ""
     state = {"running": "is running", "stacked": "is on the stack", "ended": "has ended"}.get(thread.state)
-    return f"{thread.pid}{place} {f'waits for {thread.waiting}' if thread.waiting else state}"
+    title = titled(thread.pid, thread.name)
+    return f"{title}{place} {f'waits for {thread.waiting}' if thread.waiting else state}"
 
 
 def breakpoint_line(entry: r.Breakpoint) -> str:
@@ -104,7 +109,7 @@ def _lines(record: r.Record) -> Iterator[str]:
             yield f"{record.pid} is {record.state}"
             yield f"  node {record.node_name}, creation {record.creation}"
             yield f"  number {record.number}, serial {record.serial}"
-            yield f"  bytes {record.bytes}"
+            yield from [f"  bytes {record.bytes}"] if record.bytes else []
         case _:
             yield from _cluster(record)
 
@@ -115,7 +120,7 @@ def _stop(stop: r.Stop) -> Iterator[str]:
     if stop.why is not None:
         yield from _why(stop.why)
     if stop.function is not None:
-        thread = f"{stop.thread} " if stop.thread else ""
+        thread = f"{titled(stop.thread, stop.name)}{':' if stop.name else ''} " if stop.thread else ""
         yield f"{thread}{stop.function} at {stop.file}:{stop.line}"
         if stop.source is not None:
             yield f"{stop.line}\t{stop.source}"
@@ -155,16 +160,21 @@ def _threads(threads: tuple[r.ThreadInfo, ...]) -> Iterator[str]:
         ended = (
             " has ended" if thread.state == "ended" else "" if thread.frames else " (no frame of the program)"
         )
-        yield f"  {thread.pid}{f' waits for {thread.waiting}' if thread.waiting else ended}"
+        title = titled(thread.pid, thread.name)
+        yield f"  {title}{f' waits for {thread.waiting}' if thread.waiting else ended}"
         yield from (f"      {where(frame)}" for frame in thread.frames)
         if thread.hidden_frames:
             yield f"      ({_count(thread.hidden_frames, 'more frame')})"
 
 
+def _call(call: r.Call, word: str) -> str:
+    return f"{call.thread} {word} {call.method}" if call.method else call.thread
+
+
 def _object(info: r.ObjectInfo) -> Iterator[str]:
-    held = f"held by {info.holder.thread} in {info.holder.method}" if info.holder else "free"
+    held = f"held by {_call(info.holder, 'in')}" if info.holder else "waited at" if info.queued else "free"
     yield f"  {info.name} {held}{f': {info.fields}' if info.fields else ''}"
-    yield from (f"      queued: {call.thread} for {call.method}" for call in info.queue)
+    yield from (f"      queued: {_call(call, 'for')}" for call in info.queue)
     yield from _more(info.queued - len(info.queue), "      ")
 
 
@@ -182,6 +192,10 @@ def _queues(queues: r.Queues) -> Iterator[str]:
     yield from _more(queues.ready_count - len(queues.ready))
     yield from (f"  timer: {timer.thread} in {timer.seconds:.3g} s" for timer in queues.timers)
     yield from _more(queues.timer_count - len(queues.timers))
+    yield from (f"  awaited: {words}" for words in queues.sockets)
+    yield from _more(queues.socket_count - len(queues.sockets))
+    yield from (f"  job: {name}" for name in queues.jobs)
+    yield from _more(queues.job_count - len(queues.jobs))
     for box in queues.mailboxes:
         mail = [*box.messages, *_more(box.count - len(box.messages), "")]
         yield f"  mailbox of {box.thread}: {', '.join(mail)}"
@@ -191,14 +205,34 @@ def _titled(title: str, lines: list[str]) -> list[str]:
     return [f"{title}:", *lines] if lines else [f"{title}: empty"]
 
 
+def _of(terms: r.Terms) -> str:
+    return "of" if terms.stack == "stack" else "on"
+
+
+def _node_state(node: r.NodeInfo) -> str:
+    stacked, spilled = len(node.stack.threads), len(node.heap.threads) + node.heap.hidden
+    if node.creation is None:
+        return "lost"
+    if not node.terms.heap:
+        return next((thread_line(thread) for thread in node.stack.threads), node.terms.thread)
+    if node.terms != r.Terms():
+        return f"{node.terms.runtime}, {stacked} {node.terms.stack}, {spilled:,} {node.terms.heap}"
+    return (
+        f"creation {node.creation}, {stacked} on the stack, {spilled:,} in the heap, "
+        f"{_count(node.queues.message_count, 'message')}{', running' if node.running else ''}"
+    )
+
+
 def _cluster(record: r.Record) -> Iterator[str]:
     match record:
         case r.Stack():
-            yield from _titled(f"Stack of node {record.node}", list(_threads(record.threads)))
+            title = f"{record.terms.stack.capitalize()} {_of(record.terms)} node {record.node}"
+            yield from _titled(title, list(_threads(record.threads)))
+        case r.Heap(terms=r.Terms(heap="")):
+            yield f"Node {record.node} has no heap: an {record.terms.thread} blocks in place."
         case r.Heap():
-            yield from _titled(
-                f"Heap of node {record.node}", [*_threads(record.threads), *_more(record.hidden)]
-            )
+            title = f"{record.terms.heap.capitalize()} {_of(record.terms)} node {record.node}"
+            yield from _titled(title, [*_threads(record.threads), *_more(record.hidden)])
         case r.Queues():
             yield from _titled(f"Queues of node {record.node}", list(_queues(record)))
         case r.Objects():
@@ -206,14 +240,10 @@ def _cluster(record: r.Record) -> Iterator[str]:
             yield from _titled("Objects", lines + _more(record.hidden))
         case r.Nodes():
             for node in record.nodes:
-                state = "lost" if node.creation is None else (
-                    f"creation {node.creation}, {len(node.stack.threads)} on the stack, "
-                    f"{len(node.heap.threads) + node.heap.hidden:,} in the heap, "
-                    f"{_count(node.queues.message_count, 'message')}{', running' if node.running else ''}"
-                )  # fmt: skip
+                state = _node_state(node)
                 yield f"{'*' if node.index == record.current else ' '} {node.index} {node.name}: {state}"
             if not record.nodes:
-                yield "There are no nodes outside run()."
+                yield "There are no nodes: the program is not in run(), an event loop or OS threads."
         case r.Threads():
             for group in record.groups:
                 for thread in group.threads:

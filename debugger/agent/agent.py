@@ -14,7 +14,7 @@ from ..runtimes.patches import Patches
 from ..source.files import Layout
 from ..timeline import Timeline
 from ..timeline_text import TimelineReader
-from . import calls_to_stop
+from . import calls_to_stop, children
 from .connection import Wire
 from .inspection.evaluation import Evaluator
 from .inspection.frames import FrameTable
@@ -27,7 +27,7 @@ from .output import OutputRelay
 from .reverse.moments import MomentCounter
 from .reverse.rewinder import Rewinder
 from .server import Server
-from .signals import HeldSignals
+from .signals import HeldSignals, can_wake_program
 from .stepping.breakpoints import BreakpointTester
 from .stepping.dispatch import Dispatcher
 from .stepping.failures import Failures
@@ -88,7 +88,8 @@ class Agent:
         self._patches = Patches()
         self._host = Host(
             timeline, codemap, codemap.places.by_id, stops.stopwatch, frame_locals.read,
-            dispatcher.tracer.untraced, dispatcher.report, lock.is_mine, threads.find, threads.thread_for,
+            dispatcher.tracer.untraced, dispatcher.report, lock.is_mine, threads.running_node, threads.top,
+            can_wake_program, threads.find, threads.thread_for,
             server.say,
             lambda: server.connection.open, self._connect_as,
         )  # fmt: skip
@@ -99,7 +100,7 @@ class Agent:
         """Take the first motion from the engine, and make ready to trace what `prepare` returns."""
         self._lock.enter()
         try:
-            calls_to_stop.redirect(self._dispatcher.on_call_to_stop, self._patches)
+            self._patch_libraries()
             registry.load_on_demand(self._host, self._add_runtime)
             self._stops.await_motion()
             prepared = prepare()
@@ -107,6 +108,12 @@ class Agent:
             return prepared
         finally:
             self._lock.leave()
+
+    def _patch_libraries(self) -> None:
+        calls_to_stop.redirect(self._dispatcher.on_call_to_stop, self._patches)
+        children.announce(
+            self._patches, self._codemap, lambda: bool(self._breakpoints.lines), self._server.say
+        )
 
     def _add_runtime(self, runtime: Runtime) -> None:
         if self._server.connection.open:
@@ -166,7 +173,7 @@ class Agent:
         self._timeline.entries.clear()
         self._breakpoints.hits.clear()
         server.reconnect(server.connection.branch(), "node", node)
-        calls_to_stop.redirect(self._dispatcher.on_call_to_stop, self._patches)
+        self._patch_libraries()
         for runtime in self._threads.runtimes:
             runtime.attach()
         server.serve()  # "begin", which it has inherited

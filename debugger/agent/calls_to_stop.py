@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 
-from ..import_hooks import when_imported
 from ..runtimes.patches import Patches
 
 
@@ -23,10 +22,10 @@ def redirect(stop: Callable[[str], None], patches: Patches) -> None:
 
     def take_over(pdb: ModuleType) -> None:
         # pytest and ipdb have functions of their own, which end in the method.
-        for owner in (pdb, pdb.Pdb) if hasattr(pdb, "Pdb") else ():
+        for owner in pdb, pdb.Pdb:
             patches.set(owner, "set_trace", set_trace)
             if hasattr(owner, "set_trace_async"):
                 patches.set(owner, "set_trace_async", set_trace_async)
 
     patches.set(sys.modules["sys"], "breakpointhook", breakpointhook)
-    when_imported("pdb", take_over)
+    patches.on_import("pdb", take_over)

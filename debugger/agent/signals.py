@@ -31,6 +31,14 @@ def program_handlers() -> dict[int, Callable[[int, FrameType | None], Any]]:
     return {number: handler for number in _NUMBERS if callable(handler := signal.getsignal(number))}
 
 
+def can_wake_program() -> bool:
+    """Ctrl-C is the user's, whichever handler Python or a runtime has given it."""
+    handlers = program_handlers()
+    on_interrupt = handlers.pop(signal.SIGINT, None)
+    module = getattr(getattr(on_interrupt, "func", on_interrupt), "__module__", None) or "_signal"
+    return bool(handlers) or not module.startswith(("_signal", "asyncio.runners", "stackthreads."))
+
+
 class HeldSignals:
     """Handlers run in the main OS thread, so they need holding only while the agent has that one.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
-from ..pids import MAIN, is_pid, node_of, printed_pid
+from ..pids import MAIN, is_pid, node_of, printed_pid, thread_name
 from ..protocol import HANDLE_NODES, Shared, Use
 from ..records import (
     Backtrace,
@@ -21,6 +21,7 @@ from ..records import (
     Queues,
     Selected,
     Stack,
+    Terms,
     ThreadGroup,
     ThreadInfo,
     Threads,
@@ -104,8 +105,28 @@ class Looker:
             raise CommandError(f"there is no node {index}")
         return nodes[0] if nodes else NodeInfo(0, "", 0, Stack(0, ()), Heap(0, ()), Queues(0))
 
+    def resolve(self, text: str) -> str:
+        """The printed pid of a thread that is given by its pid, or by the name that the program gave it."""
+        if is_pid(text) or not self._engine.alive:
+            return printed_pid(text)
+        name = thread_name(text)
+        pids: list[str] = [pid for part in self._engine.ask_all("named", name) for pid in part]
+        if len(pids) > 1:
+            raise CommandError(
+                f"{len(pids)} threads are named {name}: give a pid, such as {pids[0]} or {pids[1]}"
+            )
+        if not pids:
+            raise CommandError(f"{name!r} is not a pid, such as <0.1.0> or 0.1, and no thread has that name")
+        return pids[0]
+
+    def _main_of(self, index: int) -> str:
+        """The thread that stands for a node when none is selected."""
+        node = self.node(index, limit=1)
+        first = next((thread.pid for thread in (*node.stack.threads, *node.heap.threads)), MAIN)
+        return MAIN if node.terms == Terms() else first
+
     def thread(self, pid: str) -> ThreadInfo:
-        pid = printed_pid(pid)
+        pid = self.resolve(pid)
         info: ThreadInfo = self._engine.ask(node_of(pid), "thread", pid)
         return info
 
@@ -143,7 +164,7 @@ class Looker:
     def why(self, pid: str | None = None) -> Why:
         """Follow a thread's wait from thread to thread, across nodes."""
         engine = self._engine
-        root = printed_pid(pid or engine.focus.thread or MAIN)
+        root = self.resolve(pid) if pid else engine.focus.thread or self._main_of(engine.focus.node)
         self.thread(root)
         waits: list[Wait] = []
         seen: dict[str, int] = {}

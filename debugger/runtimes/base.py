@@ -70,17 +70,30 @@ class Thread(ABC):
         """The function that it will go on with, if that has run no statement yet."""
         return None
 
+    def principal(self) -> Thread:
+        """The thread on whose behalf it takes a lock."""
+        return self
+
     def mail(self) -> int:
         return 0
 
 
 class Node(ABC):
-    index: int
     name: str
     creation: int = 1
     terms: r.Terms
     is_guest = False
     """It runs in the idle moments of other nodes, so their steps enter it."""
+
+    _index = 0
+
+    @property
+    def index(self) -> int:
+        return self._index
+
+    @index.setter
+    def index(self, value: int) -> None:
+        self._index = value
 
     @abstractmethod
     def stack(self) -> Sequence[Thread]:
@@ -105,6 +118,10 @@ class Node(ABC):
 
     def heap(self) -> Sequence[Thread]:
         """Oldest first."""
+        return ()
+
+    def ended(self) -> Sequence[Thread]:
+        """Some that are over, and can still be asked about."""
         return ()
 
     def heap_groups(self, heap: Sequence[Thread]) -> list[Hashable]:
@@ -169,6 +186,10 @@ class Host:
     """Takes an event that does not count on the timeline. The program may stop in this call."""
     in_agent: Callable[[], bool]
     """Whether this OS thread is working for the agent, on an expression for example."""
+    running_node: Callable[[], Node | None]
+    top: Callable[[], Thread | None]
+    handles_signals: Callable[[], bool]
+    """Whether the program has a handler that a signal could wake it with."""
     find: Callable[[str], Thread | None]
     thread_for: Callable[[object], Thread | None]
     """The thread that another runtime's object, such as a task, stands for."""

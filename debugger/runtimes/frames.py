@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from _thread import get_ident
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from types import FrameType
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from ..values import fields
 
 _MAX_ITEMS = 64
+_AWAITED = ("coroutine", "generator", "async_generator", "async_generator_asend", "async_generator_athrow")
 
 
 def outward(frame: FrameType | None) -> Iterator[FrameType]:
@@ -49,3 +51,22 @@ def variable_name(value: object, frame: FrameType, variables: Mapping[str, Any])
             if item is value:
                 return f"{type(held).__name__ if name == 'self' else name}{selector}"
     return None
+
+
+def await_chain(awaited: Any) -> list[FrameType]:
+    """The frames of a suspended coroutine and of all that it awaits, outermost first."""
+    found = []
+    while awaited is not None:
+        kind = type(awaited)
+        if kind is CoroutineType:
+            frame, awaited = awaited.cr_frame, awaited.cr_await
+        elif kind is GeneratorType:
+            frame, awaited = awaited.gi_frame, awaited.gi_yieldfrom
+        elif kind is AsyncGeneratorType:
+            frame, awaited = awaited.ag_frame, awaited.ag_await
+        else:  # what `asend()`, `anext()` or `__await__()` returns has no attribute for what it wraps
+            inside = () if kind.__name__ == "FutureIter" else gc.get_referents(awaited)
+            frame, awaited = None, next((part for part in inside if type(part).__name__ in _AWAITED), None)
+        if frame is not None:
+            found.append(frame)
+    return found

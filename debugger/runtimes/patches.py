@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
+
+from ..import_hooks import when_imported
+from ..source.files import is_installed
 
 _ABSENT: Any = object()
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
@@ -17,9 +21,6 @@ class Patches:
         self.closed = False
         """Once closed, it patches nothing: the program runs free, though a module may yet be imported."""
 
-    def __bool__(self) -> bool:
-        return bool(self._made)
-
     def set(self, owner: Any, name: str, value: Any) -> None:
         if not self.closed:
             self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
@@ -29,6 +30,15 @@ class Patches:
         """Put `make(original)` in a function's place, under its name. One that is missing is passed over."""
         if (original := getattr(owner, name, None)) is not None:
             self.set(owner, name, functools.wraps(original)(make(original)))
+
+    def on_import(self, name: str, patch: Callable[[Any], None]) -> None:
+        """Call `patch(module)` when the program imports a library, not a file of its own so named."""
+
+        def imported(module: Any) -> None:
+            if not self.closed and is_installed(os.path.realpath(getattr(module, "__file__", None) or "")):
+                patch(module)
+
+        when_imported(name, imported)
 
     def undo(self) -> None:
         while self._made:

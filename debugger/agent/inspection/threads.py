@@ -57,7 +57,8 @@ class ThreadTable:
 
     def named(self, name: str) -> list[Thread]:
         threads = (t for node in self.nodes() for part in (node.stack(), node.heap()) for t in part)
-        return [thread for thread in threads if thread.name == name]
+        ended = (thread for node in self.nodes() for thread in reversed(node.ended()))
+        return [t for t in threads if t.name == name] or [t for t in ended if t.name == name][:1]
 
     def running_frames(self) -> Iterator[FrameType]:
         """Every frame that is in the middle of a call, in any OS thread."""

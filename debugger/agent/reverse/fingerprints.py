@@ -39,7 +39,7 @@ def fingerprint(table: ThreadTable, frames: FrameTable, output: OutputRelay) -> 
     frames.pinned = pinned
     for runtime in table.runtimes:
         objects, _ = runtime.objects(_MAX_LISTED)
-        spaces.append(("", {info.name: target for info, target in objects}))
+        spaces.append(("", {info.name: target for info, target in objects if target is not None}))
     for where, space in spaces:
         for name, value in list(space.items()):
             if not str(name).startswith("__") and not issubclass(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext as headroom
 from functools import cache
 from types import FrameType, TracebackType
 from typing import Any
@@ -22,6 +21,7 @@ from ..server import Server
 from ..signals import HeldSignals
 from ..tracing import tracer
 from ..tracing.codemap import CodeMap, Site, code_key
+from ..tracing.headroom import headroom
 from . import plans
 from .breakpoints import BreakpointTester
 from .failures import Failures

@@ -14,7 +14,9 @@ from .breakpoints import BreakpointTester
 from .stepper import Stepper
 from .watchpoints import Watchpoints
 
-_ON_DEMAND: frozenset[EventKind] = frozenset({"left", "forked", "touched", "replied", "mailed", "receiving"})
+_ON_DEMAND: frozenset[EventKind] = frozenset(
+    {"left", "forked", "touched", "replied", "mailed", "receiving", "taken"}
+)
 
 
 class TraceScope:

@@ -18,5 +18,5 @@ class RunContext:
 
     def task_of(self, wait: view.Wait) -> Thread | None:
         """The task that a call of `from_asyncio` waits for."""
-        task = getattr(wait, "task", None)
+        task = view.asyncio_task(wait)
         return None if task is None else self.host.thread_for(task)

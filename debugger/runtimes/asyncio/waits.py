@@ -1,0 +1,194 @@
+"""What a suspended task waits for, read from its await chain and from the future that it is parked on."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from types import FrameType
+from typing import Any, NamedTuple
+
+from ..base import Host, Thread, Wait
+from ..frames import await_chain
+from ..resources import MAX_FOLLOWED
+from ..threading.jobs import Jobs
+from ..threading.waits import resource_wait
+from . import libraries
+from .tasks import TaskThread
+
+_PURPOSES = {
+    "Lock.acquire": "lock", "Semaphore.acquire": "semaphore", "Event.wait": "event",
+    "Condition.wait": "condition", "Barrier.wait": "barrier", "Queue.get": "item", "Queue.put": "room",
+    "Queue.join": "drained", "sleep": "sleep", "_wait": "wait", "TaskGroup.__aexit__": "group",
+    "as_completed.<locals>._wait_for_one": "completed", "_AsCompletedIterator._wait_for_one": "completed",
+}  # fmt: skip
+_INNERMOST = {"wait_for": "wait_for", "_cancel_and_wait": "wait_for"}
+_MEMBERS = {
+    "group": "the tasks of its TaskGroup",
+    "gather": "gather",
+    "wait": "wait",
+    "completed": "as_completed",
+}
+WORDS = {"sleep": "a timer", "yield": "its turn in the ready queue"}
+
+
+class Parked(NamedTuple):
+    purpose: str
+    frame: FrameType | None
+    """The frame of asyncio that tells the purpose."""
+    chain: list[FrameType]
+    """Outermost first."""
+
+
+def classify(task: Any) -> Parked:
+    chain, waiter = await_chain(task.get_coro()), task._fut_waiter
+    if waiter is None:
+        return Parked("yield", None, chain)
+    purpose, found = "gather" if isinstance(waiter, _GATHERING) else "future", None
+    if purpose == "future":
+        for frame in reversed(chain):
+            if frame.f_globals.get("__package__") != "asyncio":
+                break
+            name = frame.f_code.co_qualname
+            if purpose == "lock" and name == "Condition.wait":
+                break
+            if name in _PURPOSES or (frame is chain[-1] and name in _INNERMOST and _is_own_waiter(waiter)):
+                purpose, found = _PURPOSES.get(name) or _INNERMOST[name], frame
+    return Parked(purpose, found, chain)
+
+
+def _is_own_waiter(waiter: Any) -> bool:
+    """From Python 3.12 `wait_for` awaits the future itself."""
+    return not hasattr(asyncio, "eager_task_factory") and type(waiter) is asyncio.Future
+
+
+_GATHERING: Any = vars(asyncio.tasks)["_GatheringFuture"]
+
+
+def linked(future: Any, name: str) -> Any:
+    """The other end of `shield` ("inner") or of a chain of futures ("source"), which a callback holds."""
+    for callback, _ in getattr(future, "_callbacks", None) or ():
+        if (other := closed_over(callback, name)) is not None and other is not future:
+            return other
+    return None
+
+
+def closed_over(callback: Any, name: str) -> Any:
+    if type(callback) is not type(closed_over) or not callback.__module__.startswith("asyncio."):
+        return None
+    cells = dict(zip(callback.__code__.co_freevars, callback.__closure__ or (), strict=True))
+    return cells[name].cell_contents if name in cells else None
+
+
+class Waits:
+    def __init__(self, host: Host, jobs: Jobs, thread_of: Callable[[object], TaskThread | None]) -> None:
+        self._host, self._jobs, self._thread_of = host, jobs, thread_of
+
+    def awaited(self, task: Any, parked: Parked) -> tuple[Any, bool]:
+        """The futures that a task waits for, and whether it needs them all."""
+        variables = {} if parked.frame is None else self._host.read_locals(parked.frame)
+        match parked.purpose:
+            case "gather":
+                return task._fut_waiter._children, True
+            case "group":
+                return variables["self"]._tasks, True
+            case "wait":
+                return variables["fs"], variables["return_when"] != asyncio.FIRST_COMPLETED
+            case "completed":
+                return variables["todo"] if "todo" in variables else variables["self"]._todo, False
+            case "wait_for":
+                return [variables["fut"]], True
+        return [task._fut_waiter], True
+
+    def _resolve(self, future: Any) -> Iterator[Any]:
+        """The tasks and jobs that stand behind a future."""
+        if future is None or future._state not in ("PENDING", "RUNNING"):
+            return
+        if found := self._thread_of(future) or self._jobs.of(future):
+            yield found
+        elif isinstance(future, _GATHERING):
+            for child in future._children:
+                yield from self._resolve(child)
+        elif asyncio.isfuture(future):
+            yield from self._resolve(linked(future, "inner") or linked(future, "source"))
+        elif (task := self._host.thread_for(future)) is not None:
+            yield task
+
+    def words(self, task: Any, parked: Parked) -> str:
+        """For a wait that is not at a lock, a queue or the like."""
+        if parked.purpose in WORDS:
+            return WORDS[parked.purpose]
+        futures, needs_all = self.awaited(task, parked)
+        if parked.purpose == "group":
+            return _MEMBERS["group"]
+        if parked.purpose in _MEMBERS:
+            return (
+                f"{'all' if needs_all else 'any'} of the {len(futures):,} in its {_MEMBERS[parked.purpose]}"
+            )
+        for found in self._resolve(futures[0]):
+            return f"the task {found.title}" if isinstance(found, Thread) else str(found)
+        call = libraries.entry_call(self._host, parked.chain)
+        return f"a future{'' if call is None else f', in {call}'}"
+
+    def wait(self, thread: TaskThread, in_full: bool) -> Wait:
+        task = thread.task()
+        if task is None:
+            return Wait("")
+        parked = classify(task)
+        seen = (
+            None
+            if thread.purpose in ("lock", "semaphore")
+            else libraries.look(self._host, task, parked.chain)
+        )
+        if seen is not None and (thread.resource is not None or parked.purpose == "future"):
+            owners = [owner for each in islice(seen.tasks, MAX_FOLLOWED) if (owner := self._thread_of(each))]
+            if owners or not seen.tasks:
+                return Wait(
+                    seen.text, [o.pid for o in owners], [f"{seen.relation} {o.title}" for o in owners]
+                )
+        if thread.resource is not None:
+            return resource_wait(thread.purpose, thread.resource, in_full)
+        wait = Wait(self.words(task, parked))
+        if not in_full or parked.purpose in WORDS:
+            return wait
+        futures, _ = self.awaited(task, parked)
+        members = list(islice((each for f in futures for each in self._resolve(f)), MAX_FOLLOWED + 1))
+        parts = [
+            Wait("", [m.pid]) if isinstance(m, Thread) else self._jobs.wait(m) for m in members[:MAX_FOLLOWED]
+        ]
+        more = [f"only the first {MAX_FOLLOWED} are followed"] * (len(members) > MAX_FOLLOWED)
+        pids = [pid for part in parts for pid in part.threads]
+        pids = (
+            sorted(pids, key=lambda pid: (len(pid), pid)) if isinstance(futures, (set, frozenset)) else pids
+        )
+        return Wait(wait.text, pids, [*(line for part in parts for line in part.details), *more])
+
+    def cancels(self, thread: TaskThread) -> Iterable[Thread]:
+        """The tasks that would be cancelled if this one were."""
+        task = thread.task()
+        if task is None or thread.state() != "blocked":
+            return ()
+        parked = classify(task)
+        if parked.purpose in ("wait", "completed") or linked(task._fut_waiter, "inner"):
+            return ()  # these leave their tasks running
+        return self.blockers(thread) if parked.purpose not in ("lock", "semaphore") else ()
+
+    def blockers(self, thread: TaskThread) -> Iterable[Thread]:
+        task = thread.task()
+        if task is None or thread.purpose in WORDS:
+            return ()
+        if thread.resource is not None and thread.purpose in ("lock", "semaphore"):
+            return thread.resource.blockers(thread.principal())
+        parked = classify(task)
+        if thread.resource is not None or (
+            parked.purpose == "future" and not any(self._resolve(task._fut_waiter))
+        ):
+            seen = libraries.look(self._host, task, parked.chain, sockets=False)
+            return filter(None, map(self._thread_of, seen.tasks)) if seen and seen.is_certain else ()
+        futures, needs_all = self.awaited(task, parked)
+        found = [each for future in list(futures) for each in self._resolve(future)]
+        if not needs_all and (len(futures) > 1):
+            return ()
+        return [
+            t for each in found for t in ([each] if isinstance(each, Thread) else self._jobs.blockers(each))
+        ]

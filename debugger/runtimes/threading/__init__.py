@@ -1,0 +1,1 @@
+"""OS threads, as `threading`, `queue` and `concurrent.futures` make and use them."""

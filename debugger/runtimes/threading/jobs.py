@@ -1,0 +1,97 @@
+"""The calls that a `ThreadPoolExecutor` is given. Each is started and stepped like a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from sys import _getframe
+from typing import Any
+from weakref import ref
+
+from ...timeline import Ancestry
+from ..base import Thread, Wait
+from ..patches import Patches
+from ..resources import MAX_FOLLOWED
+from .lifecycle import Lifecycle, function_name
+from .nodes import OsNodes
+
+
+@dataclass(eq=False)
+class Job:
+    name: str
+    ancestry: Ancestry
+    future: ref[Any]
+    executor: ref[Any]
+    worker: Thread | None = None
+
+    def __str__(self) -> str:
+        return f"the job {self.name}"
+
+
+class Jobs:
+    def __init__(self, nodes: OsNodes, lifecycle: Lifecycle) -> None:
+        self._nodes, self._lifecycle, self._host = nodes, lifecycle, nodes.host
+        self._by_future: dict[int, Job] = {}
+
+    def patch(self, module: Any, patches: Patches) -> None:
+        patches.wrap(module._WorkItem, "__init__", self._submitting)
+        patches.wrap(module._WorkItem, "run", self._running)
+
+    def of(self, future: object) -> Job | None:
+        return self._by_future.get(id(future))
+
+    def waiting(self, node: int) -> list[str]:
+        jobs = (
+            job for job in list(self._by_future.values()) if job.worker is None and job.ancestry[0] == node
+        )
+        return [job.name for job in jobs if (future := job.future()) and future._state == "PENDING"]
+
+    def _workers(self, job: Job) -> list[Thread]:
+        pool = list(getattr(job.executor(), "_threads", ()))
+        return [thread for thread in map(self._lifecycle.thread_for, pool) if thread is not None]
+
+    def wait(self, job: Job) -> Wait:
+        if job.worker is not None:
+            return Wait(str(job), [job.worker.pid], [f"{job} runs in {job.worker.title}"])
+        pids = [worker.pid for worker in self._workers(job)[:MAX_FOLLOWED]]
+        return Wait(str(job), pids, [f"{job} waits for a free OS thread of its executor"])
+
+    def blockers(self, job: Job) -> list[Thread]:
+        if (future := job.future()) is None or future._state not in ("PENDING", "RUNNING"):
+            return []
+        if job.worker is not None:
+            return [job.worker]
+        return self._workers(job) if getattr(job.executor(), "_max_workers", 0) == 1 else []
+
+    def _submitting(self, original: Callable[..., None]) -> Callable[..., None]:
+        def init(item: Any, future: Any, *call: Any) -> None:
+            original(item, future, *call)
+            self._nodes.is_in_use = True
+            executor = self._host.read_locals(_getframe(1)).get("self", item)
+            function, args, _ = (
+                call if len(call) == 3 else call[0] if type(call[0]) is tuple else (None, (), {})
+            )
+            forget = partial(self._by_future.pop, id(future))
+            job = Job(function_name(function), self._lifecycle.descend(), ref(future, forget), ref(executor))
+            self._by_future[id(future)] = job
+            self._lifecycle.announce(job, None, function, args)
+
+        return init
+
+    def _running(self, original: Callable[..., None]) -> Callable[..., None]:
+        def run(item: Any, *args: Any) -> None:
+            future, own = item.future, self._nodes.here().own
+            job = self._by_future.get(id(future))
+            if job is None or future._state != "PENDING":
+                return original(item, *args)
+            ancestry, own.ancestry, job.worker = own.ancestry, job.ancestry, own
+            self._lifecycle.started(own, job.name, job)
+            try:
+                return original(item, *args)
+            finally:
+                self._lifecycle.ended(own, future._exception, f"finished {job}")
+                own.ancestry = ancestry
+                del item, future  # as the original does, or an exception's traceback would make a cycle
+
+        return run

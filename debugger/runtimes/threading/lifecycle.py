@@ -1,0 +1,162 @@
+"""The start and the end of OS threads; and recording those of jobs and tasks."""
+
+from __future__ import annotations
+
+import re
+import sys
+from _thread import get_ident
+from collections.abc import Callable, Hashable
+from contextvars import Context
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+from ...timeline import Ancestry, FailedThread, descend
+from ...values import brief
+from ..base import Event, Thread
+from ..operations import Operations
+from ..patches import Patches, hide_frame
+from .nodes import OsNode, OsNodes
+
+_UNNAMED = re.compile(r"Thread-\d+( \(.*\))?|ThreadPoolExecutor-\d+_\d+|asyncio_\d+")
+
+
+def function_name(function: Any) -> str:
+    """Without running any of the program's code."""
+    while type(function) is partial or type(function) is MethodType:
+        if type(function) is MethodType:
+            function = function.__func__
+        elif function.args and type(getattr(function.func, "__self__", None)) is Context:  # from `to_thread`
+            function = function.args[0]
+        else:
+            function = function.func
+    named = isinstance(function, (FunctionType, BuiltinFunctionType, type))
+    return str(function.__qualname__ if named else type(function).__qualname__)
+
+
+class Lifecycle:
+    def __init__(self, nodes: OsNodes, operations: Operations) -> None:
+        self._nodes, self._operations, self._host = nodes, operations, nodes.host
+        self._by_object: dict[int, OsNode] = {}
+
+    def thread_for(self, value: object) -> Thread | None:
+        """Of a `threading.Thread` that has not ended."""
+        node = self._by_object.get(id(value))
+        return None if node is None else node.own
+
+    def patch(self, threading: Any, patches: Patches) -> None:
+        self._by_object[id(threading.main_thread())] = self._nodes.main
+        patches.wrap(threading.Thread, "start", self._starting)
+        patches.wrap(threading.Thread, "_bootstrap_inner", self._running)
+
+    def descend(self) -> Ancestry:
+        """The ancestry of what is being created."""
+        creator, place = self._nodes.actor(), self._host.code.caller(1)
+        if creator is None or (creator is self._nodes.main.own and not self._nodes.is_in_use):
+            return descend(self._nodes.here().index, None, place, None)
+        return descend(creator.node.index, creator.id, place, creator.ancestry)
+
+    def announce(
+        self, token: Hashable, child: Thread | None, function: Any, args: Any, name: str = ""
+    ) -> None:
+        """For `catch future` and `follow`."""
+        wanted = self._operations.wanted
+        if ("forked" in wanted or "woke" in wanted) and (node := self._host.running_node()) is not None:
+            text = f"starts {child.title if child else 'a job'} in {name or function_name(function)}"
+            offered = {"child": child and child.pid, "function": function, "args": args}
+            if "forked" in wanted and self._host.code.caller(1) is not None:
+                self._host.report(Event("forked", node, node.top(), lambda: (text, offered)))
+            if "woke" in wanted:
+                self._host.report(Event("woke", node, token=token))
+
+    def started(self, thread: Thread, function: str, token: Hashable) -> None:
+        timeline, ancestry = self._host.timeline, thread.ancestry
+        if (name := thread.name) is not None:
+            timeline.name(thread.node.index, thread.id, name)
+        timeline.add("start", thread.node.index, thread.id, ancestry and ancestry[2], function, ancestry)
+        timeline.count(_started, thread, token)
+
+    def ended(self, thread: Thread, error: BaseException | None, words: str | None = None) -> None:
+        timeline = self._host.timeline
+        if error is None:
+            timeline.add("end", thread.node.index, thread.id, None, words)
+        else:
+            timeline.note_failure(FailedThread(thread.pid, thread.name, thread.ancestry), error)
+            timeline.add("fail", thread.node.index, thread.id, None, brief(error, 80))
+        timeline.count(Event, "ended", thread.node, thread)
+
+    def _starting(self, original: Callable[..., None]) -> Callable[..., None]:
+        def start(thread: Any) -> None:
+            nodes, node = self._nodes, None
+            if vars(thread).get("_initialized") and not thread._started.is_set():
+                node = self._by_object[id(thread)] = OsNode(nodes, thread._name)
+                nodes.is_in_use, node.is_daemon = True, thread._daemonic
+                nodes.numbers.assign(node)
+                nodes.starting.add(node)
+                node.own.ancestry = self.descend()
+                node.own.name = None if _UNNAMED.fullmatch(node.name) else node.name
+                if not _is_pool_worker(thread):
+                    self.announce(node, node.own, _function_of(thread), vars(thread).get("_args", ()))
+            try:
+                original(thread)
+            except BaseException as error:
+                if node is not None and isinstance(error, RuntimeError):  # the system refused
+                    self._forget(thread, node)
+                hide_frame(error)
+                raise
+
+        return start
+
+    def _forget(self, thread: object, node: OsNode) -> None:
+        self._by_object.pop(id(thread), None)
+        self._nodes.starting.discard(node)
+        self._nodes.end(node)
+
+    def _running(self, original: Callable[..., None]) -> Callable[..., None]:
+        def bootstrap(thread: Any) -> None:
+            nodes, node = self._nodes, self._by_object.get(id(thread))
+            if node is None:
+                return original(thread)
+            if (known := nodes.by_ident.get(get_ident())) and not known.is_foreign:  # gevent's is a greenlet
+                self._forget(thread, node)
+                return original(thread)
+            node.ident, hook, failed = get_ident(), thread._invoke_excepthook, []
+            nodes.by_ident[node.ident] = node
+            nodes.starting.discard(node)
+
+            def on_failure(thread: Any) -> None:
+                if isinstance(error := sys.exception(), Exception):
+                    failed.append(True)
+                    self.ended(node.own, error)
+                    self._host.report(Event("fatal", node, error=error, pid=node.own.pid))
+                hook(thread)
+
+            thread._invoke_excepthook = on_failure
+            try:
+                if not _is_pool_worker(thread):
+                    self.started(node.own, function_name(_function_of(thread)), node)
+                original(thread)
+            finally:
+                thread._invoke_excepthook = hook
+                if not failed:
+                    self.ended(node.own, None)
+                self._forget(thread, node)
+            return None
+
+        return bootstrap
+
+
+def _function_of(thread: Any) -> Any:
+    return vars(thread).get("_target") or type(thread).run
+
+
+def _is_pool_worker(thread: Any) -> bool:
+    function = _function_of(thread)
+    return type(function) is FunctionType and function.__module__ == "concurrent.futures.thread"
+
+
+def _started(thread: Thread, token: Hashable) -> Event:
+    text = f"{thread.title} has started."
+    return Event(
+        "started", thread.node, thread, step_text=text, at_statement=True, token=token, pid=thread.pid
+    )
