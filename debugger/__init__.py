@@ -14,6 +14,10 @@ if not TYPE_CHECKING:
         # The agent and the pytest plugin live in this package too, and must not pay for the engine.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .platforms import refusal
+
+        if reason := refusal():
+            raise ImportError(reason)
         from . import driver
 
         return getattr(driver, name)

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass, fields
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 from .program import CommandError as CommandError
@@ -25,15 +25,50 @@ GLOBALS_FRAME = -1
 
 @dataclass_transform(frozen_default=True)
 class Record:
-    """Its subclasses are frozen dataclasses."""
+    """Its subclasses are frozen dataclasses that share these methods.
+
+    Generating them for each class would add a quarter to the time to the first stop.
+    """
 
     event: ClassVar[str] = ""
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    _defaults: ClassVar[dict[str, Any]]
+    _names: ClassVar[dict[str, None]]
 
     def __init_subclass__(cls, event: str = "") -> None:
         cls.event = event
-        cls.__doc__ = cls.__doc__ or cls.__name__  # to make one, `dataclass` would import `inspect`
-        dataclass(frozen=True)(cls)
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        dataclass(init=False, eq=False, repr=False)(cls)
+        cls._names = dict.fromkeys(field.name for field in fields(cls))
+        cls._defaults = {name: vars(cls)[name] for name in cls._names if name in vars(cls)}
+
+    def __init__(self, /, *args: Any, **named: Any) -> None:
+        values, names = vars(self), self._names
+        values.update(self._defaults)
+        values.update(zip(names, args, strict=False), **named)
+        if len(args) > len(names) or values.keys() != names.keys():
+            raise TypeError(f"{type(self).__name__}() takes {', '.join(names)}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError(f"cannot delete field {name!r}")
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self._names)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, type(self)) and type(other) is type(self) and self._values() == other._values()
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._names)
+        return f"{type(self).__qualname__}({shown})"
 
 
 class Frame(Record):

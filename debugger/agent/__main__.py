@@ -40,15 +40,15 @@ def _main(role: str, *words: str) -> None:
     if role == "run":
         sys.exit(script.run_free(words[0], words[1:]))
 
-    from .connection import Wire
+    from .connection import EngineConnection
     from .main import serve_program
 
     if role == "debug":
-        serve_program(Wire.inherited(int(words[0])), node=0)
+        serve_program(EngineConnection.inherited(int(words[0])), node=0)
     else:
         from mpi4py import MPI
 
-        serve_program(Wire.dial(*words), node=MPI.COMM_WORLD.rank)
+        serve_program(EngineConnection.dial(*words), node=MPI.COMM_WORLD.rank)
 
 
 try:

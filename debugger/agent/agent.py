@@ -15,7 +15,7 @@ from ..source.files import Layout
 from ..timeline import Timeline
 from ..timeline_text import TimelineReader
 from . import calls_to_stop, children
-from .connection import Wire
+from .connection import EngineConnection
 from .inspection.evaluation import Evaluator
 from .inspection.frames import FrameTable
 from .inspection.thread_requests import ThreadRequests
@@ -40,7 +40,7 @@ from .tracing.source_requests import SourceRequests
 
 
 class Agent:
-    def __init__(self, connection: Wire, layout: Layout, home: int) -> None:
+    def __init__(self, connection: EngineConnection, layout: Layout, home: int) -> None:
         def aim() -> None:
             dispatcher.aim()
 

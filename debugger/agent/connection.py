@@ -17,7 +17,7 @@ from ..protocol import Hello, Moment, Role
 from .reaper import fork_revived
 
 
-class Wire:
+class EngineConnection:
     """The *lobby* is a socket that all local agents inherit, on which each passes the engine a connection."""
 
     def __init__(self, descriptor: int, lobby: socket.socket | None, lifeline: int | None = None) -> None:
@@ -30,12 +30,12 @@ class Wire:
         self.open = True
 
     @classmethod
-    def inherited(cls, lobby: int) -> Wire:
+    def inherited(cls, lobby: int) -> EngineConnection:
         """The connection of the program's first process."""
         return cls._through(socket.socket(fileno=_out_of_the_way(lobby)))
 
     @classmethod
-    def dial(cls, place: str, port: str | None = None) -> Wire:
+    def dial(cls, place: str, port: str | None = None) -> EngineConnection:
         """The connection of an MPI rank, to a path or to a host and port."""
         from multiprocessing.connection import Client
 
@@ -44,7 +44,7 @@ class Wire:
             return cls(os.dup(client.fileno()), None)
 
     @classmethod
-    def _through(cls, lobby: socket.socket) -> Wire:
+    def _through(cls, lobby: socket.socket) -> EngineConnection:
         (ours, theirs), (lifeline, their_lifeline) = socket.socketpair(), socket.socketpair()
         with ours, theirs, lifeline, their_lifeline:
             for end in ours, theirs, lifeline, their_lifeline:
@@ -66,7 +66,7 @@ class Wire:
     def can_branch(self) -> bool:
         return self._lobby is not None
 
-    def branch(self) -> Wire:
+    def branch(self) -> EngineConnection:
         """A connection for a forked process. The engine waits for its `Hello`, or for it to close."""
         assert self._lobby is not None
         return self._through(self._lobby)

@@ -9,19 +9,24 @@ from .. import script
 from ..protocol import Program
 from ..source.files import Layout
 from .agent import Agent
-from .connection import Wire
+from .connection import EngineConnection
+from .tracing.headroom import depth, headroom
+
+_FRAMES_TO_SCRIPT = 3 if sys.version_info >= (3, 12) else 4
 
 
-def serve_program(wire: Wire, node: int) -> None:
-    wire.introduce("node", node)
+def serve_program(connection: EngineConnection, node: int) -> None:
+    connection.introduce("node", node)
     program: Program
     layout: Layout
-    _, program, layout = wire.receive()
-    agent = Agent(wire, layout, node)
+    _, program, layout = connection.receive()
+    agent = Agent(connection, layout, node)
     atexit.register(agent.say_goodbye)
 
     try:
-        agent.begin(lambda: script.prepare(program))()
+        run = agent.begin(lambda: script.prepare(program))
+        with headroom(depth() + _FRAMES_TO_SCRIPT):  # so that the program recurses as deep as under `python`
+            run()
     except BaseException as error:
         agent.script_ended(error)
         code = script.report_failure(error)

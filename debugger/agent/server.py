@@ -8,14 +8,14 @@ from typing import Any
 from ..protocol import Answer, Config, Moment, Refusal, Role
 from ..records import CommandError, Note
 from ..values import describe_error
-from .connection import Wire
+from .connection import EngineConnection
 from .inspection.evaluation import Interrupted
 
 
 class Server:
     """`handlers` are the objects whose methods are the requests, by name."""
 
-    def __init__(self, connection: Wire) -> None:
+    def __init__(self, connection: EngineConnection) -> None:
         self.connection = connection
         self.handlers: list[object] = []
         self.configure: Callable[[Config], None] = lambda config: None
@@ -29,7 +29,9 @@ class Server:
         if self.connection.open:
             self.send(Note(text))
 
-    def reconnect(self, connection: Wire, role: Role, node: int = 0, moment: Moment | None = None) -> None:
+    def reconnect(
+        self, connection: EngineConnection, role: Role, node: int = 0, moment: Moment | None = None
+    ) -> None:
         """In a forked process."""
         self.connection.close()
         self.connection = connection

@@ -11,7 +11,19 @@ from typing import Any
 
 from ..pids import node_of
 from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
-from ..records import CommandError, Exit, Focus, Frame, Happening, Note, Record, Running, Stop, Untold
+from ..records import (
+    Breakpoint,
+    CommandError,
+    Exit,
+    Focus,
+    Frame,
+    Happening,
+    Note,
+    Record,
+    Running,
+    Stop,
+    Untold,
+)
 from ..runtimes.first_thread import has_first_thread
 from ..script import ProgramError, compile_script
 from ..source.locations import Sources
@@ -59,7 +71,8 @@ class Engine:
         return self._inferior
 
     def _ask_about_sources(self, name: str, *args: Any) -> Any:
-        return self.ask(0, name, *args) if self.alive else None
+        answers = self.ask_all(name, *args) if self.alive else []
+        return next((answer for answer in answers if answer is not None), None)
 
     def check_program(self) -> None:
         """Raise if the program's file is missing or does not compile."""
@@ -109,12 +122,15 @@ class Engine:
                     Note(f"Watchpoint {entry.number} is deleted, for its frame belonged to the last run.")
                 )
             elif entry.kind in ("break", "dprintf"):
-                try:
-                    places, _ = self.sources.locate(entry.what)
-                except CommandError as error:
-                    places = ()
-                    self.emit(Note(f"Breakpoint {entry.number} has no place now: {error}."))
-                self.breakpoints.change(entry.number, places=places)
+                self._locate(entry)
+
+    def _locate(self, entry: Breakpoint) -> None:
+        try:
+            places, _ = self.sources.locate(entry.what)
+        except CommandError as error:
+            places = ()
+            self.emit(Note(f"Breakpoint {entry.number} has no place now: {error}."))
+        self.breakpoints.change(entry.number, places=places)
 
     def set_non_stop(self, on: bool) -> None:
         self.settings.non_stop = on
@@ -195,6 +211,10 @@ class Engine:
     def move(self, motion: Motion) -> Stop | Exit:
         inferior = self.inferior
         inferior.pump(0)
+        outdated = self.sources.outdated()
+        for entry in self.breakpoints:
+            if any(place.path in outdated for place in entry.places):
+                self._locate(entry)
         if motion.focus is not None and not self.ask(motion.focus.node, "check_motion", motion):
             motion = Motion("step")  # its node has died
         if self._stopper is not None and self._stopper.held is not None:

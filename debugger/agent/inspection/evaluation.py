@@ -47,7 +47,7 @@ class Evaluator:
             return self.within(snippet, {}, offered or {})
         self.running_in = get_ident()
         try:
-            variables = frame_locals.read(frame)
+            variables = frame_locals.read(frame, None if snippet.may_change else snippet.names)
             if offered is None and not (snippet.has_scopes or snippet.may_change or snippet.owners):
                 return eval(snippet.code, frame.f_globals, variables)
             variables = variables if offered is None else {**offered, **variables}

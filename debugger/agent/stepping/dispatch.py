@@ -269,7 +269,7 @@ class Dispatcher(TraceScope):
     # Stopping. The caller has entered the lock.
 
     def stop_now(self, stop: PendingStop | None) -> None:
-        with self._signals.holding():
+        with headroom(), self._signals.holding():
             self._halting = len(sys._current_frames()) > 1
             if self._halting:
                 self.aim()

@@ -160,9 +160,8 @@ class Watchpoints:
 
     def _value(self, watch: Watch) -> Any:
         if (frame := watch.frame) is not None:
-            return self._evaluator.within(
-                watch.snippet, frame.f_globals, frame_locals.read(frame), frame.f_code
-            )
+            variables = frame_locals.read(frame, None if watch.snippet.may_change else watch.snippet.names)
+            return self._evaluator.within(watch.snippet, frame.f_globals, variables, frame.f_code)
         anchors = dict(watch.entry.anchors)
         _, module, _ = anchors.pop("", _IN_MAIN)
         variables = {name: watch.getters[name]() for name in anchors}
@@ -185,7 +184,7 @@ class Watchpoints:
         frames = self._frames.of(thread) if thread is not None or pid is None else []
         if len(frames) < depth or code_key((frame := frames[-depth].frame).f_code) != code:
             return None
-        return lambda: frame_locals.read(frame)[name]
+        return lambda: frame_locals.read(frame, (name,))[name]
 
 
 def _may_come_right(error: Exception, anchors: dict[str, Anchor]) -> bool:

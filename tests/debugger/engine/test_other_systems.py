@@ -9,7 +9,7 @@ import threading
 import pytest
 from debugger_kit import STDB, is_gone, play, until
 
-from stackthreads.debugger.agent.connection import Wire
+from stackthreads.debugger.agent.connection import EngineConnection
 
 
 @pytest.fixture(params=["this system", "no adoption"])
@@ -62,7 +62,7 @@ def test_a_signal_to_the_programs_group_spares_the_reaper(stdb, write, env):
 def test_a_descriptor_stays_open_until_the_engine_has_it():
     lobby, agents_lobby = socket.socketpair()
     wires = []
-    agent = threading.Thread(target=lambda: wires.append(Wire.inherited(agents_lobby.detach())))
+    agent = threading.Thread(target=lambda: wires.append(EngineConnection.inherited(agents_lobby.detach())))
     agent.start()
     with lobby:
         _, descriptors, _, _ = socket.recv_fds(lobby, 1, 2)
