@@ -14,10 +14,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
 from . import records as r
+from .pids import as_typed, pid_or_name
 from .protocol import Program
 from .records import CommandError
 from .session import Session
 from .text import render
+from .timeline_filters import EventFilter
 
 T = TypeVar("T")
 R = TypeVar("R", bound=r.Record)
@@ -230,9 +232,18 @@ class Debugger:
     def why(self, thread: str | None = None) -> r.Why:
         return self._last(r.Why, f"why {thread or ''}")
 
-    def events(self, limit: int = 2000) -> tuple[r.Happening, ...]:
-        """The latest events of the timeline, oldest first."""
-        return self._ask(self._session.queries.timeline, limit)
+    def events(
+        self,
+        limit: int | None = 2000,
+        *,
+        thread: str | None = None,
+        node: int | None = None,
+        text: str = "",
+        fold: bool = False,
+    ) -> tuple[r.Happening, ...]:
+        """The latest events that match, oldest first, also after the exit. `fold` makes a message one."""
+        only = EventFilter(thread and pid_or_name(as_typed(thread)), node, text)
+        return self._ask(self._session.queries.timeline, limit, only, fold)
 
     def close(self) -> None:
         """End the program, and every process that it started."""

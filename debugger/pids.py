@@ -1,4 +1,4 @@
-"""Pids as users type them."""
+"""Threads as users type and read them: by pid, or by name."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import re
 from .records import CommandError
 
 MAIN = "<0.1.0>"
+THREAD_WORD = r""""[^"]*"|'[^']*'|\S+"""
+"""The pattern of a pid or a name in a command."""
 _FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})(?:\.([0-9]{1,10}))?"
 _FORMS = re.compile(rf"(?:#PID)?<{_FIELDS}>|{_FIELDS}")
 
@@ -38,3 +40,21 @@ def thread_name(text: str) -> str:
     """A name as it is typed, in quotes if need be."""
     text = text.strip()
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+
+
+def pid_or_name(text: str) -> str:
+    """A typed thread, in the form that filters compare."""
+    if not is_pid(text) and re.fullmatch(r"(#PID)?<[0-9.]*>?|[0-9.]+>?|''|\"\"", text.strip()):
+        parse_pid(text)  # a slip in a pid must not pass for a name that no thread will have
+    return printed_pid(text) if is_pid(text) else thread_name(text)
+
+
+def as_typed(thread: str) -> str:
+    """A pid or a name as one word of a command."""
+    if is_pid(thread) or re.fullmatch(r"[^\W\d][\w.:/-]*", thread) and thread not in ("if", "all"):
+        return thread
+    return f"'{thread}'" if '"' in thread else f'"{thread}"'
+
+
+def titled(pid: str, name: str | None) -> str:
+    return pid if name is None else f"{pid} {name}"

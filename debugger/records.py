@@ -17,6 +17,7 @@ Reason = Literal[
 ThreadState = Literal["running", "stacked", "ready", "blocked", "ended"]
 HappeningKind = Literal[
     "start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost", "cancel", "slow",
+    "message",
 ]  # fmt: skip
 
 GLOBALS_FRAME = -1
@@ -190,11 +191,19 @@ class Happening(Record, event="trace"):
     text: str
     place: Frame | None = None
     other: str | None = None
-    """The thread that started or woke `thread`, on any node."""
+    """The thread that started or woke `thread`, on any node; or the one that a message is for."""
     peer: int | None = None
     """The node that a message goes to or comes from."""
     message: str | None = None
     """The id that a send, its take, and what that starts or wakes have in common."""
+    elapsed: float = 0.0
+    """Seconds since the program began, less those for which it was stopped."""
+    name: str | None = None
+    other_name: str | None = None
+    payload: str | None = None
+    """What its message carries; or else the function that starts."""
+    steps: tuple[Happening, ...] = ()
+    """A "message" stands for these: its sending, its taking, and what it started or woke."""
 
 
 class Untold(Record, event="untold"):

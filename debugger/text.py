@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from . import records as r
+from .pids import titled
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAX_INDENT = 12
@@ -29,10 +30,6 @@ def render(record: r.Record) -> str:
 
 def where(place: r.Frame | None) -> str:
     return f"{place.function} at {place.file}:{place.line}" if place else "no frame"
-
-
-def titled(pid: str, name: str | None) -> str:
-    return pid if name is None else f"{pid} {name}"
 
 
 def thread_line(thread: r.ThreadInfo) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from .records import HappeningKind
 
-MAX_EVENTS = 2000
+MAX_EVENTS = 100_000
 MAX_ANCESTORS = 16
 _MAX_REMEMBERED = 1000
 
@@ -80,7 +80,10 @@ def fingerprint_of(error: BaseException) -> tuple[int, int]:
 
 
 class Timeline:
-    __slots__ = ("alarm", "entries", "epoch", "failures", "merged", "names", "on_alarm", "raisers", "time")
+    __slots__ = (
+        "alarm", "entries", "epoch", "failures", "merged", "names", "on_alarm", "pauses", "raisers", "time",
+        "_paused_at",
+    )  # fmt: skip
 
     on_alarm: Callable[..., None]
     """Takes whether the event is urgent, what makes it, and the arguments for that."""
@@ -98,6 +101,10 @@ class Timeline:
         """Whether the events will be merged by time with another process's. If not, a run of starts and ends
         may share a reading of the clock, which saves a tenth of their cost."""
         self.time = time()
+        self.pauses = [(self.time, self.time)]
+        """When the program began or went on after a stop, and what to take off a later time to count only
+        the seconds for which it has run."""
+        self._paused_at = 0
 
     def add(
         self,
@@ -123,8 +130,16 @@ class Timeline:
         self.epoch += 1
         self.on_alarm(True, make, fields)
 
+    def discount(self, seconds: float) -> None:
+        """A stop of this length is over."""
+        self.time, (_, idle) = time(), self.pauses[-1]
+        if self._paused_at == self.epoch and len(self.pauses) > 1:
+            self.pauses.pop()  # no event needs it
+        self._paused_at = self.epoch
+        self.pauses.append((self.time, idle + seconds))
+
     def name(self, node: int, thread_id: int, name: str) -> None:
-        remember(self.names, (node, thread_id), name, MAX_EVENTS)
+        remember(self.names, (node, thread_id), "".join([name, ""]), MAX_EVENTS)  # as a plain `str`
 
     def note_failure(self, thread: FailedThread, error: BaseException) -> None:
         remember(self.failures, thread.pid, thread)

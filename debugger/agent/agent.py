@@ -13,7 +13,7 @@ from ..runtimes.base import Host, Runtime
 from ..runtimes.patches import Patches
 from ..source.files import Layout
 from ..timeline import Timeline
-from ..timeline_text import TimelineReader
+from ..timeline_reader import TimelineReader
 from . import calls_to_stop, children
 from .connection import EngineConnection
 from .inspection.evaluation import Evaluator

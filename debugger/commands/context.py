@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from ..engine.engine import Engine
 from ..engine.inferior import Unresponsive
-from ..engine.queries import Looker
+from ..engine.queries import Queries
 from ..engine.reverse import History
 from ..pids import MAIN
 from ..protocol import Program
 from ..records import CommandError, Display, Exit, Focus, Note, Record, Stop
+from ..timeline_reader import LastPage
 
 
 class Context(ABC):
@@ -23,9 +24,9 @@ class Context(ABC):
 
     def __init__(self, program: Program, listener: Callable[[Record], None]) -> None:
         self.emit = listener
-        self.engine = Engine(program, listener)
+        self.engine = Engine(program, self._hear)
         self.engine.check_program()
-        self.queries = Looker(self.engine)
+        self.queries = Queries(self.engine)
         self.history = History(self.engine)
         self.displays: dict[int, str] = {}
         self.display_numbers = itertools.count(1)
@@ -40,6 +41,12 @@ class Context(ABC):
         self._triggered: deque[str] = deque()
         """The commands of the breakpoints that the program has stopped at, which are yet to run."""
         self._interrupted = False
+
+    def _hear(self, record: Record) -> None:
+        if isinstance(record, LastPage):
+            self.queries.keep_timeline(record)
+        else:
+            self.emit(record)
 
     @abstractmethod
     def execute_all(self, lines: Iterable[str], origin: str) -> None:

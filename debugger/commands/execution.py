@@ -147,6 +147,7 @@ def kill(session: Context, text: str) -> None:
     """End the program, and stay in the debugger."""
     no_argument(text, "kill")
     session.engine.inferior  # noqa: B018 (raises if nothing runs)
+    session.queries.keep_timeline()
     session.engine.kill()
     session.emit(Exit(-9, "The program was killed."))
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..records import NodeInfo, Variables
+from ..timeline_filters import EventFilter
 from .context import Context
 from .stack import MAX_THREADS
-from .table import command, need, no_argument, number
+from .table import command, need, no_argument, number, split_word
 
 
 @command("why [PID]", "Looking", completes="pid")
@@ -88,8 +89,24 @@ def info_pid(session: Context, text: str) -> None:
     session.emit(session.queries.pid(need(text or session.engine.focus.thread or "", "info pid")))
 
 
-@command("info timeline [N]", "Looking")
+@command("info timeline [N | all] [steps] [thread THREAD] [node N] [TEXT]", "Looking", completes="pid")
 def info_timeline(session: Context, text: str) -> None:
-    """Show the last N events, with the numbers that `goto` takes."""
-    for happening in session.queries.timeline(number(text, "the count", default=20, least=1)):
-        session.emit(replace(happening, text=f"#{happening.index} {happening.text}"))
+    """Show the last N events (20 by default), with their times and the numbers that `goto` takes.
+
+    A time is in seconds since the program began, less those for which it was stopped. A message between
+    nodes is one row, where it was taken; with `steps`, its sending, its taking and what it starts or wakes
+    are a row each. `thread`, `node` and TEXT keep only the events that involve that thread or node, or
+    hold that text. Text in lower case ignores case, and text that looks like another argument goes in
+    "quotes". The latest 100,000 events of each process are kept, also after the program's exit.
+    """
+    word, rest = split_word(text)
+    limit: int | None = 20
+    if word == "all" or word.lstrip("-").isdecimal():
+        limit, text = None if word == "all" else number(word, "the count", least=1), rest
+    word, rest = split_word(text)
+    only = EventFilter.parse(rest if word == "steps" else text)
+    events = session.queries.timeline(limit, only, fold=word != "steps")
+    for event in events:
+        session.emit(replace(event, text=f"#{event.index} {event.elapsed:.3f} s  {event.text}"))
+    if not events:
+        session.say("No events." if only == EventFilter() else "No event matches.")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Literal
 
 from ..pids import MAIN, is_pid, node_of, printed_pid, thread_name
@@ -29,17 +31,22 @@ from ..records import (
     Wait,
     Why,
 )
+from ..timeline import MAX_EVENTS
+from ..timeline_filters import EventFilter, folded
+from ..timeline_log import EventLog, Pager
+from ..timeline_reader import LastPage
 from .engine import Engine
 
 MAX_WAITS = 200
 """How many threads `why` follows."""
 
 
-class Looker:
+class Queries:
     """Methods that take a `focus` use the selected frame without one."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._log, self._logged_run = EventLog(), 0
 
     def select(self, focus: Focus) -> Selected:
         trace = self.backtrace(focus, first=focus.frame, count=1)
@@ -145,11 +152,34 @@ class Looker:
         parts: list[Objects] = self._engine.ask_all("objects", limit)
         return Objects(tuple(o for part in parts for o in part.objects), sum(part.hidden for part in parts))
 
-    def timeline(self, limit: int = 300) -> tuple[Happening, ...]:
-        """The latest events, oldest first."""
-        parts = self._engine.ask_all("timeline", limit)
-        merged = parts[0] if len(parts) == 1 else sorted((h for p in parts for h in p), key=lambda h: h.time)
-        return tuple(merged[-limit:])
+    def timeline(
+        self, limit: int | None = None, only: EventFilter | None = None, fold: bool = False
+    ) -> tuple[Happening, ...]:
+        """The latest events of this run or, after the exit, of the last one; oldest first.
+
+        With `fold`, the steps of each message are one event.
+        """
+        if not self._engine.runs:
+            raise CommandError("the program has not run yet: use `run` or `start`")
+        events = self._event_log().newest_first(self._pagers())
+        events = folded(events) if fold else events
+        return tuple(islice(events if only is None else filter(only.passes, events), limit))[::-1]
+
+    def keep_timeline(self, last: LastPage | None = None) -> None:
+        """Keep that of a process that is exiting, or else those of all, which are about to be killed."""
+        pages = [last] if last else [LastPage(n, pager(0, MAX_EVENTS)) for n, pager in self._pagers().items()]
+        for page in pages:
+            self._event_log().keep(page)
+
+    def _event_log(self) -> EventLog:
+        if self._logged_run != self._engine.runs:
+            self._log, self._logged_run = EventLog(), self._engine.runs
+        return self._log
+
+    def _pagers(self) -> dict[int, Pager]:
+        engine = self._engine
+        nodes = engine.inferior.agents if engine.alive else ()
+        return {node: partial(engine.ask, node, "timeline") for node in nodes}
 
     def pid(self, text: str) -> PidInfo:
         """The fields of a pid, typed as one or as an expression."""

@@ -9,7 +9,8 @@ from ... import records as r
 from ...pids import is_pid, node_of, parse_pid, printed_pid
 from ...protocol import Shared, Use
 from ...timeline import Timeline
-from ...timeline_text import TimelineReader, origins
+from ...timeline_reader import Page, TimelineReader
+from ...timeline_text import origins
 from ...values import fields
 from . import snapshots
 from .evaluation import Evaluator
@@ -62,8 +63,8 @@ class ThreadRequests:
             infos.append(replace(info, fields=", ".join(shown)))
         return r.Objects(tuple(infos), sum(total for _, total in parts) - len(infos))
 
-    def timeline(self, limit: int) -> list[r.Happening]:
-        return TimelineReader(self._timeline).latest(limit)
+    def timeline(self, skip: int, count: int) -> Page:
+        return TimelineReader(self._timeline).page(skip, count)
 
     def pid(self, focus: r.Focus, text: str) -> r.PidInfo:
         """Its state is empty if only another agent can tell."""

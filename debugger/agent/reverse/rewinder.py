@@ -9,7 +9,7 @@ from contextlib import suppress
 from ...protocol import Answer, Edit, Errand, Fingerprint, Goal, Moment
 from ...records import CommandError, Focus, Frame
 from ...runtimes.base import Event
-from ...timeline_text import TimelineReader
+from ...timeline_reader import TimelineReader
 from ..inspection.evaluation import Evaluator
 from ..inspection.frames import FrameTable
 from ..inspection.snippets import prepare

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ...protocol import Motion, Stopped
-from ...timeline_text import TimelineReader
+from ...timeline_reader import TimelineReader
 from ..inspection.evaluation import Evaluator
 from ..inspection.frames import FrameTable
 from ..inspection.threads import ThreadTable
