@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from .errors import StepLimit
+from .kernel.node import Node
 from .kernel.thread import Thread
 from .remote.message import Message
 
@@ -26,9 +28,13 @@ class Option(NamedTuple):
     run      `node` goes on with its stack, or with its ready queue
     ready    `node` runs the thread `subject` out of its ready queue
     wait     the clock jumps to the next timer, though messages or due timers are waiting
+    crash    `node` is lost
+    drop     the message `subject` is lost on its way to `node`
+
+    The last two are never offered. A chooser may answer with one, and is then asked again.
     """
 
-    kind: Literal["message", "timer", "run", "ready", "wait"]
+    kind: Literal["message", "timer", "run", "ready", "wait", "crash", "drop"]
     node: int
     subject: Message | Thread | None = None
 
@@ -68,3 +74,7 @@ class Chooser:
         if self.picks is not None:
             self.picks.append(pick)
         return options[pick]
+
+    def limit_error(self, node: Node) -> Exception:
+        """What ends a run that has gone past `step_limit`."""
+        return StepLimit(f"the run did not end within {self.step_limit} steps")

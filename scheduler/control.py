@@ -12,7 +12,9 @@ from .deadlock import explain
 from .kernel.node import Node
 from .pid import Pid
 from .primitives.cluster import check_stoppable
+from .remote.message import Message
 from .transports.base import transport_of
+from .transports.sim.transport import SimTransport
 
 
 def stop_node(node: Node, index: int) -> None:
@@ -25,6 +27,18 @@ def restart_node(node: Node, index: int) -> None:
     """Start node `index` afresh. Raises as `stop_node` does, and RuntimeError on `mpi`, which cannot."""
     check_stoppable(node, index)
     transport_of(node).restart(node, index)
+
+
+def drop_message(node: Node, message: Message) -> None:
+    """Lose a message that is on its way. Raises ValueError if it cannot be lost."""
+    transport = transport_of(node)
+    if not isinstance(transport, SimTransport):
+        raise ValueError("a message can be dropped only on sim")
+    if message.kind not in ("send", "reply"):
+        raise ValueError("only a send or a reply can be dropped; the rest is lost only with its node")
+    if message not in transport.turns.inboxes[message.dest]:
+        raise ValueError("that message has been taken")
+    transport.drop(message)
 
 
 def abort(node: Node, error: BaseException) -> None:

@@ -121,6 +121,8 @@ class Replayer:
         outcome = "without a failure" if failure is None else f"with {failure}"
         if self._made < schedule.length:
             what = f"after {self._made} of {schedule.length} decisions: the program ended early, {outcome}"
+        elif failure is not None and failure.kind == "deadlock" and recorded.name == "StepLimit":
+            return  # version 1 did not look for a cycle at the limit
         elif failure is None or Failure(failure.name, failure.function) != recorded:
             what = f"at its end: the program ended {outcome}"
         else:

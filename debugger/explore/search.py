@@ -29,6 +29,8 @@ _STALL_SECONDS = 4.0
 _ROUNDS = (30, 10_000), (5000, 200_000)
 """The runs and steps that the mix spends on each try at running every schedule."""
 _BETWEEN_ROUNDS = 200
+_RUNS_OF_A_WORKER = 2000
+"""Then a new process takes over, for runs leak: the threads of a lost node are never freed."""
 
 Stage = Callable[[], FailingRun | None]
 
@@ -114,8 +116,8 @@ class Search:
                 yield partial(self._sample, limits, self.runs + _BETWEEN_ROUNDS * len(limits))
             for limit in self._open_limits():
                 yield partial(self._survey, limit, *_ROUNDS[1], eager=False)
-        if limits := self.limits if self.baseline.uses_random else self._open_limits():
-            yield partial(self._sample, limits, plan.runs)
+        while limits := self.limits if self.baseline.uses_random else self._open_limits():
+            yield partial(self._sample, limits, self.runs + _RUNS_OF_A_WORKER * self._jobs)
 
     def _survey(self, limit: DelayLimit, runs: int, steps: int, eager: bool) -> FailingRun | None:
         """Enumerate for as long as the end may be within the bounds. If `eager`, for a while even if not."""

@@ -18,6 +18,8 @@ _KINDS: dict[str, ChoiceKind] = {
     "message": "arrival",
     "timer": "arrival",
     "wait": "clock",
+    "crash": "fault",
+    "drop": "fault",
 }
 _TIMER_IN_REACH = 2.0
 """Virtual seconds. A loop that polls until such a timer is slow, since a turn is a tick, but it does end."""
@@ -46,12 +48,39 @@ class SimRun(Chooser, ControlledRun[Option]):
         if self.steps >= self._milestones[-1]:
             self._milestones.pop()
             self._near_timers.append(_near_timers())
+        if self.faults_left:
+            return self._choose_with_faults(options)
         return options[0] if len(options) == 1 else options[self._decide(self, options)]
+
+    def _choose_with_faults(self, options: Sequence[Option]) -> Option:
+        choices = self.with_faults(options)
+        return self.spend(choices[self._decide(self, choices) if len(choices) > 1 else 0])
+
+    def with_faults(self, options: Sequence[Option]) -> Sequence[Option]:
+        if not self.faults_left or options[0].kind == "ready":
+            return options
+        kinds, choices = self.conditions.faults, list(options)
+        if "drop" in kinds:
+            sends = (o for o in options if isinstance(o.subject, Message) and o.subject.kind == "send")
+            choices += [option._replace(kind="drop") for option in sends]
+        if "crash" in kinds:
+            indexes = sorted(node.index for node in _live_nodes() if node.index)
+            choices += [Option("crash", index) for index in indexes[:MAX_OPTIONS]]
+        return choices
+
+    def spend(self, choice: Option) -> Option:
+        self.faults_left -= _KINDS[choice.kind] == "fault"
+        return choice
+
+    def limit_error(self, node: Node) -> Exception:
+        from .wait_cycles import deadlock_beside_others  # the debugger's model is dear to load
+
+        return deadlock_beside_others(node) or super().limit_error(node)
 
     def identity(self, choice: Option) -> Identity:
         kind, index, subject = choice
         if isinstance(subject, Message):
-            return subject.kind, index, subject.source, subject.number
+            return kind if kind == "drop" else subject.kind, index, subject.source, subject.number
         thread = top_of(index) if kind == "run" else subject
         return kind, index, 0 if thread is None else thread.id, 0
 

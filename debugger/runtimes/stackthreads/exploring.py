@@ -24,6 +24,7 @@ class ExplorableSim(Explorable):
         "need threads that sleep or time out, or threads on several nodes."
     )
     max_nodes = MAX_NODES
+    faults = {"crash": "a node other than 0 is lost", "drop": "a send between nodes is lost"}
 
     def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> SimRun:
         return _RUNS[purpose](conditions, decide)

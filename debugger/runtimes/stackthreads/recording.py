@@ -55,12 +55,20 @@ class RecordedSimRun(SimRun):
         super().detach()
 
     def choose(self, options: Sequence[Option]) -> Option:
-        if len(options) == 1:
+        if len(self.with_faults(options)) == 1:
             self._decide(self, options)
         return super().choose(options)
 
     def words(self, choice: Option) -> str:
         kind, index, subject = choice
+        if kind == "crash":
+            top = top_of(index)
+            where = (
+                "" if top is None else f" (with {top.pid} {program_place(view.frames(top))}".rstrip() + ")"
+            )
+            return f"the crash of node {index}{where}"
+        if kind == "drop":
+            return f"the loss of {self.words(choice._replace(kind='message'))}"
         if isinstance(subject, Message):
             return self._messages.get(_key(subject), f"{_noun(subject)} {_route(subject)}")
         thread = subject or top_of(index)

@@ -28,9 +28,10 @@ class ReplayedSimRun(SimRun):
 
     def choose(self, options: Sequence[Option]) -> Option:
         self._aborted_on = None
-        pick = self._decide(self, options)
+        choices = self.with_faults(options)
+        pick = self._decide(self, choices)
         if self._aborted_on is None:
-            return options[pick]
+            return self.spend(choices[pick])
         # The abort has emptied the inboxes, so the other options are gone.
         return options[0] if options[0].kind == "ready" else Option("run", self._aborted_on.index)
 

@@ -41,6 +41,13 @@ class Inbox:
             del self._links[source]
         return entry[2]
 
+    def remove(self, message: Message) -> None:
+        link = self._links[message.source]
+        if link[0][2] is message:
+            self.take(message.source)
+        else:
+            link.remove(next(entry for entry in link if entry[2] is message))
+
     def sent_at(self, source: int) -> float:
         """When a sender's oldest message was sent."""
         return self._links[source][0][1]

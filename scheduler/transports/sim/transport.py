@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from greenlet import getcurrent, greenlet
 
 from ...choices import MAX_OPTIONS, Chooser, Option, Uniform
-from ...errors import StepLimit
 from ...kernel import tracepoints
 from ...kernel.current import current, entered, running_node
 from ...kernel.node import Node
@@ -30,6 +29,7 @@ T = TypeVar("T")
 
 _SPARE_TURNS = 1000
 """Turns that an aborted run allows for cleanup, besides one for each thread."""
+_FAULTS = frozenset({"crash", "drop"})
 _NAP = 0.05
 """Real seconds that a wait sleeps at a time, since no signal handler can cut a sleep short."""
 
@@ -117,7 +117,8 @@ class SimTransport(BaseTransport):
         ):
             # Where operations have no rival, listing that again for each takes a quarter of a run.
             chooser.steps += 1
-            chooser.choose((run,))
+            if (option := chooser.choose((run,))) is not run:
+                self._inflict(option)
             if self._leaving is not None:
                 self.leave_if_lost()
             return None
@@ -160,13 +161,18 @@ class SimTransport(BaseTransport):
         node = self.nodes[option.node]
         if new_turn:
             self._begin_turn(node)
-            if self.nodes.get(option.node) is not node or self._leaving is not None:
-                # A debugger lost a node while asyncio code ran, so the hub must decide afresh.
+            if self.asyncio_loop is not None and not self._is_possible(option, node):
+                # A debugger lost a node or a message while asyncio code ran, so the hub must decide afresh.
                 self.leave_if_lost()
                 return self._hub.switch("lost")
         self._operations, node.fuel = TURN, self._fuel
         # The hub starts a new greenlet, which would otherwise inherit this node's depth of stack.
         return (node.greenlet or self._hub).switch(option)
+
+    def _is_possible(self, option: Option, node: Node) -> bool:
+        if self.nodes.get(option.node) is not node or self._leaving is not None:
+            return False
+        return option.kind != "message" or option.subject in self.turns.inboxes[option.node]
 
     def _take(self, option: Option) -> Message | Thread | None:
         _, index, subject = option
@@ -179,7 +185,7 @@ class SimTransport(BaseTransport):
         if chooser is not None:
             chooser.steps += 1
             if chooser.step_limit is not None and chooser.steps > chooser.step_limit:
-                self.abort(node, StepLimit(f"the run did not end within {chooser.step_limit} steps"), None)
+                self.abort(node, chooser.limit_error(node), None)
                 chooser = None
         while self._turns_left:
             if self.interrupted:
@@ -189,6 +195,11 @@ class SimTransport(BaseTransport):
                 option = default or self.turns.first_option(first)
             elif options := self.turns.options(first, default, chooser.max_delay):
                 option = chooser.choose(options)
+                if option.kind in _FAULTS:
+                    self._inflict(option)
+                    if self._leaving is not None:
+                        return None
+                    continue
             else:
                 option = None
             if option is not None and option.kind != "wait":
@@ -197,6 +208,15 @@ class SimTransport(BaseTransport):
                 break
             self._begin_turn(node)
         return None
+
+    def _inflict(self, option: Option) -> None:
+        if option.kind == "crash":
+            self._lose(option.node)
+        elif option.kind == "drop" and isinstance(option.subject, Message):
+            self.drop(option.subject)
+
+    def drop(self, message: Message) -> None:
+        self.turns.inboxes[message.dest].remove(message)
 
     # The clock
 
