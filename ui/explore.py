@@ -8,22 +8,20 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from math import inf
 from time import monotonic
 from typing import NoReturn
 
 from ..debugger.explore import policies
 from ..debugger.explore.attaching import checked_faults, known_faults, max_nodes
+from ..debugger.explore.options import SECONDS, checked_options
 from ..debugger.explore.plan import SearchPlan
 from ..debugger.explore.report import investigate, tell
 from ..debugger.explore.schedule import MAX_SECONDS, Schedule, ScheduleError, load, save, save_as_new
 from ..debugger.explore.target import DEFAULTS, SearchTarget, script
 from ..debugger.program import HASH_SEED
-from ..debugger.runtimes.choices import CannotExplore, Conditions
+from ..debugger.runtimes.choices import CannotExplore
 from ..debugger.script import ProgramError
 from ..debugger.text import printable
-
-SECONDS = 10.0
 
 
 def main(argv: list[str]) -> int:
@@ -89,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, metavar="N", help="another seed tries other schedules (default: 0)")
     add("--policy", choices=policies.names(), default=policies.MIX, help="how to choose (default: mix)")
     add("--nodes", type=_number(int, 1, max_nodes()), metavar="N", help="override the program's node count")
-    add("--jobs", type=_number(int, 1, 512), default=0, metavar="N", help="processes (default: one a core)")
+    add("--jobs", type=_number(int, 1, 512), metavar="N", help="processes (default: one a core)")
     add(
         "--steps",
         type=many,
@@ -143,14 +141,20 @@ def _again_with_hash_seed(argv: list[str]) -> NoReturn:
 
 def _explore(options: argparse.Namespace) -> int:
     call = script(options.program, options.args)
-    suit_delay = options.max_delay is None
-    delay = DEFAULTS.max_delay if suit_delay else options.max_delay
-    max_faults = options.max_faults or DEFAULTS.max_faults
-    conditions = Conditions(options.nodes, options.steps, delay, options.faults, max_faults)
+    conditions, plan = checked_options(
+        nodes=options.nodes,
+        runs=options.runs,
+        seconds=options.seconds or (None if options.runs else SECONDS),
+        seed=options.seed,
+        policy=options.policy,
+        steps=options.steps,
+        max_delay=options.max_delay,
+        faults=options.faults,
+        max_faults=options.max_faults or DEFAULTS.max_faults,
+        allow_effects=options.allow_effects,
+        jobs=options.jobs,
+    )
     target = SearchTarget(call, conditions, options.isolate)
-    seconds = options.seconds or (inf if options.runs else SECONDS)
-    runs, effects = options.runs or sys.maxsize, options.allow_effects
-    plan = SearchPlan(runs, seconds, options.seed, options.policy, options.jobs, suit_delay, effects)
     with _progress_bar(plan) as progress:
         report = investigate(target, plan, progress)
     print(_printable(report.text()), flush=True)

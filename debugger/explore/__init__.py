@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..runtimes.choices import CannotExplore
+
 if TYPE_CHECKING:
     from .testing import explore
 
-__all__ = ["explore"]
+__all__ = ["CannotExplore", "explore"]
 
 
 def __getattr__(name: str) -> object:

@@ -6,9 +6,11 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from traceback import format_exception
+from types import TracebackType
 from typing import NamedTuple
 
 from ..runtimes.choices import C, ControlledRun
+from ..source.places import is_program
 from ..tracebacks import hide_own_frames
 from .checksums import checks, checksum
 from .failure import Failure
@@ -46,7 +48,8 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
     traceback = ""
     if trial.error is not None:
         hide_own_frames(trial.error)
-        traceback = "".join(format_exception(trial.error)).rstrip()
+        start = _from_the_program(trial.error.__traceback__)
+        traceback = "".join(format_exception(None, trial.error, start)).rstrip()
     error = "\n\n".join(filter(None, [traceback, *("\n".join(run.diagnosis()) for run in trial.runs)]))
     sums = trial.sums
     story = [line for run in trial.runs for line in trial.story_of(run)]
@@ -60,6 +63,14 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
         checks(sums),
         outcome.steps,
     )
+
+
+def _from_the_program(whole: TracebackType | None) -> TracebackType | None:
+    """Without the frames of pytest and its plugins, which lead up to a test."""
+    entry = whole
+    while entry is not None and not is_program(entry.tb_frame.f_code.co_filename):
+        entry = entry.tb_next
+    return entry or whole
 
 
 class _RecordedTrial(ObservedTrial):

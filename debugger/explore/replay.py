@@ -30,9 +30,7 @@ def replaying(schedule: Schedule) -> AbstractContextManager[None]:
 
     The block ends with the recorded failure or with `Departure`, unless it is interrupted.
     """
-    if schedule.call is not None:
-        return PendingReplay(schedule)
-    return Replayer(schedule, known_runtimes(schedule.runtimes))
+    return Replayer(schedule) if schedule.call is None else PendingReplay(schedule)
 
 
 class PendingReplay:
@@ -65,9 +63,9 @@ class PendingReplay:
 class Replayer:
     """`replaying`, for a block that is exactly what was recorded."""
 
-    def __init__(self, schedule: Schedule, runtimes: Sequence[Explorable]) -> None:
+    def __init__(self, schedule: Schedule, runtimes: Sequence[Explorable] | None = None) -> None:
         self._schedule = schedule
-        self._runtimes = runtimes
+        self._runtimes = known_runtimes(schedule.runtimes) if runtimes is None else runtimes
         self._picks = dict(schedule.picks)
         self._stride = stride(schedule.length)
         self._made = 0

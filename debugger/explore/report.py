@@ -40,6 +40,13 @@ class Report:
     schedule: Schedule | None = None
     """None also for a failure that does not repeat."""
 
+    def is_safe_to_repeat(self) -> bool:
+        """Whether the failure can happen in the caller's process without hanging it or ending it."""
+        failure = self.failure
+        if failure is None or failure.kind in ("stuck", "step limit"):
+            return False
+        return failure.name not in ("SystemExit", "KeyboardInterrupt")
+
     def text(self, with_error: bool = True) -> str:
         parts = [self.summary]
         if with_error:

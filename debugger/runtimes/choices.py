@@ -141,6 +141,8 @@ class Explorable(ABC):
     """What a program calls to use it, such as "stackthreads.run()"."""
     advice = ""
     """For a program that has only one schedule: what it takes to have more."""
+    outside_error = ""
+    """The name of the exception that its operations raise in code that it does not run."""
     max_nodes = 1
     faults: Mapping[str, str] = {}
     """The kinds of fault that it can offer, each with a phrase for `--help`."""

@@ -60,7 +60,7 @@ def test_on_windows_our_tests_skip_and_the_others_run(write, tmp_path):
 
 
 def test_pytest_is_debugged_when_warnings_are_errors(write, tmp_path):
-    write("[pytest]\nfilterwarnings = error\n", "pytest.ini")
+    write("[pytest]\nfilterwarnings = error\naddopts = -p no:asyncio\n", "pytest.ini")
     write("def test_it():\n    n = 41\n    assert n == 41\n", "test_strict.py")
     # The record of an ordinary install, by which pytest finds the packages whose asserts it would rewrite.
     write("Name: installed\nVersion: 1\n", "site/installed-1.dist-info/METADATA")

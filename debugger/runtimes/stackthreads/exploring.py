@@ -7,7 +7,7 @@ from functools import partial
 from traceback import walk_tb
 
 from ....scheduler import run, view
-from ....scheduler.errors import Deadlock, StepLimit
+from ....scheduler.errors import Deadlock, NoRuntime, StepLimit
 from ....scheduler.settings import MAX_NODES
 from ..choices import Conditions, Decide, Explorable, Purpose, Verdict
 from .choices import SimRun
@@ -23,6 +23,7 @@ class ExplorableSim(Explorable):
         "On one node a thread runs until it blocks, and a new or woken thread runs at once. Other orders "
         "need threads that sleep or time out, or threads on several nodes."
     )
+    outside_error = NoRuntime.__name__
     max_nodes = MAX_NODES
     faults = {"crash": "a node other than 0 is lost", "drop": "a send between nodes is lost"}
 

@@ -115,7 +115,7 @@ def test_other_test_runs_import_nothing_of_the_debugger(cli, write):
         import sys
         def test_modules():
             loaded = {name for name in sys.modules if name.startswith("stackthreads.debugger.")}
-            assert loaded == {"stackthreads.debugger.pytest_plugin"}
+            assert loaded == {"stackthreads.debugger.pytest_plugin", "stackthreads.debugger.running_test"}
     """
     assert "1 passed" in python("-m", "pytest", write(text, "test_other.py")).stdout
 
