@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..choices import Conditions, ControlledRun, Decide, Explorable, Purpose, Verdict
-from .simulation.errors import Deadlocked, Spinning
+from .simulation.errors import VERDICTS, OutOfTurns
 
 
 class ExplorableAsyncio(Explorable):
@@ -30,13 +30,9 @@ class ExplorableAsyncio(Explorable):
         return run
 
     def verdict(self, error: BaseException) -> Verdict | None:
-        return (
-            "deadlock"
-            if isinstance(error, Deadlocked)
-            else "step limit"
-            if isinstance(error, Spinning)
-            else None
-        )
+        if not isinstance(error, VERDICTS):
+            return None
+        return "step limit" if isinstance(error, OutOfTurns) else "deadlock"
 
 
 RUNTIME = ExplorableAsyncio()

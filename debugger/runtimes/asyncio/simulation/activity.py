@@ -6,19 +6,21 @@ It may be computing, spinning, or blocked in a call that the simulation does not
 from __future__ import annotations
 
 import dis
+import gc
+import os
 import time
-from collections import deque
 from time import process_time
-from types import FrameType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
 
 from ....source.places import DEBUGGER_FOLDER
 from .descriptions import frames_from
 
-_AGENT = DEBUGGER_FOLDER + "agent"
-_SIMPLE = {int, float, str, bytes, bool, type(None)}
-_SIZED = {list, dict, set, deque, bytearray}
+_NOT_ITS_OWN_TIME = DEBUGGER_FOLDER + "agent", "<frozen importlib"
+_VALUES = {int, float, str, bytes}
+_FIXED = type, ModuleType, FunctionType, BuiltinFunctionType, CodeType, FrameType
 _JUMPS = {code for name, code in dis.opmap.items() if "JUMP" in name}
-_MAX_FIELDS = 50
+_MAX_OBJECTS = 2000
 
 
 def _processor_time(ident: int) -> float:
@@ -27,60 +29,78 @@ def _processor_time(ident: int) -> float:
     return process_time()
 
 
-def _summary(value: object, depth: int = 2) -> object:
-    kind = type(value)
-    if kind in _SIMPLE:
-        return value if value == value else None
-    if kind in _SIZED:
-        items = list(value.values() if kind is dict else value) if len(value) <= _MAX_FIELDS else []  # type: ignore[attr-defined,arg-type]
-        return len(value), [_summary(item, depth - 1) for item in items if depth]  # type: ignore[arg-type]
-    if depth and kind.__dictoffset__ and kind.__getattribute__ is object.__getattribute__:
-        return id(value), _summary(vars(value), depth)
-    return id(value)
-
-
-def _state(frame: FrameType) -> object:
-    names = frame.f_code.co_names
+def _state(frame: FrameType) -> list[object]:
+    """What can be reached from the frame's variables, nearest first. None of the program's code runs."""
     variables = {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
-    return [_summary(value) for value in (*variables.values(), *map(frame.f_globals.get, names))]
+    objects: list[Any] = [*variables.values(), *map(frame.f_globals.get, frame.f_code.co_names)]
+    state: list[object] = []
+    seen = set()
+    for each in objects:
+        kind = type(each)
+        if kind in _VALUES:
+            state.append(each)
+        elif id(each) not in seen and not issubclass(kind, _FIXED):
+            seen.add(id(each))
+            parts = gc.get_referents(each)
+            state.append((id(each), len(each) if kind is bytearray else len(parts)))
+            objects += parts[: _MAX_OBJECTS - len(objects)] if len(objects) < _MAX_OBJECTS else ()
+    return state
 
 
 class Activity:
     """Follows one stretch of one OS thread through a series of looks."""
 
+    idle_looks = 0
+    """For how many looks in a row it has stood still."""
+    busy = 0.0
+    """Seconds of processor time that it has used, other than for imports."""
+    spun = 0.0
+    """Those in which it has gone round a loop and nothing in its reach has changed."""
+    code: CodeType | None = None
+    """That of the function with the loop."""
+
     def __init__(self, ident: int) -> None:
         self._ident = ident
         self._began = self._changed = self._used = _processor_time(ident)
-        self._frames: list[tuple[int, object]] = []
+        self._lasting: list[FrameType] = []
+        self._state: list[object] | None = None
         self._point: object = None
         self._goes_round = False
-        self.idle_looks = 0
-        """For how many looks in a row it has stood still."""
-        self.busy = 0.0
-        """Seconds of processor time that it has used, other than for imports."""
-        self.spun = 0.0
-        """Those in which it has gone round a loop and no variable in its reach has changed."""
+        self._in_kernel = os.times().system
 
     def look(self, frame: FrameType | None) -> None:
         if frame is None:
             return
-        used, outer = _processor_time(self._ident), frame
-        while outer.f_back and not outer.f_code.co_filename.startswith((_AGENT, "<frozen importlib")):
-            outer = outer.f_back
-        if outer.f_back:  # the debugger has stopped it, or it is importing
-            self._began, self._changed, self.idle_looks = self._began + used - self._used, used, 0
-        point = id(frame), frame.f_lasti
-        if point == self._point and used - self._used < 0.001:
-            self.idle_looks += not outer.f_back
-        else:
-            self.idle_looks = 0
-        # Calls come and go above the frame that has the loop, so only frames that are still there count.
-        frames = [(id(each), _state(each)) for each in frames_from(frame)][::-1]
-        lasting = [(new, old) for new, old in zip(frames, self._frames, strict=False) if new[0] == old[0]]
-        if not lasting or any(new != old for new, old in lasting):
-            self._changed, self._goes_round = used, False
+        used, point = _processor_time(self._ident), (id(frame), frame.f_lasti)
+        stands_still = point == self._point and used - self._used < 0.001
+        if _is_interrupted(frame):
+            self._began, self._changed, stands_still = self._began + used - self._used, used, False
+        elif self._has_changed(list(frames_from(frame))) or self._asks_the_kernel(used):
+            self._changed, self._goes_round, self._in_kernel = used, False, os.times().system
         elif point != self._point or frame.f_code.co_code[frame.f_lasti] in _JUMPS:
             self._goes_round = True  # and so is not in one long call of C
-        self._frames, self._point, self._used = frames, point, used
-        self.busy = used - self._began
-        self.spun = used - self._changed if self._goes_round else 0.0
+        self.idle_looks = self.idle_looks + 1 if stands_still else 0
+        self._point, self._used = point, used
+        self.busy, self.spun = used - self._began, used - self._changed if self._goes_round else 0.0
+
+    def _asks_the_kernel(self, used: float) -> bool:
+        """A loop that reads a file, or polls another process, makes progress that no variable shows."""
+        return os.times().system - self._in_kernel > 0.04 + (used - self._changed) / 5
+
+    def _has_changed(self, frames: list[FrameType]) -> bool:
+        """Calls come and go above the frame with the loop, which is the innermost that has lasted."""
+        before, lasting = self._state, [frame for frame in self._lasting if frame in frames]
+        self._lasting, self._state = lasting or frames, _state(lasting[0]) if lasting else None
+        self.code = lasting[0].f_code if lasting else None
+        return before is None or before != self._state
+
+
+def _is_interrupted(frame: FrameType | None) -> bool:
+    """By an import, or by the debugger. Under the debugger every stack begins in its agent."""
+    is_inside = False
+    while frame is not None:
+        is_other = frame.f_code.co_filename.startswith(_NOT_ITS_OWN_TIME)
+        if is_inside and not frame.f_code.co_filename.startswith((DEBUGGER_FOLDER, "<")):
+            return True
+        is_inside, frame = is_inside or is_other, frame.f_back
+    return False

@@ -10,7 +10,7 @@ from ...choices import ChoiceKind, Identity
 class Choice:
     kind: ChoiceKind = "arrival"
     identity: Identity
-    since: float | None = None
+    since = 0.0
     """When it could first have happened, if it can now."""
 
     def words(self) -> str:

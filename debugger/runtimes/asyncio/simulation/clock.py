@@ -12,12 +12,14 @@ TURN = 2.0**-17
 class VirtualClock:
     """It starts at a whole second, since libraries round their deadlines to those."""
 
-    __slots__ = ("epoch", "now", "readings", "start")
+    __slots__ = ("epoch", "is_watched", "now", "readings", "start")
 
     def __init__(self) -> None:
         self.now = self.start = float(ceil(monotonic()))
         self.epoch = ceil(time()) - self.start
         """Added to `now`, it gives the time of day."""
+        self.is_watched = False
+        """Whether the program has read it, other than by setting a timer."""
         self.readings = 0
         """Since the last wait."""
 

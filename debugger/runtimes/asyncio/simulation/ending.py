@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import logging
 import queue
 import threading
+from itertools import compress
 from typing import Any
 
-from .errors import Abandoned, Deadlocked, Spinning
+from .errors import VERDICTS, Abandoned
 from .stragglers import raise_in
 from .threads import SimThread, release
 from .world import Simulation
 
 _TRIES = 20
-_FUTURES = asyncio.Future, asyncio.Task
+_FUTURES = {asyncio.Future, asyncio.Task}
 
 
 def _executor_of(thread: SimThread) -> Any:
@@ -23,38 +25,49 @@ def _executor_of(thread: SimThread) -> Any:
     return fields["_args"][0]() if is_worker else None
 
 
+def _others(simulation: Simulation) -> list[SimThread]:
+    return [thread for thread in simulation.threads.values() if thread.number]
+
+
+def open_executors(simulation: Simulation) -> list[Any]:
+    return [
+        each for each in dict.fromkeys(map(_executor_of, _others(simulation))) if each and not each._shutdown
+    ]
+
+
 def join_threads(simulation: Simulation) -> None:
-    """Executors finish their jobs. One that has not been shut down is left as new, for the next run."""
-    others = [thread for thread in simulation.threads.values() if thread.number]
-    for thread in others:
-        manages = vars(thread.thread).get("executor_reference")  # a pool of processes
-        if manages is not None and (pool := manages()) is not None:
-            pool.shutdown(wait=False)
-    executors = [each for each in dict.fromkeys(map(_executor_of, others)) if each and not each._shutdown]
-    for executor in executors:
+    """Executors finish their jobs first."""
+    managers = filter(None, (vars(each.thread).get("executor_reference") for each in _others(simulation)))
+    for executor in filter(
+        None, [*open_executors(simulation), *(of_processes() for of_processes in managers)]
+    ):
         executor.shutdown(wait=False)
     try:
-        while awaited := [t for t in simulation.threads.values() if t.number and not t.thread.daemon]:
-            simulation.scheduler.wait(lambda: awaited[0].has_ended)
-    except (Deadlocked, Spinning):
+        while awaited := next((each for each in _others(simulation) if not each.thread.daemon), None):
+            awaited.thread.join()
+    except VERDICTS:
         pass  # the scheduler keeps it
-    finally:
-        for executor in executors:
-            executor._shutdown, executor._threads = False, set()
-            executor._work_queue, executor._idle_semaphore = queue.SimpleQueue(), threading.Semaphore(0)
+
+
+def renew(executor: Any) -> None:
+    """Its OS threads have gone with the run, but a library may keep it for the next."""
+    executor._shutdown, executor._threads = False, set()
+    executor._work_queue, executor._idle_semaphore = queue.SimpleQueue(), threading.Semaphore(0)
 
 
 def abandon_threads(simulation: Simulation) -> None:
     """Unwind those that are left, one at a time. One that will not end stays blocked for good."""
-    scheduler = simulation.scheduler
+    scheduler, level = simulation.scheduler, logging.root.manager.disable
     scheduler.is_over = True
-    for thread in [thread for thread in simulation.threads.values() if thread.number]:
+    logging.disable()  # an executor logs how its OS thread ends
+    for thread in _others(simulation):
         thread.error, thread.tries_left = Abandoned(), _TRIES
         if thread in scheduler.waiting or thread in scheduler.stragglers.returned:
             release(thread.gate)
         else:
             raise_in(thread, Abandoned)
         scheduler.stragglers.await_exit(thread, 0.2)
+    logging.disable(level)
 
 
 def log_unretrieved(simulation: Simulation, youngest_only: bool) -> None:
@@ -62,11 +75,8 @@ def log_unretrieved(simulation: Simulation, youngest_only: bool) -> None:
 
     def find() -> list[Any]:
         objects = gc.get_objects(0 if youngest_only else None)
-        return [
-            each
-            for each in objects
-            if type(each) in _FUTURES and each._log_traceback and each.get_loop() in simulation.loops
-        ]
+        futures = compress(objects, map(_FUTURES.__contains__, map(type, objects)))
+        return [each for each in futures if each._log_traceback and each.get_loop() in simulation.loops]
 
     if not find():
         return

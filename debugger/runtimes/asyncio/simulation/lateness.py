@@ -42,18 +42,18 @@ class Lateness:
         """Whether a delay that reaches no timer could matter: something woke, or the clock has been read."""
         self.next_timer = inf
 
-    def offer(self, choices: list[Choice], waiting: Sequence[SimThread], since: float) -> None:
+    def offer(self, choices: list[Choice], timer: float, since: float) -> None:
         """Add the delays that keep within the limit whatever has been able to happen `since` then."""
-        now = self._clock.now
-        timer = self.next_timer = next_timer(waiting, now)
-        latest = min(since + self._max_delay, now + self.left)
+        now, latest, self.next_timer = self._clock.now, since + self._max_delay, timer
+        if latest > now + self.left:
+            latest = now + self.left
         if timer <= latest:
-            _TO_TIMER.until = min(timer + SLACK, latest)
+            _TO_TIMER.until = timer + SLACK if timer + SLACK < latest else latest
             choices.append(_TO_TIMER)
             if self.may_drift and timer - now > 4 * _MARGIN:
                 _NEARLY.until, _HALFWAY.until = timer - _MARGIN, (now + timer) / 2
                 choices += _NEARLY, _HALFWAY
-        elif self.may_drift and latest - now > _MARGIN:
+        elif self.may_drift and latest - now > _MARGIN and (timer < inf or self._clock.is_watched):
             _LONGEST.until = latest - SLACK
             choices.append(_LONGEST)
 
@@ -74,14 +74,16 @@ def next_timer(waiting: Sequence[SimThread], now: float) -> float:
     for thread in waiting:
         if thread.loop is not None:
             if heap := thread.loop._scheduled:
-                timer = min(timer, _first_after(heap, now))
+                timer = min(timer, first_after(heap, now))
         elif now < thread.deadline < timer:
             timer = thread.deadline
     return timer
 
 
-def _first_after(heap: list[Any], now: float) -> float:
+def first_after(heap: list[Any], now: float) -> float:
     """The earliest deadline to come. Nothing below such a timer in the heap can be earlier."""
+    if heap and (top := heap[0])._when > now and not top._cancelled:
+        return top._when  # type: ignore[no-any-return]
     first, size, indices = inf, len(heap), [0]
     for index in indices:
         if index < size:

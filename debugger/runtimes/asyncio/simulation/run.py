@@ -15,14 +15,16 @@ from types import FrameType
 from ...choices import CannotExplore, ChoiceKind, Conditions, ControlledRun, Decide, Identity, Purpose
 from .choices import Choice
 from .descriptions import describe_task
-from .ending import abandon_threads, join_threads, log_unretrieved
-from .errors import Deadlocked, Spinning
+from .ending import abandon_threads, join_threads, log_unretrieved, open_executors, renew
+from .errors import VERDICTS, Deadlocked, OutOfTurns, Spinning
+from .lateness import next_timer
 from .patches.loops import give_self_pipe
 from .story import LatenessStory
-from .stragglers import SPIN_SECONDS
+from .stragglers import is_endless
+from .threads import SimThread
 from .world import Simulation
 
-_SPIN_LOOK = 0.1
+_SPIN_LOOK = 0.05
 _TIMER_IN_REACH = 30.0
 """Virtual seconds. A loop that polls until such a timer is slow, but it does end."""
 _LISTED = 12
@@ -34,6 +36,7 @@ class AsyncioRun(ControlledRun[Choice]):
         super().__init__(conditions)
         self._decide, self._scheduler = decide, simulation.scheduler
         self._was_polling = False
+        self._executors: list[object] = []
         self._diagnosis: list[str] = []
         self._story: LatenessStory | None = None
         self._is_told = purpose != "search"
@@ -82,15 +85,16 @@ class AsyncioRun(ControlledRun[Choice]):
         """Before the cleanup changes what there is to see."""
         simulation, scheduler = self._simulation, self._scheduler
         simulation.in_use = self.failed = True
-        if isinstance(error, Spinning) and scheduler.busy_steps > self.conditions.step_limit // 2:
-            self._was_polling = scheduler.next_deadline() < simulation.clock.now + _TIMER_IN_REACH
-        if not isinstance(error, (Deadlocked, Spinning)):
+        if isinstance(error, OutOfTurns) and scheduler.is_spinning():
+            now = simulation.clock.now
+            self._was_polling = next_timer(scheduler.waiting, now) < now + _TIMER_IN_REACH
+        if not isinstance(error, VERDICTS):
             return
         self._log_unretrieved()  # a task that has died is the likelier cause
         if self._is_told:
             tasks = [task for loop in simulation.loops for task in asyncio.all_tasks(loop)]
             lines = sorted(map(describe_task, tasks))
-            lines += [thread.words() for thread in simulation.threads.values() if thread.loop is None]
+            lines += [thread.words() for thread in simulation.threads.values() if _is_worth_telling(thread)]
             more = [f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)
             self._diagnosis = ["Not finished:", *(f"  {line}" for line in lines[:_LISTED] + more)]
 
@@ -99,8 +103,10 @@ class AsyncioRun(ControlledRun[Choice]):
         if not simulation.in_use:
             return error
         is_clean = error is None or (isinstance(error, SystemExit) and error.code in (None, 0))
-        if is_clean and len(simulation.threads) > 1 and scheduler.ending is None:
-            join_threads(simulation)
+        if len(simulation.threads) > 1:
+            self._executors = open_executors(simulation)
+            if is_clean and scheduler.ending is None:
+                join_threads(simulation)
         if is_clean and scheduler.ending is None:
             self._log_unretrieved()
         return self._outcome(None if is_clean else error) or error
@@ -110,7 +116,7 @@ class AsyncioRun(ControlledRun[Choice]):
 
     def _outcome(self, error: BaseException | None) -> BaseException | None:
         simulation, ending = self._simulation, self._scheduler.ending
-        if ending is not None and not isinstance(ending, (Deadlocked, Spinning)):
+        if ending is not None and not isinstance(ending, VERDICTS):
             return ending
         if simulation.failure is not None and (error is None or ending is not None):
             self._diagnosis.insert(0, simulation.failure_note)
@@ -128,6 +134,9 @@ class AsyncioRun(ControlledRun[Choice]):
         if len(simulation.threads) > 1:
             abandon_threads(simulation)
         Simulation.active = self._outer
+        scheduler.stragglers.close()
+        for executor in self._executors:
+            renew(executor)
         for loop in simulation.loops:
             give_self_pipe(loop)
         simulation.loops.clear()
@@ -168,6 +177,11 @@ class AsyncioRun(ControlledRun[Choice]):
         return self._diagnosis
 
 
+def _is_worth_telling(thread: SimThread) -> bool:
+    """One that runs a loop is told of by its tasks, and the main one may have left the program."""
+    return thread.loop is None and (thread.number > 0 or thread.place() is not None)
+
+
 @cache
 def _handle_spin_looks() -> None:
     signal.signal(signal.SIGVTALRM, _look_for_a_spin)
@@ -180,7 +194,8 @@ def _look_for_a_spin(number: int, frame: FrameType | None) -> None:
         scheduler = simulation.scheduler
         main, stragglers = scheduler.main, scheduler.stragglers
         is_alone = main.permit and not stragglers.has_strangers
-        if is_alone and stragglers.watch(main, scheduler.steps, frame).spun > SPIN_SECONDS:
+        if is_alone and is_endless(stragglers.watch(main, scheduler.steps, frame)):
             scheduler.end(spin := Spinning(f"{main.words()} spins, and nothing else can run"))
             main.error = None
+            scheduler.announce(spin)
             raise spin

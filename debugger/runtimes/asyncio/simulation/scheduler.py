@@ -5,29 +5,33 @@ from __future__ import annotations
 from _thread import get_ident
 from collections.abc import Callable, Sequence
 from math import inf
-from typing import Any, cast
+from operator import attrgetter
+from time import monotonic
+from typing import Any
 
 from ...choices import Conditions
+from . import observer
 from .choices import Choice, Pick
 from .clock import TURN, VirtualClock
-from .errors import Abandoned, Deadlocked, Spinning
-from .lateness import SLACK, Delay, Lateness, next_timer
+from .errors import VERDICTS, Abandoned, Deadlocked, OutOfTurns, Spinning
+from .lateness import SLACK, Delay, Lateness, first_after, next_timer
 from .network import Network
 from .stragglers import LOOK_SECONDS, Stragglers
-from .threads import SimThread, acquire, always, release
+from .threads import SimThread, acquire, always, never, release
 
-_BUSY_STEPS = 2000
-"""After so many steps with no idle moment the program is probably polling, and no delay is offered."""
-_SLOW_STEPS, _SLOW_TURN = 20_000, 2.0**-13
+_LONG_STREAK, _SLICE = 300, 32
+"""An OS thread that has not had to wait for so many steps is polling, and gets a slice of steps at once."""
+_SLOW_STREAK, _SLOW_TURN = 20_000, 2.0**-13
 """After so many, time passes as on a slow machine, so that polling reaches a timer within the step limit."""
 _CLEANUP_STEPS = 2000
 _POLLS = 200
+_since = attrgetter("since")
 
 
 class ThreadScheduler:
     """Whichever OS thread begins to wait makes the decisions, until one of them lets an OS thread go on."""
 
-    is_over = False
+    is_over = _is_announced = False
 
     def __init__(self, conditions: Conditions, clock: VirtualClock, network: Network, pick: Pick) -> None:
         self.clock, self.network, self.pick = clock, network, pick
@@ -38,12 +42,12 @@ class ThreadScheduler:
         """Those that have not ended."""
         self.waiting: list[SimThread] = []
         self.stragglers = Stragglers()
-        self.steps = self.busy_steps = self.polls = 0
+        self.steps = self.polls = 0
         self.ending: BaseException | None = None
         """What ended the run. The steps after it are only cleanup, and take no decisions."""
         self.on_ending: Callable[[BaseException], None] | None = None
         self.on_choice: Callable[[Sequence[Choice], Choice], None] | None = None
-        self._max_delay, self._step_limit = conditions.max_delay, conditions.step_limit
+        self._patience, self._step_limit = max(conditions.max_delay, SLACK), conditions.step_limit
         self._ended: SimThread | None = None
 
     def wait(
@@ -82,18 +86,50 @@ class ThreadScheduler:
     def block(self, me: SimThread, is_ready: Callable[[], object], deadline: float, loop: Any) -> None:
         if self.is_over:
             self._unwind(me)
-        me.is_ready, me.deadline, me.loop, me.since = is_ready, deadline, loop, None
+        me.is_ready, me.deadline, me.loop, me.since = is_ready, deadline, loop, 0.0
         try:
             me.permit.pop()
         except IndexError:
             self.stragglers.returned.append(me)
-            self.park(me)
-            return
-        self.waiting.append(me)
-        if not self._pass_on(me):
-            self.park(me)
-        elif me.error is not None:
-            self._raise(me)
+        else:
+            self.waiting.append(me)
+            if self._pass_on(me):
+                self._go_on(me)
+                return
+        self.park(me)
+
+    def turn_alone(self, loop: Any, deadline: float) -> bool:
+        """What `block` would do for a loop that has only its timers to wait for, in half the time.
+
+        Returns False, having done nothing, if there is more to the run than that.
+        """
+        me, clock, lateness = self.main, self.clock, self.lateness
+        is_plain = self.ending is None and self.on_choice is None and self.steps < self._step_limit
+        if (
+            not is_plain
+            or deadline == inf
+            or self.waiting
+            or self.network.in_flight
+            or self.stragglers.is_watchful
+        ):
+            return False
+        if self.network.may_reset:
+            return False
+        me.deadline, me.is_ready, me.loop = deadline, never, loop
+        self._begin_step(me)
+        if deadline > clock.now:
+            clock.now, lateness.may_drift = deadline + SLACK, True
+        since, heap = clock.now, loop._scheduled
+        while (heap or clock.is_watched) and clock.now - since < self._patience:
+            if me.streak > _LONG_STREAK and self.steps % _SLICE:
+                break
+            choices: list[Any] = [me]
+            lateness.offer(choices, first_after(heap, clock.now), since)
+            if len(choices) == 1 or not (index := self.pick(choices)):
+                break
+            lateness.take(choices[index])
+        me.loop = None
+        return True
 
     def leave(self, me: SimThread) -> None:
         """The caller's OS thread is ending."""
@@ -120,11 +156,10 @@ class ThreadScheduler:
         if (ended := self._ended) is not None:
             self._ended = None
             self.stragglers.await_exit(ended)
-        if me.error is not None:
-            self._raise(me)
+        self._go_on(me)
 
-    def next_deadline(self) -> float:
-        return next_timer(self.waiting, self.clock.now)
+    def is_spinning(self) -> bool:
+        return any(thread.streak > self.steps // 2 for thread in self.threads.values())
 
     def end(self, error: BaseException) -> None:
         """Have the main OS thread raise `error` from its wait."""
@@ -148,61 +183,74 @@ class ThreadScheduler:
             acquire(me.gate)
         raise Abandoned
 
-    def _raise(self, me: SimThread) -> None:
-        error, me.error = me.error, None
-        assert error is not None
-        raise error
+    def _go_on(self, me: SimThread) -> None:
+        error, me.error, me.loop = me.error, None, None
+        if error is not None:
+            self.announce(error)
+            raise error
+
+    def announce(self, error: BaseException) -> None:
+        if isinstance(error, VERDICTS) and not self._is_announced:
+            self._is_announced = True
+            spinner = next((thread.ident for thread in self.stragglers.away), None)
+            title = "Deadlock" if isinstance(error, Deadlocked) else "Spin"
+            observer.stand_still(f"{title}: {error}.", spinner)
 
     def _pass_on(self, me: SimThread) -> bool:
         """Let the next OS thread go on. Returns whether that is the caller's."""
         try:
-            chosen = self._choose()
+            chosen = self._choose(me)
         except BaseException as error:  # from a signal handler, or from a replay that departs
             self.end(error)
             chosen = self.main
         if chosen in self.waiting:
             self.waiting.remove(chosen)
-        self.running, self.polls, self.clock.readings = chosen, 0, 0
+        self.running = chosen
         chosen.permit.append(None)
         if chosen is me:
             return True
         release(chosen.gate)
         return False
 
-    def _choose(self) -> SimThread:
-        clock, lateness, waiting, in_flight = self.clock, self.lateness, self.waiting, self.network.in_flight
+    def _begin_step(self, me: SimThread) -> None:
+        clock = self.clock
         self.steps = self.network.epoch = self.steps + 1
-        self.busy_steps += 1
-        clock.now += TURN if self.busy_steps < _SLOW_STEPS else _SLOW_TURN
-        lateness.may_drift = clock.readings > 1
+        me.streak = me.streak + 1 if me.deadline <= clock.now or me.is_ready is always else 0
+        clock.now += TURN if me.streak < _SLOW_STREAK else _SLOW_TURN
+        self.lateness.may_drift = clock.readings > 1
+        self.polls = clock.readings = 0
+
+    def _choose(self, me: SimThread) -> SimThread:
+        clock, lateness, waiting, in_flight = self.clock, self.lateness, self.waiting, self.network.in_flight
+        self._begin_step(me)
         if self.steps > self._step_limit:
-            self.end(Spinning(f"the program was still going after {self._step_limit:,} turns"))
+            how = "spins: it had not been idle" if self.is_spinning() else "had not ended"
+            self.end(OutOfTurns(f"the program {how} after {self._step_limit:,} turns"))
         while True:
             if self.stragglers.away:
                 waiting += self.stragglers.settle()
             if self.main.error is not None and self.main in waiting:
                 return self.main
-            now = clock.now
-            choices: list[Choice] = [*in_flight]
+            now, ready = clock.now, []
             for thread in waiting:
                 if thread.deadline <= now or thread.is_ready():
-                    if thread.since is None:
-                        thread.since = now
-                    choices.append(thread)
+                    thread.since = thread.since or now
+                    ready.append(thread)
                 else:
-                    thread.since = None
-            if not choices:
+                    thread.since = 0.0
+            if not ready and not in_flight:
                 self._idle()
                 continue
-            if len(choices) > 1:
-                choices[len(in_flight) :] = sorted(choices[len(in_flight) :], key=_since)
-            chosen = oldest = min(choices, key=_since) if in_flight else choices[0]
-            since = _since(oldest)
-            if self.ending is None and (now - since < self._max_delay or now - since < SLACK):
-                if self.busy_steps < _BUSY_STEPS:
-                    lateness.offer(choices, waiting, since)
-                    if self.network.may_reset:
-                        choices += self.network.resets(lateness.may_drift)
+            if me.streak > _LONG_STREAK and self.steps % _SLICE and not in_flight and _all_poll(ready, me):
+                return me
+            if len(ready) > 1:
+                ready.sort(key=_since)
+            choices: list[Choice] = [*in_flight, *ready]
+            chosen = min(choices, key=_since) if in_flight else choices[0]
+            if self.ending is None and now - chosen.since < self._patience:
+                lateness.offer(choices, next_timer(waiting, now), chosen.since)
+                if self.network.may_reset:
+                    choices += self.network.resets(lateness.may_drift)
                 chosen = choices[self.pick(choices) if len(choices) > 1 else 0]
             if self.on_choice is not None:
                 self.on_choice(choices, chosen)
@@ -219,11 +267,13 @@ class ThreadScheduler:
         for thread in self.waiting:
             deadline = min(deadline, thread.deadline)
             hears_outside |= thread.hears_outside
-        self.busy_steps, self.lateness.may_drift = 0, True
+        self.lateness.may_drift = True
         if hears_outside or self.stragglers.is_watchful:
             seconds, patient = deadline - self.clock.now, hears_outside and self.ending is None
+            began = monotonic()
             try:
                 if self.stragglers.await_news(self.waiting, seconds, patient):
+                    self.clock.now += min(monotonic() - began, seconds) if hears_outside else 0
                     return
             except Spinning as spin:
                 self.end(spin)
@@ -234,5 +284,5 @@ class ThreadScheduler:
             self.clock.now = deadline + SLACK
 
 
-def _since(choice: Choice) -> float:
-    return cast(float, choice.since)
+def _all_poll(ready: list[SimThread], me: SimThread) -> bool:
+    return me in ready and all(thread.streak > _LONG_STREAK for thread in ready)

@@ -7,21 +7,24 @@ and joins the others again at its next wait. That is an order of events which th
 from __future__ import annotations
 
 import ctypes
+import sys
 from _thread import allocate_lock
 from collections import deque
 from collections.abc import Sequence
 from inspect import unwrap
 from math import inf
 from time import monotonic, sleep
-from types import FrameType
+from types import CodeType, FrameType
 
 from .activity import Activity
 from .errors import Spinning
 from .threads import SimThread, acquire, release
 
 LOOK_SECONDS = 0.01
-SPIN_SECONDS = 0.8
+_SPIN_SECONDS = 0.4
 """Processor time for which nothing changes, after which a spin that nothing else could end is a failure."""
+_known_spins: set[CodeType | None] = set()
+"""Functions that have spun for so long. The runs that shrink the failure need not wait again."""
 _BRIEF_SPIN, _LONG_STRETCH, _IDLE_LOOKS = 0.015, 0.3, 5
 _SETTLINGS = 50
 _NAP = 0.0005
@@ -33,13 +36,19 @@ def raise_in(thread: SimThread, kind: type[BaseException]) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(kind))
 
 
+def is_endless(seen: Activity) -> bool:
+    if seen.spun > _SPIN_SECONDS:
+        _known_spins.add(seen.code)
+    return seen.spun > _BRIEF_SPIN and seen.code in _known_spins
+
+
 class Stragglers:
     has_strangers = False
     """Whether there are OS threads that the simulation does not control."""
     is_watchful = False
     """Whether there are those, or some that have been set aside."""
     _watched: tuple[int, Activity] | None = None
-    _looked = 0.0
+    _looked = _interval = 0.0
     _settlings = 0
 
     def __init__(self) -> None:
@@ -73,6 +82,9 @@ class Stragglers:
             return False
         finally:
             release(self._looking)
+        if not self.away:
+            self._interval = sys.getswitchinterval()
+            sys.setswitchinterval(_NAP)  # or each step of the others would wait 5 ms for the interpreter
         self.away[thread], self.is_watchful, self._settlings = seen, True, 0
         return True
 
@@ -88,7 +100,14 @@ class Stragglers:
             del self.away[thread := self.returned.popleft()]
             self.await_exit(thread) if thread.has_ended else back.append(thread)
         self.is_watchful = self.has_strangers or bool(self.away)
+        if not self.away:
+            self.close()
         return back
+
+    def close(self) -> None:
+        if self._interval:
+            sys.setswitchinterval(self._interval)
+            self._interval = 0.0
 
     def await_news(self, waiting: Sequence[SimThread], seconds: float, hears_outside: bool) -> bool:
         """Whether something happens within the seconds. Raises Spinning if only spins are left, for good."""
@@ -105,7 +124,7 @@ class Stragglers:
                 spun = min(seen.spun for seen in self.away.values())
                 if spun > _BRIEF_SPIN and seconds < inf:
                     patience = 0  # what it waits for can only come with the timer
-                elif spun > SPIN_SECONDS and now - began > SPIN_SECONDS:
+                elif now - began > 2 * LOOK_SECONDS and all(map(is_endless, self.away.values())):
                     raise self._end_spins()
             if now - began >= min(seconds, patience):
                 return False

@@ -38,6 +38,8 @@ class SimThread(Choice):
     error: BaseException | None = None
     """What it is to raise in place of going on."""
     has_ended = is_starting = False
+    streak = 0
+    """How many of its waits in a row could have ended at once."""
     tries_left = 0
     """How often it is yet told to unwind, once the run is over."""
 

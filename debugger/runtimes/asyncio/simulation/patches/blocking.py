@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import errno
+from _socket import MSG_DONTWAIT
 from collections.abc import Callable
-from socket import MSG_DONTWAIT, socket
+from socket import socket
 
 from ..network import os_error
 from ..world import Simulation, current

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import concurrent.futures._base
 import datetime
+import queue
+import subprocess
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +24,10 @@ def patch(patches: Patches) -> None:
         makers[name] = partial(_reading, name == "time", False)
         makers[f"{name}_ns"] = partial(_reading, name == "time", True)
     replace_builtins(patches, time, makers)
+    # A debugger gives these a clock of its own.
+    for module, name in (threading, "_time"), (queue, "time"), (subprocess, "_time"):
+        patches.set(module, name, _reading(False, False, getattr(module, name)))
+    patches.set(concurrent.futures._base, "time", time)
     real_now = vars(datetime.datetime)["now"]
 
     def now(cls: Any, tz: Any = None) -> Any:
@@ -37,6 +45,7 @@ def patch(patches: Patches) -> None:
 def _read(simulation: Simulation, of_day: bool) -> float:
     simulation.scheduler.note_poll()
     clock = simulation.clock
+    clock.is_watched = True
     return clock.read() + clock.epoch if of_day else clock.read()
 
 

@@ -6,12 +6,15 @@ import asyncio
 import selectors
 from asyncio.selector_events import BaseSelectorEventLoop
 from collections.abc import Callable
+from sys import _getframe
 from typing import Any
 
 from .....import_hooks import when_imported
 from ....patches import Patches
 from ..world import Simulation, current
 
+_PLAIN_LOOPS = (asyncio.SelectorEventLoop,)
+_LOOP_MODULE = vars(asyncio.base_events)
 _make_self_pipe = vars(BaseSelectorEventLoop)["_make_self_pipe"]
 
 
@@ -23,6 +26,7 @@ def patch(patches: Patches) -> None:
     patches.wrap(BaseSelectorEventLoop, "_make_self_pipe", _unless_simulated)
     patches.wrap(BaseSelectorEventLoop, "_close_self_pipe", _if_open)
     patches.wrap(asyncio.SelectorEventLoop, "add_signal_handler", _with_self_pipe)
+    patches.wrap(asyncio.Runner, "close", _closing)
     when_imported("uvloop", lambda uvloop: patches.wrap(uvloop.Loop, "__new__", _replacing_uvloop))
 
 
@@ -37,9 +41,11 @@ def _timing(original: Callable[[Any], float]) -> Callable[[Any], float]:
         simulation = Simulation.active
         if simulation is None or (loop not in simulation.loops and current() is None):
             return original(loop)
-        if simulation.clock.readings > 100:  # which spares the two readings of every turn a call
+        clock = simulation.clock
+        if _getframe(1).f_globals is not _LOOP_MODULE:
+            clock.is_watched = True
             simulation.scheduler.note_poll()
-        return simulation.clock.read()
+        return clock.read()
 
     return time
 
@@ -75,6 +81,33 @@ def _with_self_pipe(original: Callable[..., None]) -> Callable[..., None]:
         original(loop, *args)
 
     return add_signal_handler
+
+
+def _closing(original: Callable[[Any], None]) -> Callable[[Any], None]:
+    def close(runner: Any) -> None:
+        """With nothing to shut down, spare the six turns that find that out: a third of a short run."""
+        loop, simulation = runner._loop, current()
+        if simulation is None or loop not in simulation.loops or not _is_spent(simulation, loop):
+            original(runner)
+            return
+        loop.run_until_complete = _discard
+        try:
+            original(runner)
+        finally:
+            del loop.run_until_complete
+
+    return close
+
+
+def _is_spent(simulation: Simulation, loop: Any) -> bool:
+    has_work = loop._ready or loop._scheduled or loop._asyncgens or loop._default_executor or loop._ssock
+    if has_work or loop.__class__ not in _PLAIN_LOOPS or loop.is_closed() or loop.is_running():
+        return False
+    return len(simulation.threads) == 1 and not loop._selector._fd_to_key and not asyncio.all_tasks(loop)
+
+
+def _discard(coroutine: Any) -> None:
+    coroutine.close()
 
 
 def _sending(original: Callable[..., Any]) -> Callable[..., Any]:

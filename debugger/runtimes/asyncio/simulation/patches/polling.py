@@ -62,7 +62,7 @@ def _to_poll(events: int) -> int:
 
 def _hears_outside(simulation: Simulation, descriptors: Iterable[int]) -> bool:
     network = simulation.network
-    return any(each not in network.endpoints and each not in network.pairs for each in descriptors)
+    return bool(set(descriptors).difference(network.endpoints, network.pairs))
 
 
 def wait_for(
@@ -83,32 +83,27 @@ def _selecting(original: Callable[..., Any]) -> Callable[..., Any]:
     def select(selector: Any, timeout: float | None = None) -> Any:
         if (simulation := current()) is None:
             return original(selector, timeout)
-        keys, loop = selector._fd_to_key, _get_running_loop()
-        if getattr(loop, "_selector", None) is selector:
-            found = _await_turn(simulation, loop, keys, timeout)
-        else:
+        keys = selector._fd_to_key
+        loop: Any = _get_running_loop()
+        if getattr(loop, "_selector", None) is not selector:
             found = wait_for(simulation, {number: key.events for number, key in keys.items()}, timeout)
-        return found and [(keys[descriptor], events) for descriptor, events in found]
+            return [(keys[descriptor], events) for descriptor, events in found]
+        if loop not in simulation.loops:
+            simulation.adopt(loop)
+        # Not from the timeout, which a debugger shortens. The loop has dropped cancelled timers from the top.
+        deadline = 0.0 if timeout == 0 else loop._scheduled[0]._when if loop._scheduled else inf
+        if not keys and simulation.scheduler.turn_alone(loop, deadline):
+            return []
+        return _await_turn(simulation, loop, keys, deadline)
 
     return select
 
 
-def _await_turn(simulation: Simulation, loop: Any, keys: Any, timeout: float | None) -> list[tuple[int, int]]:
-    if loop not in simulation.loops:
-        simulation.adopt(loop)
-    me, deadline = simulation.threads[get_ident()], inf
-    if timeout == 0:
-        deadline = 0.0
-    elif timeout is not None:
-        deadline = loop._scheduled[0]._when
-    if not keys:
-        me.hears_outside = False
-        simulation.scheduler.block(me, loop._ready.__len__, deadline, loop)
-        return []
-    interests = [(number, key.events) for number, key in keys.items()]
-    me.hears_outside = timeout != 0 and _hears_outside(simulation, keys)
+def _await_turn(simulation: Simulation, loop: Any, keys: Any, deadline: float) -> list[tuple[Any, int]]:
+    me, interests = simulation.threads[get_ident()], [(number, key.events) for number, key in keys.items()]
+    me.hears_outside = deadline > 0 and _hears_outside(simulation, keys)
     simulation.scheduler.block(me, lambda: loop._ready or _ready(simulation, interests), deadline, loop)
-    return [pair for pair in _ready(simulation, interests) if pair[0] in keys]
+    return [(keys[number], events) for number, events in _ready(simulation, interests) if number in keys]
 
 
 def _number(file: Any) -> int:

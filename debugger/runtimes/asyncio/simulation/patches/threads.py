@@ -13,6 +13,7 @@ from inspect import unwrap
 from typing import Any
 
 from ....patches import Patches
+from .. import observer
 from ..errors import Abandoned
 from ..threads import SimThread
 from ..world import Simulation, current
@@ -45,10 +46,18 @@ def _is_unowned(lock: Any) -> bool:
     return True
 
 
-def _wait_until(simulation: Simulation, is_ready: Callable[[], object], seconds: float | None) -> bool:
-    if not is_ready():
+def _wait_until(
+    simulation: Simulation,
+    is_ready: Callable[[], object],
+    seconds: float | None,
+    target: object,
+    purpose: str,
+) -> bool:
+    def wait() -> bool:
         simulation.scheduler.wait(is_ready, seconds)
-    return bool(is_ready())
+        return bool(is_ready())
+
+    return bool(is_ready()) or observer.block(target, purpose, seconds, wait, sys._getframe(2))
 
 
 def _acquiring(original: Callable[..., bool], is_free: Callable[[Any], bool]) -> Callable[..., bool]:
@@ -57,7 +66,10 @@ def _acquiring(original: Callable[..., bool], is_free: Callable[[Any], bool]) ->
             return original(lock, blocking, timeout)
         seconds = None if timeout == -1 else timeout
         while not original(lock, False):
-            if not _wait_until(simulation, lambda: is_free(lock), seconds) and seconds is not None:
+            if (
+                not _wait_until(simulation, lambda: is_free(lock), seconds, lock, "lock")
+                and seconds is not None
+            ):
                 return False
         return True
 
@@ -67,7 +79,7 @@ def _acquiring(original: Callable[..., bool], is_free: Callable[[Any], bool]) ->
 def _restoring(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
     def acquire_restore(lock: Any, state: Any) -> None:
         if (simulation := current()) is not None:
-            _wait_until(simulation, lambda: _is_unowned(lock), None)
+            _wait_until(simulation, lambda: _is_unowned(lock), None, lock, "lock")
         original(lock, state)
 
     return acquire_restore
@@ -77,7 +89,9 @@ def _getting(original: Callable[..., Any]) -> Callable[..., Any]:
     def get(queue: Any, /, block: Any = True, timeout: Any = None) -> Any:
         if not block or (simulation := current()) is None or (timeout is not None and not timeout > 0):
             return original(queue, block, timeout)
-        while not _wait_until(simulation, lambda: not queue.empty(), timeout) and timeout is None:
+        while (
+            not _wait_until(simulation, lambda: not queue.empty(), timeout, queue, "item") and timeout is None
+        ):
             pass
         return original(queue, False)
 
@@ -147,7 +161,7 @@ def _joining(original: Callable[..., None]) -> Callable[..., None]:
         other = None if simulation is None else simulation.threads.get(thread.ident)
         if simulation is None or other is None or other.thread is not thread or other.ident == get_ident():
             original(thread, timeout)
-        elif _wait_until(simulation, lambda: other.has_ended, None if timeout is None else max(timeout, 0)):
+        elif _wait_until(simulation, lambda: other.has_ended, timeout and max(timeout, 0), thread, "thread"):
             original(thread)
 
     return join

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import errno
+from _socket import MSG_PEEK, MSG_WAITALL
 from collections.abc import Iterable
-from socket import MSG_PEEK, MSG_WAITALL, SOCK_DGRAM, socket
+from socket import SOCK_DGRAM, socket
 from typing import Any
 
 from ..choices import Variant

@@ -1,0 +1,17 @@
+"""What a debugger needs to hear of a replay. It puts its own functions in the place of these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import FrameType
+
+
+def block(
+    target: object, purpose: str, seconds: float | None, wait: Callable[[], bool], caller: FrameType
+) -> bool:
+    """An OS thread blocks on a "lock", for an "item" or for a "thread". `wait` says whether it got that."""
+    return wait()
+
+
+def stand_still(words: str, spinner: int | None) -> None:
+    """The main OS thread is about to raise a verdict. No cleanup has changed the program's state yet."""
