@@ -76,6 +76,8 @@ def _debug(words: list[str]) -> int:
     program = program_from(options)
     if program is not None:
         program = replace(program, launcher=options.launcher, address=options.address)
+        if program.module and program.target == "pytest" and not (options.batch or options.commands):
+            options.commands = ["run"]  # pytest's own first statement is of no interest
     if not (options.batch or options.plain) and sys.stdin.isatty() and sys.stdout.isatty():
         from . import tui
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ...pids import MAIN, node_of
@@ -22,8 +22,12 @@ class Failures:
     def __init__(self, threads: ThreadTable, frames: FrameTable, timeline: Timeline) -> None:
         self._threads, self._frames, self._timeline = threads, frames, timeline
         self._reported: list[BaseException] = []
+        self.is_expected: Callable[[BaseException], bool] = lambda error: False
+        """Whether a test may want an error that a runtime reports."""
 
     def stop_for_event(self, event: Event) -> PendingStop | None:
+        if event.error is not None and self.is_expected(event.error):
+            return None
         if event.kind == "fatal" and event.error is not None:
             return self.stop_for(event.error, event.pid, event.step_text)
         if event.error is not None:
@@ -32,14 +36,22 @@ class Failures:
 
     def stop_for(self, error: BaseException, owner: str | None, remark: str = "") -> PendingStop | None:
         """The stop at the frame that first raised an error. None if it has had its stop."""
+        return self._stop(error, owner, "Uncaught", remark) if isinstance(error, Exception) else None
+
+    def stop_for_test(self, error: BaseException, title: str) -> PendingStop | None:
+        """Likewise for a failed test. None too if the error never was in the program's code."""
+        stop = self._stop(error, None, f"{title}:", "")
+        return stop if stop is not None and stop.frames else None
+
+    def _stop(self, error: BaseException, owner: str | None, title: str, remark: str) -> PendingStop | None:
         members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-        if not isinstance(error, Exception) or any(self._has_had(each) for each in (error, *members)):
+        if any(self._has_had(each) for each in (error, *members)):
             return None
         self._reported.append(error)
         first = next((leaf for leaf in _leaves(error) if self._raiser(leaf)), error)
         raiser = self._raiser(first) or owner
         stop = PendingStop(
-            "exception", f"Uncaught {describe_error(first)}", fields={"value": describe_error(first)}
+            "exception", f"{title} {describe_error(first)}", fields={"value": describe_error(first)}
         )
         if remark:
             stop.text += f" ({remark})"
