@@ -150,6 +150,8 @@ class Stop(Record, event="stop"):
     why: Why | None = None
     name: str | None = None
     """What the program called the thread."""
+    past: bool = False
+    """A copy shows the past, and the program itself waits in the present."""
 
 
 class Exit(Record, event="exit"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import signal
 from collections.abc import Callable
@@ -13,9 +14,10 @@ from ..runtimes.base import Host, Runtime
 from ..runtimes.patches import Patches
 from ..source.files import Layout
 from ..timeline import Timeline
-from ..timeline_reader import TimelineReader
+from ..timeline_reader import LastPage, TimelineReader
 from . import calls_to_stop, children
 from .connection import EngineConnection
+from .failed_tests import FailedTests
 from .inspection.evaluation import Evaluator
 from .inspection.frames import FrameTable
 from .inspection.thread_requests import ThreadRequests
@@ -111,6 +113,7 @@ class Agent:
 
     def _patch_libraries(self) -> None:
         calls_to_stop.redirect(self._dispatcher.on_call_to_stop, self._patches)
+        FailedTests(self._failures, self._dispatcher.on_failure, self._dispatcher.mark).watch(self._patches)
         children.announce(
             self._patches, self._codemap, lambda: bool(self._breakpoints.lines), self._server.say
         )
@@ -145,6 +148,7 @@ class Agent:
         if self._server.connection.open and self._lock.enter():
             self._output.flush()
             self._watchpoints.report_useless()
+            self._server.send(LastPage(self._threads.home, TimelineReader(self._timeline).page()))
             self._server.send(Progress(self._timeline.epoch, self._breakpoints.take_hits()))
             self._server.connection.ring_on_arrival(False)  # Python is about to drop its signal handlers
             self._detach()  # with the lock kept, so that no daemon OS thread can stop now
@@ -171,6 +175,7 @@ class Agent:
         self._lock.enter()
         self._threads.home, self._dispatcher.first, self._patches = node, False, Patches()
         self._timeline.entries.clear()
+        atexit.register(self.say_goodbye)  # a node forgets the handlers of its parent
         self._breakpoints.hits.clear()
         server.reconnect(server.connection.branch(), "node", node)
         self._patch_libraries()

@@ -158,6 +158,13 @@ class Dispatcher(TraceScope):
     def on_call_to_stop(self, text: str) -> None:
         self._visit("breakpoint()", lambda: self._choose(PendingStop("breakpoint", text), None), None)
 
+    def mark(self) -> None:
+        """Have the next statement get a checkpoint, so that going back to there runs nothing earlier."""
+        if self._server.connection.open and self._lock.enter():
+            self.first = True
+            self.aim()
+            self._lock.leave()
+
     def on_failure(self, find: Look, key: str | None = "failure") -> None:
         self._visit(key, cache(find), None)
 

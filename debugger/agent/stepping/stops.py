@@ -68,6 +68,7 @@ class Stops:
             self._announce(pending)
             while (pending := self.await_motion()) is not None:
                 self._announce(pending)
+        self._reader.discount(self.stopwatch.stopped() - before)
         for runtime in self._threads.runtimes:
             runtime.discount(self.stopwatch.stopped() - before)
 
