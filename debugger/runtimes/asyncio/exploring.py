@@ -11,6 +11,8 @@ from .simulation.errors import VERDICTS, OutOfTurns
 class ExplorableAsyncio(Explorable):
     entry_point = "asyncio.run()"
     advice = "asyncio runs callbacks in a fixed order. Other orders need timers, connections or OS threads."
+    favoured = ("sparse", "sparse", "laggard") * 3 + ("sparse",)
+    """Nearly every turn can be late, so a policy that takes each choice often would make all of them late."""
     faults = {"reset": "a connection is reset", "split": "a read gives fewer bytes"}
 
     _run_class: Any = None

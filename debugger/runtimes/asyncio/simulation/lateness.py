@@ -15,6 +15,8 @@ SLACK = 2.0**-12
 _MARGIN = 2.0**-10
 _DELAYS_IN_A_RUN = 4
 """A run's delays add up to at most this many of the longest, so a generous timeout never fires."""
+_REFILL = 0.25
+"""That allowance comes back at this rate while the program is idle, or a long run would end all on time."""
 
 
 class Delay(Choice):
@@ -56,6 +58,11 @@ class Lateness:
         elif self.may_drift and latest - now > _MARGIN and (timer < inf or self._clock.is_watched):
             _LONGEST.until = latest - SLACK
             choices.append(_LONGEST)
+
+    def pass_idle_time(self, deadline: float) -> None:
+        clock = self._clock
+        self.left = min(self.left + _REFILL * (deadline - clock.now), _DELAYS_IN_A_RUN * self._max_delay)
+        clock.now, self.may_drift = deadline + SLACK, True
 
     def take(self, delay: Delay) -> None:
         self.left -= delay.until - self._clock.now

@@ -118,7 +118,7 @@ class ThreadScheduler:
         me.deadline, me.is_ready, me.loop = deadline, never, loop
         self._begin_step(me)
         if deadline > clock.now:
-            clock.now, lateness.may_drift = deadline + SLACK, True
+            lateness.pass_idle_time(deadline)
         since, heap = clock.now, loop._scheduled
         while (heap or clock.is_watched) and clock.now - since < self._patience:
             if me.streak > _LONG_STREAK and self.steps % _SLICE:
@@ -281,7 +281,7 @@ class ThreadScheduler:
         if deadline == inf:
             self.end(Deadlocked("nothing can ever wake the program"))
         else:
-            self.clock.now = deadline + SLACK
+            self.lateness.pass_idle_time(deadline)
 
 
 def _all_poll(ready: list[SimThread], me: SimThread) -> bool:

@@ -13,7 +13,7 @@ from .....import_hooks import when_imported
 from ....patches import Patches
 from ..world import Simulation, current
 
-_PLAIN_LOOPS = (asyncio.SelectorEventLoop,)
+_PLAIN_LOOPS: set[type] = {asyncio.SelectorEventLoop}
 _LOOP_MODULE = vars(asyncio.base_events)
 _make_self_pipe = vars(BaseSelectorEventLoop)["_make_self_pipe"]
 
@@ -101,7 +101,7 @@ def _closing(original: Callable[[Any], None]) -> Callable[[Any], None]:
 
 def _is_spent(simulation: Simulation, loop: Any) -> bool:
     has_work = loop._ready or loop._scheduled or loop._asyncgens or loop._default_executor or loop._ssock
-    if has_work or loop.__class__ not in _PLAIN_LOOPS or loop.is_closed() or loop.is_running():
+    if has_work or type(loop) not in _PLAIN_LOOPS or loop.is_closed() or loop.is_running():
         return False
     return len(simulation.threads) == 1 and not loop._selector._fd_to_key and not asyncio.all_tasks(loop)
 
