@@ -11,14 +11,14 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import PathFinder
-from types import CodeType, FunctionType, ModuleType, TracebackType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .import_hooks import when_imported
 from .messages import decode
 from .program import Program
 from .source.files import find_module, is_installed
-from .source.places import OWN_FOLDERS
+from .tracebacks import hide_own_frames
 
 _importlib: Any = sys.modules["_frozen_importlib"]
 _importlib_external: Any = sys.modules["_frozen_importlib_external"]
@@ -171,7 +171,7 @@ def report_failure(error: BaseException) -> Any:
     """Pass an uncaught exception to `sys.excepthook`, less our own frames. Returns the exit code."""
     if isinstance(error, SystemExit):
         return error.code
-    _hide_own_frames(error)
+    hide_own_frames(error)
     sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
     if sys.version_info >= (3, 12):
         sys.last_exc = error
@@ -182,30 +182,8 @@ def report_failure(error: BaseException) -> Any:
     except BaseException as second:
         if second.__context__ is error:
             object.__setattr__(second, "__context__", None)
-        _hide_own_frames(second)
+        hide_own_frames(second)
         for title, failure in ("Error in sys.excepthook:", second), ("\nOriginal exception was:", error):
             print(title, file=sys.stderr)
             sys.__excepthook__(type(failure), failure, failure.__traceback__)
     return InterruptedExit(128 + signal.SIGINT) if type(error) is KeyboardInterrupt else 1
-
-
-def _hide_own_frames(error: BaseException) -> None:
-    """From the exception, its causes and its members."""
-    pending, seen = [error], set()
-    for part in pending:
-        if id(part) not in seen:
-            seen.add(id(part))
-            BaseException.with_traceback(part, _without_own_frames(part.__traceback__))
-            members = part.exceptions if isinstance(part, BaseExceptionGroup) else ()
-            pending += [other for other in (part.__cause__, part.__context__, *members) if other is not None]
-
-
-def _without_own_frames(entry: TracebackType | None) -> TracebackType | None:
-    kept = []
-    while entry is not None:
-        if not entry.tb_frame.f_code.co_filename.startswith((*OWN_FOLDERS, "<frozen runpy>")):
-            kept.append(entry)
-        entry = entry.tb_next
-    for outer in reversed(kept):
-        entry = TracebackType(entry, outer.tb_frame, outer.tb_lasti, outer.tb_lineno)
-    return entry

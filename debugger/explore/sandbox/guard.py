@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from traceback import walk_stack, walk_tb
 from types import CoroutineType, FrameType, SimpleNamespace
 from typing import Any, NoReturn
@@ -103,11 +104,12 @@ def _stop(effect: str, place: str) -> NoReturn:
 
 def _place(frame: FrameType | None) -> str:
     """The program's line. If a library acts in a task or OS thread of its own, the line that awaits it."""
-    if place := program_place(outer for outer, _ in walk_stack(frame)):
+    stack = [outer for outer, _ in walk_stack(frame)]
+    if place := program_place(takewhile(lambda outer: outer.f_code.co_qualname != "Handle._run", stack)):
         return place
     chains = [list(_awaited(each)) for each in gc.get_objects() if type(each) is CoroutineType]
     places = (program_place(reversed(chain)) for chain in sorted(chains, key=len, reverse=True))
-    return next((f"while it waited {place}" for place in places if place), "")
+    return next((f"while it waited {place}" for place in places if place), program_place(stack))
 
 
 def _awaited(coroutine: Any) -> Iterator[FrameType]:

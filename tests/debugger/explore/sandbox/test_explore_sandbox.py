@@ -83,6 +83,21 @@ def test_a_write_is_stopped_before_it_happens_and_its_line_is_named(explored, ca
     assert Path("old").read_text() == "kept"
 
 
+@pytest.mark.parametrize(
+    "work", ["asyncio.to_thread(os.mkdir, 'new')", "asyncio.create_task(in_a_library())"]
+)
+def test_an_effect_in_a_librarys_task_is_put_at_the_line_that_waits(cli, write, tmp_path, work):
+    library = str(tmp_path / "site-packages" / "library.py")
+    program = write(f"""
+        import asyncio, os
+        exec(compile("async def in_a_library(): os.mkdir('new')", {library!r}, "exec"))
+        async def main():
+            await {work}
+        asyncio.run(main())
+    """)
+    assert "would create new, while it waited in main at program.py:6" in cli(program).err
+
+
 def test_the_program_cannot_catch_the_stop(explored):
     assert explored("try: open('new', 'w')\nexcept BaseException: pass").code == 2
 
