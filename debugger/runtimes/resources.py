@@ -9,7 +9,7 @@ from sys import _getframe
 from time import time
 from types import FrameType
 from typing import Any
-from weakref import ref
+from weakref import WeakValueDictionary, ref
 
 from .. import records as r
 from ..protocol import Shared, Use
@@ -27,11 +27,13 @@ Holder = tuple[Thread, Place | None]
 
 
 class Resource:
-    __slots__ = ("holders", "is_signal", "name", "noun", "number", "ref", "uses", "waiters")
+    __slots__ = ("__weakref__", "holders", "is_signal", "name", "namesake", "noun", "number", "ref", "uses", "waiters")
 
     def __init__(self, noun: str, number: int, target: ref[Any]) -> None:
         self.noun, self.number, self.ref = noun, number, target
         self.name: str | None = None
+        self.namesake = False
+        """Another goes by the same name, as the `self.lock` of two objects do."""
         self.holders: list[Holder] = []
         self.waiters: dict[Thread, None] = {}
         self.uses: dict[str, tuple[float, Thread | None, Place | None]] = {}
@@ -39,7 +41,9 @@ class Resource:
         """It has been released by a thread that did not hold it, so no holder need move to end a wait."""
 
     def __str__(self) -> str:
-        return f"{self.noun} `{self.name}`" if self.name else f"{self.noun} {self.number}"
+        if not self.name:
+            return f"{self.noun} #{self.number}"
+        return f"{self.noun} `{self.name}`" + f" #{self.number}" * self.namesake
 
     def release(self, thread: Thread | None) -> None:
         for position, (holder, _) in enumerate(self.holders):
@@ -76,6 +80,7 @@ class Resources:
     def __init__(self, host: Host, actor: Callable[[], Thread | None]) -> None:
         self._host, self._actor = host, actor
         self._by_id: dict[int, Resource] = {}
+        self._by_name: WeakValueDictionary[str, Resource] = WeakValueDictionary()
         self._numbers = count(1)
 
     def known(self, target: object) -> Resource | None:
@@ -94,7 +99,9 @@ class Resources:
         if resource.name is None:
             shown = islice(filter(host.code.place, frames), 3)
             names = (variable_name(target, frame, host.read_locals(frame)) for frame in shown)
-            resource.name = next(filter(None, names), "")
+            resource.name = name = next(filter(None, names), "")
+            if name and self._by_name.setdefault(name, resource) is not resource:
+                resource.namesake = True
         return resource
 
     def use(self, target: object, noun: str, verb: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ... import records as r
 from ...pids import is_pid, node_of, parse_pid, printed_pid
 from ...protocol import Shared, Use
-from ...timeline import Timeline
+from ...timeline import Timeline, thread_id_of
 from ...timeline_reader import Page, TimelineReader
 from ...timeline_text import origins
 from ...values import fields
@@ -44,6 +44,16 @@ class ThreadRequests:
 
     def named(self, name: str) -> list[str]:
         return [thread.pid for thread in self._threads.named(name)]
+
+    def names(self, pids: list[str]) -> dict[str, str]:
+        """Of those that have one, ended or not."""
+        found = {}
+        for pid in pids:
+            index, number, serial = parse_pid(pid)
+            live = self._threads.find(pid)
+            recorded = self._timeline.names.get((index, thread_id_of(number, serial)))
+            found[pid] = (live.name if live else None) or recorded
+        return {pid: name for pid, name in found.items() if name is not None}
 
     def nodes(self, limit: int, only: int | None, current: str | None) -> tuple[list[r.NodeInfo], list[str]]:
         selected = self._threads.find(current)

@@ -18,6 +18,7 @@ from .waits import WORDS, Waits, classify
 
 _ACQUIRERS = ("Lock.acquire", "Semaphore.acquire")
 CREATED, YIELDED, UNKNOWN = Cause(None, "its creation"), Cause(None, "its turn"), Cause(None, "a callback")
+_OWN_CALLBACK = Cause(None, "a callback of its own")
 _CAUSES = {"a timer": "timer", YIELDED.words: "yield"}
 _NEVER_IN_CYCLE = frozenset({*WORDS, *QUEUE_WAITS, "condition", "barrier"})
 
@@ -77,7 +78,8 @@ class TaskRecorder:
         if thread.node.running and thread.node.running[-1] is thread:
             thread.woken_by = YIELDED
             return
-        thread.woken_by = self.cause()
+        cause = self.cause()
+        thread.woken_by = _OWN_CALLBACK if cause.thread is thread else cause
         if "woke" in self._threading.operations.wanted and (node := self._host.running_node()):
             self._host.report(Event("woke", node, token=thread))
 

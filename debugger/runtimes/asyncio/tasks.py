@@ -102,7 +102,8 @@ class TaskThread(Thread):
             wait = wait._replace(details=[*wait.details, "it blocks its whole event loop meanwhile"])
         else:
             wait = self.node.inspector.wait(self, in_full)
-        if self.cancelled is None:
+        task = self.task()
+        if self.cancelled is None or not (self.is_over or (task is not None and task.cancelling())):
             return wait
         cause, place = self.cancelled
         sequel = "" if state in ("ended", "ready") else ", and has gone on"

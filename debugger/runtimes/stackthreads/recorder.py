@@ -21,13 +21,16 @@ from .events import Events
 from .messages import describe_later, message_text
 from .threads import CHANNEL_VERBS, pid_of
 
-_CALLER = 2 if sys.version_info >= (3, 12) else 3
-"""How far out from a listener an operation's caller is. On 3.11 the tracer wraps listeners."""
+_CALLER = 1 if sys.version_info >= (3, 12) else 2
+"""The nearest that an operation's caller can be to a listener, as it is when the kernel is compiled.
+
+On 3.11 the tracer wraps listeners.
+"""
 _TAKEN, _REPLIED = CHANNEL_VERBS
 _WAKERS = {
     "reply": "by a reply", "result": "by the result", "send": "by a message", "kill": "by a kill",
     "release": "by its turn at the object", "timer": "by its timer", "yield": "from the ready queue",
-    "asyncio": "by asyncio", "end of run": "to be killed, for the run has ended",
+    "asyncio": "by asyncio", "end of run": "to be killed, for the run has ended", "room": "by a touch",
 }  # fmt: skip
 _WOKEN = {cause: f"was woken {words}" for cause, words in _WAKERS.items()}
 _WOKEN_BY = {cause: f"{words} {'after' if cause == 'release' else 'of'}" for cause, words in _WOKEN.items()}
@@ -69,8 +72,8 @@ class Recorder:
         epoch = timeline.epoch + 1
         try:
             place = self._places[id(frame.f_code)][frame.f_lasti]
-        except KeyError:  # unless the program itself called `future`, and not for the first time
-            place = None
+        except KeyError:  # the first call from this place, or one through frames of the runtime
+            place = self._code.caller(_CALLER) if isinstance(by, view.Thread) and not self._deferred else None
         if place is None or epoch >= timeline.alarm:
             self._started(node, thread, function, by)
             return
@@ -81,7 +84,8 @@ class Recorder:
         else:
             ancestry = node.index, by.id, place, None, 1
         thread.note, timeline.epoch = (ancestry, None), epoch
-        when, name = time() if timeline.merged else timeline.time, function.__qualname__
+        when = time() if timeline.merged else timeline.time
+        name = getattr(function, "__qualname__", "a thread")
         timeline.entries.append((epoch, when, "start", node.index, thread.id, place, name, ancestry))
 
     def ended(self, node: view.Node, thread: view.Thread, error: BaseException | None) -> None:
@@ -204,11 +208,11 @@ class Recorder:
             return
         try:
             channel.note[verb] = use
-        except AttributeError:
+        except (AttributeError, TypeError):  # it has no note yet
             channel.note = {verb: use}
 
     def uses(self, number: object, channels: Iterable[object]) -> list[Use]:
-        uses = [use for channel in channels for use in getattr(channel, "note", {}).values()]
+        uses = [use for channel in channels for use in (getattr(channel, "note", None) or {}).values()]
         uses += [use for (other, _), use in self._remote_uses.items() if other == number]
         return [
             Use(when, verb, format_pid(node, thread_id), place and Frame(*place))

@@ -182,5 +182,4 @@ class StackthreadsRuntime(Runtime):
         except (ValueError, RuntimeError, NotImplementedError) as error:
             raise r.CommandError(str(error)) from None
         self._has_lost_node = True
-        self.obstacle = self.obstacle or "cannot go back: a node was stopped or restarted at the prompt"
         return view.transport_name(anchor) == "process"

@@ -52,7 +52,7 @@ class StackThread(Thread):
 
     @property
     def ancestry(self) -> Ancestry | None:  # type: ignore[override]
-        ancestry, _ = getattr(self.thread, "note", (None, None))
+        ancestry, _ = getattr(self.thread, "note", None) or (None, None)
         return ancestry
 
     def state(self) -> r.ThreadState:
@@ -79,7 +79,7 @@ class StackThread(Thread):
             return None
         text = view.describe(wait)
         channels = [source for source in view.sources(wait) if isinstance(source, view.Channel)]
-        if len(channels) == 1 and channels[0] is wait and (name := self._name_for(wait)):
+        if channels and view.wait_kind(wait) != "any" and (name := self._name_for(channels[0])):
             text += f" ({name})"
         if not in_full or self.state() != "blocked":
             return Wait(text)
