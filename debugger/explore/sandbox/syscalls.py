@@ -107,13 +107,14 @@ def _load_filter() -> Any:
     if pyseccomp.get_api() < _NOTIFY_API:
         return None
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-    for name in *_FILE_CALLS, "connect", "kill":
+    for name in *_FILE_CALLS, "connect":
         if name in _FLAGS:
             for flag in os.O_WRONLY, os.O_RDWR, os.O_CREAT, os.O_TRUNC:
                 rules.add_rule(NOTIFY, name, Arg(_FLAGS[name], MASKED_EQ, flag, flag))
         else:
             rules.add_rule(NOTIFY, name)
     rules.add_rule(NOTIFY, "sendto", Arg(4, NE, 0))
+    rules.add_rule(NOTIFY, "kill", Arg(1, NE, signal.SIGSYS))  # the watcher itself sends that one
     try:
         rules.load()
     except OSError:
@@ -150,9 +151,7 @@ def _tell(os_thread: int, effect: Effect, report: mmap.mmap) -> None:
         while (status := _status(pid))["Name"] != _NAME:
             pid = int(status["PPid"])
         report[:] = _REPORT.pack(os_thread if pid == caller else 0, os.fsencode(str(effect)))
-        handle = os.pidfd_open(pid)  # `kill` is one of the watched calls
-        signal.pidfd_send_signal(handle, signal.SIGSYS)
-        os.close(handle)
+        os.kill(pid, signal.SIGSYS)
 
 
 def _status(pid: int) -> dict[str, str]:
