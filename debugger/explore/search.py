@@ -143,7 +143,10 @@ class Search:
 
     def _sample(self, limits: list[DelayLimit], last: int) -> FailingRun | None:
         horizons = max(len(self.baseline.outcome.widths), 4), max(self._longest, 4)
-        return _earliest(self._spread(self.target, self._jobs, lambda w: w.sample(limits, horizons, last)))
+        steps = zip(self.target.runtimes, self.baseline.outcome.steps, strict=True)
+        favoured = [name for runtime, count in steps if count for name in runtime.favoured]
+        work = partial(Worker.sample, limits=limits, horizons=horizons, last=last, favoured=favoured)
+        return _earliest(self._spread(self.target, self._jobs, work))
 
     def _spread(self, target: SearchTarget, jobs: int, work: Callable[[Worker], Share]) -> list[Share]:
         """Do `work` in a process for each worker, until all are done or the time is up."""

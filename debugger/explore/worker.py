@@ -83,10 +83,12 @@ class Worker:
             ran, longest, steps = ran + 1, max(longest, len(outcome.widths)), steps + sum(outcome.steps)
         return Share(schedules=ran, longest=longest)
 
-    def sample(self, limits: Sequence[DelayLimit], horizons: Sequence[int], last: int) -> Share:
+    def sample(
+        self, limits: Sequence[DelayLimit], horizons: Sequence[int], last: int, favoured: Sequence[str]
+    ) -> Share:
         """Make runs up to number `last`, with the policies and the limits in rotation."""
         creators = policies.sampling()
-        names = list(creators) if self._plan.policy == policies.MIX else [self._plan.policy]
+        names = [*favoured, *creators] if self._plan.policy == policies.MIX else [self._plan.policy]
         targets = [self._target.changed(max_delay=limit.seconds) for limit in limits]
         conditions = self._target.conditions
         patience = 4 * max(horizons) + 1000

@@ -144,6 +144,8 @@ class Explorable(ABC):
     outside_error = ""
     """The name of the exception that its operations raise in code that it does not run."""
     max_nodes = 1
+    favoured: Sequence[str] = ()
+    """Policies that suit it. Each mention gives one another share of the mix."""
     faults: Mapping[str, str] = {}
     """The kinds of fault that it can offer, each with a phrase for `--help`."""
 

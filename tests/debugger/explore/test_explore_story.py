@@ -145,7 +145,7 @@ def test_explore_is_refused_inside_a_run():
 
 @pytest.mark.parametrize(
     ("policy", "number"),
-    [("mix", 31), ("pct", 53), ("barrier", 8), ("latency", 14), ("lottery", 64), ("uniform", 19)],
+    [("mix", 43), ("pct", 53), ("barrier", 8), ("latency", 14), ("lottery", 64), ("uniform", 19)],
 )
 def test_a_seed_finds_the_failure_in_the_run_that_it_always_did(cli, monkeypatch, policy, number):
     monkeypatch.setattr("stackthreads.debugger.explore.report._SHRINK_SECONDS", 0.01)
