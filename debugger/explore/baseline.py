@@ -26,9 +26,6 @@ from .sandbox.run import RunSandbox
 from .target import SearchTarget
 from .trial import ObservedTrial, Outcome, Trial
 
-_SLOW_SECONDS = 2.0
-"""After a first run as long as this, a process for each run costs less than a test for the need."""
-
 
 class Baseline(NamedTuple):
     outcome: Outcome
@@ -38,6 +35,8 @@ class Baseline(NamedTuple):
     libraries: dict[str, str]
     """The modules that can be imported ahead of a run, and their files."""
     uses_third_party: bool
+    is_slow: bool
+    """Whether it took too much of the time to be made twice. A process for each run then costs little."""
     leaves_state: bool
     """Whether a second run in the same process would not start as the first did."""
     has_fixed_address: bool
@@ -73,6 +72,7 @@ def _measure(target: SearchTarget, random_seed: int, seconds: float) -> Baseline
     if places:
         raise _too_long(seconds, places[0])
     took = monotonic() - start
+    is_slow = took > seconds / 4
     uses_random = random.getstate() != random.Random(random_seed).getstate()
     modules = newest_modules(len(sys.modules) - known)
     guard = target.sandbox.guard if isinstance(target.sandbox, RunSandbox) else None
@@ -85,8 +85,8 @@ def _measure(target: SearchTarget, random_seed: int, seconds: float) -> Baseline
         list(trial.timeouts()),
         modules if can_preload else {},
         any(is_third_party(name, origin) for name, origin in modules.items()),
-        not (target.isolated or outcome.failure)
-        and (took > _SLOW_SECONDS or not _repeats(target, random_seed, outcome, took)),
+        is_slow,
+        not (target.isolated or outcome.failure or is_slow or _repeats(target, random_seed, outcome, took)),
         guard is not None and guard.has_fixed_address,
     )
 

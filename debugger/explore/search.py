@@ -96,7 +96,7 @@ class Search:
             self._jobs = 1
         if baseline.libraries and not self.target.isolated:
             Trial(replace(self.target, call=partial(preload, baseline.libraries)), Replay({})).run(0)
-        if baseline.leaves_state:
+        if baseline.leaves_state or baseline.is_slow:
             self.target = replace(self.target, isolated=True)
 
     def _open_limits(self) -> list[DelayLimit]:
