@@ -27,7 +27,18 @@ Holder = tuple[Thread, Place | None]
 
 
 class Resource:
-    __slots__ = ("__weakref__", "holders", "is_signal", "name", "namesake", "noun", "number", "ref", "uses", "waiters")
+    __slots__ = (
+        "__weakref__",
+        "holders",
+        "is_signal",
+        "name",
+        "namesake",
+        "noun",
+        "number",
+        "ref",
+        "uses",
+        "waiters",
+    )
 
     def __init__(self, noun: str, number: int, target: ref[Any]) -> None:
         self.noun, self.number, self.ref = noun, number, target

@@ -20,7 +20,7 @@ from .waits import Waits
 
 _SEARCHED = 2000
 _MAX_CREATORS = 8
-_MAX_DEPTH = 6
+_MAX_DEPTH, _MAX_PARTS = 6, 200
 _NEVER = float("inf")
 _STEPS = frozenset({"task_wakeup", "__step", "__wakeup"})
 _END_OF_SLEEP = vars(asyncio.futures)["_set_result_unless_cancelled"]
@@ -35,26 +35,28 @@ def task_of(callback: Any) -> object:
 
 
 def _threatened(handle: Any) -> Iterator[object]:
-    """The tasks and futures that a timer's callback has in hand: those that it may cancel or wake."""
+    """The tasks and futures that a timer's callback has in hand, and may cancel or wake."""
     callback = handle._callback
     owner = callback.__self__ if type(callback) in (MethodType, BuiltinFunctionType) else None
     if type(owner) is asyncio.Timeout:
         yield vars(owner)["_task"]
         return
-    level = [owner, *(handle._args or ())]
+    level = [owner if isinstance(owner, asyncio.Future) else callback, *(handle._args or ())]
     for _ in range(_MAX_DEPTH):
         yield from (value for value in level if isinstance(value, asyncio.Future))
-        level = [part for value in level for part in _parts(value)][:200]
+        level = [part for value in level for part in _parts(value)][:_MAX_PARTS]
 
 
-def _parts(value: object) -> Iterable[object]:
+def _parts(value: Any) -> Iterable[object]:
+    """A library's timeout is a method that cancels the tasks of its object, or calls others that do."""
     if type(value) in (set, list, tuple):
-        return list(islice(value, 50))  # type: ignore[call-overload]
-    if type(value) is MethodType:
-        return [value.__self__]
-    if isinstance(value, asyncio.Future):
+        return list(islice(value, _MAX_PARTS))
+    if type(value) is not MethodType:
         return ()
-    return [item for name, item in fields(value) if "task" in name or "callback" in name]
+    cancels = "cancel" in getattr(getattr(value.__func__, "__code__", None), "co_names", ())
+    return [
+        item for name, item in fields(value.__self__) if "callback" in name or (cancels and "task" in name)
+    ]
 
 
 class LoopInspector:

@@ -41,7 +41,8 @@ def _hidden(host: Host, chain: list[FrameType]) -> list[FrameType]:
 
 def entry_call(host: Host, chain: list[FrameType]) -> str | None:
     """The library's function that the program has called."""
-    return next((frame.f_code.co_qualname for frame in _hidden(host, chain)[-1:]), None)
+    names = [frame.f_code.co_qualname for frame in reversed(_hidden(host, chain))]
+    return next((name for name in names if not name.endswith("__")), next(iter(names), None))
 
 
 def look(host: Host, task: object, chain: list[FrameType], sockets: bool = True) -> Sighting | None:
@@ -52,7 +53,7 @@ def look(host: Host, task: object, chain: list[FrameType], sockets: bool = True)
         if frame.f_globals.get("__package__") != "asyncio" and (seen := _tasks_in(owner, frame, task)):
             return seen
         for endpoint in _endpoints([variables.get("sock"), owner], _MAX_DEPTH) if sockets else ():
-            return Sighting(f"{describe_endpoint(endpoint)}, in {hidden[-1].f_code.co_qualname}", [])
+            return Sighting(f"{describe_endpoint(endpoint)}, in {entry_call(host, chain)}", [])
     return None
 
 

@@ -122,9 +122,10 @@ class Waits:
         if parked.purpose == "group":
             return _MEMBERS["group"]
         if parked.purpose in _MEMBERS:
-            return (
-                f"{'all' if needs_all else 'any'} of the {len(futures):,} in its {_MEMBERS[parked.purpose]}"
+            some = (
+                "the one" if len(futures) == 1 else f"{'all' if needs_all else 'any of the'} {len(futures):,}"
             )
+            return f"{some} in its {_MEMBERS[parked.purpose]}"
         for found in self._resolve(futures[0]):
             return f"the task {found.title}" if isinstance(found, Thread) else str(found)
         call = libraries.entry_call(self._host, parked.chain)

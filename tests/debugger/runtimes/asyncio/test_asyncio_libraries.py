@@ -1,0 +1,63 @@
+"""Real libraries on loopback. Their frames are hidden, yet `why` sees through them."""
+
+import re
+from pathlib import Path
+
+import pytest
+from debugger_kit import marks
+
+from stackthreads.debugger.text import render
+
+PROGRAM = Path(__file__).parent / "programs" / "services.py"
+SOCKET = r"waits for the socket to 127\.0\.0\.1:\d+"
+
+
+@pytest.mark.parametrize(
+    ("library", "modules", "words"),
+    [
+        ("aiohttp", ["aiohttp"], SOCKET + r".*\n.*a timeout ends the wait"),
+        (
+            "fastapi",
+            ["fastapi", "httpx", "uvicorn"],
+            SOCKET + r", in AsyncClient.get\n.*a timeout ends the wait",
+        ),
+        ("websockets", ["websockets"], SOCKET + r", in Connection.recv"),
+        ("anyio", ["anyio"], r"the tasks of anyio's TaskGroup(.|\n)*anyio's Lock is held by <0.3.0> first"),
+    ],
+)
+def test_a_request_is_followed_from_the_client_to_the_handler(stdb, library, modules, words):
+    for module in modules:
+        pytest.importorskip(module)
+    debugger, lines = stdb(PROGRAM, library, timeout=60), marks(PROGRAM)
+    debugger.break_at(lines["handle"], temporary=True)
+    debugger.break_at(lines["still"])
+    handler = debugger.run()
+    assert {frame.file for frame in debugger.backtrace().frames} == {"services.py"}
+    assert debugger.next().thread == handler.thread
+    assert debugger.cont().line == lines["still"]
+    assert "lock `stock` is held by <0.1.0>" in render(debugger.why(handler.thread))
+    assert re.search(words, render(debugger.why("client")))
+    assert debugger.run_to_exit().code == 0 and debugger.output == "ping\npong\n"
+
+
+def test_a_cycle_of_anyios_own_locks_is_a_deadlock(stdb, write):
+    pytest.importorskip("anyio")
+    program = """
+        import anyio
+
+        async def cross(first, second):
+            async with first:
+                await anyio.sleep(0.001)
+                await second.acquire()
+
+        async def main():
+            a, b = anyio.Lock(), anyio.Lock()
+            async with anyio.create_task_group() as group:
+                group.start_soon(cross, a, b)
+                group.start_soon(cross, b, a)
+                group.start_soon(anyio.sleep, 1000)
+
+        anyio.run(main)
+    """
+    stop = stdb(write(program)).run()
+    assert stop.reason == "deadlock" and sum(w.in_cycle and not w.repeated for w in stop.why.waits) == 2
