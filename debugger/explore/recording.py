@@ -33,6 +33,7 @@ class Recording(NamedTuple):
     picks: list[tuple[int, int]]
     checks: str
     steps: list[int]
+    faults: list[str]
 
 
 def record(target: SearchTarget, failing: FailingRun) -> Recording:
@@ -62,6 +63,7 @@ def record(target: SearchTarget, failing: FailingRun) -> Recording:
         trial.out_of_turn,
         checks(sums),
         outcome.steps,
+        trial.faults,
     )
 
 
@@ -76,6 +78,7 @@ def _from_the_program(whole: TracebackType | None) -> TracebackType | None:
 class _RecordedTrial(ObservedTrial):
     def __init__(self, target: SearchTarget, policy: Replay) -> None:
         super().__init__(target, policy)
+        self.faults: list[str] = []
         self.sums: list[int] = []
         self.out_of_turn: list[tuple[int, int]] = []
         self._stories: defaultdict[object, Story] = defaultdict(Story)
@@ -86,6 +89,8 @@ class _RecordedTrial(ObservedTrial):
 
     def decide(self, run: ControlledRun[C], choices: Sequence[C]) -> int:
         pick = super().decide(run, choices)
+        if pick and run.kind(choices[pick]) == "fault":
+            self.faults.append(run.words(choices[pick]))
         if pick:
             self.out_of_turn.append((len(self.sums), pick))
         self.sums.append(checksum(self.sums[-1] if self.sums else 0, run, choices))

@@ -167,6 +167,8 @@ def _confirm(target: SearchTarget, report: Report, candidates: Sequence[FailingR
         if recording.failure == report.failure:
             report.error, report.output = recording.error, recording.output
             report.schedule = _schedule(target, candidate, recording)
+            if recording.faults and len(recording.story) > _STORY_LINES:
+                report.notes.insert(0, _titled("Its faults:", recording.faults))
             return True
     return False
 

@@ -106,7 +106,7 @@ class Search:
         plan = self._plan
         if plan.policy == policies.EXHAUSTIVE:
             for limit in self._open_limits():
-                yield partial(self._enumerate, limit, self._jobs, lambda *_: True)
+                yield partial(self._enumerate, limit, self._jobs, lambda *_: True, self._proof_needs_forks())
             return
         if plan.policy == policies.MIX:
             # Small programs get a proof. Others soon move on, since most of their schedules are alike.
@@ -127,11 +127,21 @@ class Search:
             promising = ran + pending < min(runs, left) or (eager and ran < min(runs, left // 4))
             return promising and spent < steps and monotonic() < halfway
 
-        return self._enumerate(limit, 1, worthwhile)
+        if self._proof_needs_forks() and not eager:
+            # Forks are several times slower, so first see without them whether the end is in reach.
+            failing = self._enumerate(limit, 1, worthwhile, forks=False)
+            if self.schedules.pop(limit, None) is None:
+                return failing
+        return self._enumerate(limit, 1, worthwhile, self._proof_needs_forks())
 
-    def _enumerate(self, limit: DelayLimit, jobs: int, worthwhile: Worthwhile) -> FailingRun | None:
-        # What a library keeps from run to run may hide a failure, and a proof must not rest on that.
-        target = replace(self.target, isolated=self.target.isolated or self.baseline.uses_third_party)
+    def _proof_needs_forks(self) -> bool:
+        """What a library keeps from run to run may hide a failure."""
+        return self.baseline.uses_third_party and not self.target.isolated
+
+    def _enumerate(
+        self, limit: DelayLimit, jobs: int, worthwhile: Worthwhile, forks: bool
+    ) -> FailingRun | None:
+        target = replace(self.target, isolated=self.target.isolated or forks)
         widths = self.baseline.outcome.widths
         shares = self._spread(target, jobs, lambda worker: worker.enumerate(limit, widths, worthwhile))
         counts = [share.schedules for share in shares if share.schedules is not None]

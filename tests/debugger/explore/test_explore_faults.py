@@ -58,6 +58,12 @@ def test_a_run_has_as_many_faults_as_are_allowed(cli, write, kind, told):
         replay(program)
 
 
+def test_a_fault_is_named_when_the_story_is_cut_before_it(cli, write, monkeypatch):
+    monkeypatch.setattr("stackthreads.debugger.explore.report._STORY_LINES", 1)
+    out = cli(write(ANSWERS), "--faults", "drop", "--max-faults", 2).out
+    assert out.partition("Its faults:")[2].count("the loss of the message") == 2
+
+
 def test_a_node_can_crash_between_two_of_its_operations(cli, write):
     program = write("""
         def both(to):
