@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from ..import_hooks import when_imported
 from ..source.files import is_installed
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+_AFTER_AWAIT = 3
 _ABSENT: Any = object()
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _FLAGS_FIELD = 21  # tp_flags, in words from the start of a type
@@ -66,6 +70,17 @@ def _assign(owner: Any, name: str, value: Any) -> None:
     finally:
         if flags is not None:
             flags.value |= _IMMUTABLE
+
+
+def uninterrupted_start(function: F) -> F:
+    """Let no signal handler run as the function begins, where no `try` of its own could catch an error.
+
+    Its `RESUME` instruction is marked as one that follows an `await`, at which Python looks for no signal.
+    """
+    code = bytearray(function.__code__.co_code)
+    code[2 * code[::2].index(dis.opmap["RESUME"]) + 1] = _AFTER_AWAIT
+    function.__code__ = function.__code__.replace(co_code=bytes(code))
+    return function
 
 
 def hide_frame(error: BaseException) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _imp
 import dis
 import gc
 import os
@@ -76,5 +77,10 @@ def new_lock() -> AbstractContextManager[object]:
     """
     lock = RLock()
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    # `os.fork` takes the import lock after these hooks, and its holder may be waiting for ours. The hook
+    # that is registered last runs first.
+    os.register_at_fork(
+        before=_imp.acquire_lock, after_in_parent=_imp.release_lock, after_in_child=_imp.release_lock
+    )
     bound = type("Lock", (), {"__enter__": lock.acquire, "__exit__": lock.__exit__})
     return cast("AbstractContextManager[object]", bound())

@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from _thread import allocate_lock
 from collections.abc import Callable, Iterable
 from time import monotonic
 
 from ...pids import MAIN
 from ..base import Event, Host, Thread
 from ..cycles import CycleFinder, cycle_event
-from .nodes import OsNode, OsNodes
+from .nodes import Blockage, OsNode, OsNodes
 
 FIRST_SLICE, LONGEST_SLICE = 0.1, 1.0
 """A wait with no end is made of waits of these lengths, with a look between them."""
 _OVERHEAD = 10
-_LOCK = allocate_lock()
-_try_lock, _unlock = _LOCK.acquire, _LOCK.release  # bound before the class is patched
+_TASKS = "/proc/self/task"
+
+
+def _stuck(nodes: Iterable[OsNode]) -> dict[int, Blockage]:
+    return {node.ident: wait for node in nodes if (wait := node.blockage or node.loop) and wait.is_stuck()}
+
+
+def _count_os_threads() -> int:
+    """With those of native libraries, which may yet call into Python. Only Linux tells."""
+    try:
+        return len(os.listdir(_TASKS))
+    except OSError:
+        return 0
 
 
 class Deadlocks:
     def __init__(self, host: Host, nodes: OsNodes) -> None:
         self._host, self._nodes = host, nodes
         self._cycles = CycleFinder()
-        self._reported_at = -1
+        self._looking: dict[None, object] = {}
         self.due = 0.0
         self.suspects: dict[Thread, None] = {}
         """Tasks that have blocked since the last look."""
@@ -31,29 +42,42 @@ class Deadlocks:
         """An error that nobody has looked at is the likelier cause, so it comes first."""
 
     def look(self) -> None:
-        if (began := monotonic()) < self.due or not _try_lock(False):
+        """A cycle is reported once. A standstill is reported again, for `continue` would never end."""
+        if monotonic() < self.due or self._looking.setdefault(None, turn := object()) is not turn:
             return
         try:
-            nodes = self._nodes.live()
-            suspects, self.suspects = self.suspects, {}
-            blocked = (node.running for node in nodes if node.blockage and node.running)
-            cycle = self._cycles.find([*suspects, *blocked])
+            began, nodes = monotonic(), self._nodes.live()
+            cycle = self._cycle(nodes)
             event = cycle_event(cycle) if cycle else self._standstill(nodes)
-            self.due = began + max(FIRST_SLICE / 2, _OVERHEAD * (monotonic() - began))
-        finally:
-            _unlock()
-        if event is not None:
-            self._reported_at = self._host.timeline.epoch
-            if cycle or not self.report_failures():
+            rest = max(FIRST_SLICE / 2, _OVERHEAD * (monotonic() - began))
+            if event is not None and (cycle or not self.report_failures()):
                 self._host.report(event)
+            self.due = monotonic() + rest
+        finally:
+            self._looking.clear()
 
-    def _standstill(self, nodes: Iterable[OsNode]) -> Event | None:
-        if self._reported_at == self._host.timeline.epoch or self._nodes.starting:
+    def renew(self) -> None:
+        """In a forked process, whose other OS threads are gone."""
+        self._looking.clear()
+
+    def _cycle(self, nodes: Iterable[OsNode]) -> list[Thread] | None:
+        suspects, self.suspects = self.suspects, {}
+        blocked = (node.running for node in nodes if node.blockage)
+        cycle = self._cycles.find([*suspects, *filter(None, blocked)]) or []
+        # Other OS threads ran during the search, so its first links may have gone before its last came.
+        links = zip(cycle, cycle[1:] + cycle[:1], strict=True)
+        is_whole = all(held.pid in [each.pid for each in waiter.blockers()] for waiter, held in links)
+        return cycle if is_whole else None
+
+    def _standstill(self, nodes: list[OsNode]) -> Event | None:
+        stuck = _stuck(nodes)
+        if (
+            self._nodes.starting
+            or sys._current_frames().keys() - stuck.keys()
+            or self._host.handles_signals()
+        ):
             return None
-        stuck = {
-            node.ident for node in nodes if (blockage := node.blockage or node.loop) and blockage.is_stuck()
-        }
-        if sys._current_frames().keys() - stuck or self._host.handles_signals():
+        if _count_os_threads() > len(stuck) or _stuck(nodes) != stuck:
             return None
         main = self._nodes.main
         thread = self._host.top() if main.ident == self._nodes.numbers.host else None

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from sys import _getframe
+from types import FunctionType
 from typing import Any
 from weakref import ref
 
 from ...timeline import Ancestry
-from ..base import Thread, Wait
+from ..base import Event, Thread, Wait
 from ..patches import Patches
 from ..resources import MAX_FOLLOWED
 from .lifecycle import Lifecycle, function_name
@@ -24,9 +25,23 @@ class Job:
     future: ref[Any]
     executor: ref[Any]
     worker: Thread | None = None
+    is_heeded: bool = False
+    """The program has asked for its outcome, or has said that it does not want it."""
 
     def __str__(self) -> str:
         return f"the job {self.name}"
+
+
+class _Heeding:
+    """A method of `Future` that marks the job as it is looked up, and so puts no frame on the stack."""
+
+    def __init__(self, method: FunctionType, job_of: Callable[[object], Job | None]) -> None:
+        self._method, self._job_of = method, job_of
+
+    def __get__(self, future: object, owner: type | None = None) -> Any:
+        if (job := self._job_of(future)) is not None:
+            job.is_heeded = True
+        return self._method.__get__(future, owner)
 
 
 class Jobs:
@@ -37,6 +52,24 @@ class Jobs:
     def patch(self, module: Any, patches: Patches) -> None:
         patches.wrap(module._WorkItem, "__init__", self._submitting)
         patches.wrap(module._WorkItem, "run", self._running)
+
+    def patch_futures(self, module: Any, patches: Patches) -> None:
+        """Python drops the error of a job that nobody asks about. It is a failure all the same."""
+        for name in "_Future__get_result", "exception", "cancel":
+            patches.set(module.Future, name, _Heeding(vars(module.Future)[name], self.of))
+        patches.set(module.Future, "__del__", lambda future: self._report_unheeded(future))
+
+    def report_failures(self) -> None:
+        for job in list(self._by_future.values()):
+            self._report_unheeded(job.future())
+
+    def _report_unheeded(self, future: Any) -> None:
+        job = self.of(future)
+        if job and job.worker and not job.is_heeded and (error := future._exception) is not None:
+            job.is_heeded, remark = True, f"in {job}, whose result nobody asked for"
+            self._host.report(
+                Event("fatal", job.worker.node, step_text=remark, error=error, pid=job.worker.pid)
+            )
 
     def of(self, future: object) -> Job | None:
         return self._by_future.get(id(future))
@@ -49,7 +82,7 @@ class Jobs:
 
     def _workers(self, job: Job) -> list[Thread]:
         pool = list(getattr(job.executor(), "_threads", ()))
-        return [thread for thread in map(self._lifecycle.thread_for, pool) if thread is not None]
+        return sorted(filter(None, map(self._lifecycle.thread_for, pool)), key=lambda each: each.node.index)
 
     def wait(self, job: Job) -> Wait:
         if job.worker is not None:

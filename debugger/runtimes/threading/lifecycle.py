@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from _thread import get_ident
 from collections.abc import Callable, Hashable
@@ -16,9 +15,8 @@ from ...values import brief
 from ..base import Event, Thread
 from ..operations import Operations
 from ..patches import Patches, hide_frame
+from ..stand_ins import StandIn
 from .nodes import OsNode, OsNodes
-
-_UNNAMED = re.compile(r"Thread-\d+( \(.*\))?|ThreadPoolExecutor-\d+_\d+|asyncio_\d+")
 
 
 def function_name(function: Any) -> str:
@@ -48,6 +46,20 @@ class Lifecycle:
         self._by_object[id(threading.main_thread())] = self._nodes.main
         patches.wrap(threading.Thread, "start", self._starting)
         patches.wrap(threading.Thread, "_bootstrap_inner", self._running)
+        name = threading.Thread.name
+        patches.set(threading.Thread, "name", name.setter(partial(self._rename, name.fset)))
+
+    def patch_raw(self, patches: Patches) -> None:
+        module = sys.modules["_thread"]
+        for name in "start_new_thread", "start_new":
+            if (original := getattr(module, name, None)) is not None:
+                patches.set(module, name, StandIn(original, partial(self._start_raw, original)))
+
+    def _rename(self, original: Callable[[Any, Any], None], thread: Any, name: Any) -> None:
+        original(thread, name)
+        if (node := self._by_object.get(id(thread))) is not None:
+            node.name = thread._name
+            self._host.timeline.name(node.index, node.own.id, node.name)
 
     def descend(self) -> Ancestry:
         """The ancestry of what is being created."""
@@ -85,65 +97,107 @@ class Lifecycle:
             timeline.add("fail", thread.node.index, thread.id, None, brief(error, 80))
         timeline.count(Event, "ended", thread.node, thread)
 
+    def _create(self, node: OsNode, is_daemon: bool) -> OsNode:
+        nodes = self._nodes
+        nodes.is_in_use, node.is_daemon = True, is_daemon
+        nodes.numbers.assign(node)
+        nodes.starting.add(node)
+        node.own.ancestry = self.descend()
+        return node
+
+    def _begin(self, node: OsNode) -> bool:
+        """In the new OS thread. False if it is none: gevent's is a greenlet."""
+        nodes, node.ident = self._nodes, get_ident()
+        if (known := nodes.by_ident.get(node.ident)) is not None:
+            if not known.is_foreign:
+                return False
+            nodes.end(known)
+        nodes.by_ident[node.ident] = node
+        nodes.starting.discard(node)
+        return True
+
+    def _fail(self, node: OsNode, error: BaseException | None) -> bool:
+        if isinstance(error, Exception):
+            self.ended(node.own, error)
+            self._host.report(Event("fatal", node, error=error, pid=node.own.pid))
+        return isinstance(error, Exception)
+
+    def _forget(self, thread: object, node: OsNode) -> None:
+        self._by_object.pop(id(thread), None)
+        self._nodes.end(node)
+
     def _starting(self, original: Callable[..., None]) -> Callable[..., None]:
         def start(thread: Any) -> None:
-            nodes, node = self._nodes, None
+            node = None
             if vars(thread).get("_initialized") and not thread._started.is_set():
-                node = self._by_object[id(thread)] = OsNode(nodes, thread._name)
-                nodes.is_in_use, node.is_daemon = True, thread._daemonic
-                nodes.numbers.assign(node)
-                nodes.starting.add(node)
-                node.own.ancestry = self.descend()
-                node.own.name = None if _UNNAMED.fullmatch(node.name) else node.name
+                node = self._create(OsNode(self._nodes, thread._name), thread._daemonic)
+                self._by_object[id(thread)] = node
                 if not _is_pool_worker(thread):
                     self.announce(node, node.own, _function_of(thread), vars(thread).get("_args", ()))
             try:
                 original(thread)
             except BaseException as error:
-                if node is not None and isinstance(error, RuntimeError):  # the system refused
-                    self._forget(thread, node)
+                if node is not None and not node.ident and thread not in sys.modules["threading"]._limbo:
+                    self._forget(thread, node)  # the system refused
                 hide_frame(error)
                 raise
 
         return start
 
-    def _forget(self, thread: object, node: OsNode) -> None:
-        self._by_object.pop(id(thread), None)
-        self._nodes.starting.discard(node)
-        self._nodes.end(node)
-
     def _running(self, original: Callable[..., None]) -> Callable[..., None]:
         def bootstrap(thread: Any) -> None:
-            nodes, node = self._nodes, self._by_object.get(id(thread))
-            if node is None:
+            node = self._by_object.get(id(thread))
+            if node is None or not self._begin(node):
+                if node is not None:
+                    self._forget(thread, node)
                 return original(thread)
-            if (known := nodes.by_ident.get(get_ident())) and not known.is_foreign:  # gevent's is a greenlet
-                self._forget(thread, node)
-                return original(thread)
-            node.ident, hook, failed = get_ident(), thread._invoke_excepthook, []
-            nodes.by_ident[node.ident] = node
-            nodes.starting.discard(node)
+            hook, failed = thread._invoke_excepthook, []
 
             def on_failure(thread: Any) -> None:
-                if isinstance(error := sys.exception(), Exception):
-                    failed.append(True)
-                    self.ended(node.own, error)
-                    self._host.report(Event("fatal", node, error=error, pid=node.own.pid))
+                failed.append(self._fail(node, sys.exception()))
                 hook(thread)
 
             thread._invoke_excepthook = on_failure
             try:
                 if not _is_pool_worker(thread):
                     self.started(node.own, function_name(_function_of(thread)), node)
-                original(thread)
+                return original(thread)
             finally:
                 thread._invoke_excepthook = hook
-                if not failed:
+                if not any(failed):
                     self.ended(node.own, None)
                 self._forget(thread, node)
-            return None
 
         return bootstrap
+
+    def _start_raw(self, original: Callable[..., int], *given: Any) -> int:
+        """Of `_thread.start_new_thread`, by which `threading` starts its own before Python 3.13."""
+        function, args, *_ = *given, None, None
+        is_bootstrap = function_name(function) == "Thread._bootstrap"
+        if is_bootstrap or self._host.in_agent() or not (callable(function) and isinstance(args, tuple)):
+            return original(*given)
+        node = self._create(OsNode(self._nodes), is_daemon=True)
+
+        def run(*args: Any, **named: Any) -> None:
+            failed = False
+            try:
+                self._begin(node)
+                self.started(node.own, function_name(function), node)
+                function(*args, **named)
+            except BaseException as error:
+                failed = self._fail(node, error)
+                raise
+            finally:
+                if not failed:
+                    self.ended(node.own, None)
+                self._nodes.end(node)
+
+        self.announce(node, node.own, function, args)
+        try:
+            return original(StandIn(function, run), *given[1:])
+        except Exception:
+            self._nodes.end(node)
+            raise
 
 
 def _function_of(thread: Any) -> Any:

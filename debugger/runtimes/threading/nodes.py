@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +16,8 @@ from ..frames import frames_of
 from ..node_numbers import NodeNumbers
 
 TERMS = r.Terms("threading", "OS thread", "stack", "")
+_RAW = "OS thread"
+_UNNAMED = re.compile(rf"MainThread|{_RAW}|Thread-\d+( \(.*\))?|ThreadPoolExecutor-\d+_\d+|asyncio_\d+")
 
 
 class Blockage(Protocol):
@@ -40,6 +43,10 @@ class OsThread(Thread):
         self.node = node
         self.ancestry: Ancestry | None = None
 
+    @property
+    def name(self) -> str | None:  # type: ignore[override]
+        return None if _UNNAMED.fullmatch(name := self.node.name) else name
+
     def state(self) -> r.ThreadState:
         return "ended" if self.node.has_ended else "running" if self._blockage() is None else "blocked"
 
@@ -62,7 +69,7 @@ class OsThread(Thread):
 class OsNode(Node):
     terms = TERMS
 
-    def __init__(self, table: OsNodes, name: str, ident: int = 0) -> None:
+    def __init__(self, table: OsNodes, name: str = _RAW, ident: int = 0) -> None:
         self.table, self.name, self.ident = table, name, ident
         self.own = OsThread(self)
         self.running: Thread | None = self.own
@@ -110,7 +117,7 @@ class OsNodes:
         """An OS thread that `threading` did not start becomes a node when it is first seen."""
         node = self.by_ident.get(ident := get_ident())
         if node is None:
-            node = self.by_ident[ident] = OsNode(self, "OS thread", ident)
+            node = self.by_ident[ident] = OsNode(self, ident=ident)
             node.is_foreign = node.is_daemon = self.is_in_use = True
             self.numbers.assign(node)
         return node
@@ -123,6 +130,7 @@ class OsNodes:
 
     def end(self, node: OsNode) -> None:
         node.has_ended = True
+        self.starting.discard(node)
         self.numbers.drop(node)
         if self.by_ident.get(node.ident) is node:
             del self.by_ident[node.ident]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
+from _thread import LockType, RLock, get_ident
 from collections.abc import Callable, Hashable, Sequence, Set
 from time import monotonic
 from types import SimpleNamespace
@@ -15,10 +15,12 @@ from ..node_numbers import NodeNumbers
 from ..operations import Operation, Operations
 from ..patches import Patches
 from ..resources import NOTIFIED, PUT, SET, TAKEN, Resources
+from . import builtin_waits
 from .blocking import Blocking
 from .deadlocks import Deadlocks
 from .jobs import Jobs
 from .lifecycle import Lifecycle
+from .locks import Locks
 from .nodes import OsNodes
 from .waits import Services
 
@@ -36,13 +38,18 @@ class ThreadingRuntime(Runtime):
         self.deadlocks = Deadlocks(host, nodes)
         services = Services(nodes, self.lifecycle, self.jobs, self.resources)
         self._blocking = Blocking(services, self.operations, self.deadlocks)
+        self._locks = Locks(services, self._blocking)
         self._patches = Patches()
         nodes.queues = self._queues
 
     def attach(self) -> None:
         if self._patches.closed:  # in a node that has been forked
             self.os_nodes.begin(self.os_nodes.main.index)
+            self.deadlocks.renew()
         self._patches = patches = Patches()
+        self._locks.patch(patches)
+        builtin_waits.patch_join(patches, self._blocking)
+        self.lifecycle.patch_raw(patches)
         patches.on_import("threading", self._patch_threading)
         patches.on_import("queue", self._patch_queue)
         patches.on_import("concurrent.futures._base", self._patch_futures)
@@ -60,13 +67,11 @@ class ThreadingRuntime(Runtime):
     def _patch_threading(self, threading: Any) -> None:
         patches, resources = self._patches, self.resources
         self.lifecycle.patch(threading, patches)
-        self._blocking.patch_locks(patches)
         patches.set(threading, "_time", self._time)
         patches.wrap(threading, "_thread_shutdown", lambda original: _joining_first(threading, original))
         resources.record_holders(patches, threading.Semaphore, "_value", "semaphore")
         resources.record_uses(patches, threading.Event, "set", "event", SET)
         resources.record_uses(patches, threading.Condition, "notify", "condition", NOTIFIED)
-        lock, reentrant = type(threading.Lock()), type(threading.RLock())
         self.operations.add(
             Operation(threading.Thread, "join", "OS thread", lambda thread: not thread.is_alive()),
             Operation(threading.Event, "wait", "event", threading.Event.is_set),
@@ -77,14 +82,14 @@ class ThreadingRuntime(Runtime):
             Operation(threading.Semaphore, "release", "semaphore"),
             *(
                 Operation(kind, name, "lock")
-                for kind in (lock, reentrant)
+                for kind in (LockType, RLock)
                 for name in ("release", "__exit__")
             ),
         )
 
     def _patch_queue(self, queue: Any) -> None:
         self._patches.set(queue, "time", self._time)
-        self._blocking.patch_queue(queue, self._patches)
+        builtin_waits.patch_simple_queue(queue, self._patches, self._blocking, self.resources)
         self.resources.record_uses(self._patches, queue.Queue, "put", "queue", PUT)
         self.resources.record_uses(self._patches, queue.Queue, "get", "queue", TAKEN)
         for kind in queue.Queue, queue.SimpleQueue:
@@ -95,6 +100,7 @@ class ThreadingRuntime(Runtime):
             )
 
     def _patch_futures(self, futures: Any) -> None:
+        self.jobs.patch_futures(futures, self._patches)
         self._patches.set(futures, "time", SimpleNamespace(monotonic=self._time))
         self.operations.add(
             Operation(futures.Future, "result", "future", futures.Future.done),
@@ -104,6 +110,9 @@ class ThreadingRuntime(Runtime):
 
     def listen(self, kinds: Set[EventKind]) -> None:
         self.operations.listen(kinds)
+
+    def report_failures(self) -> None:
+        self.jobs.report_failures()
 
     def nodes(self) -> Sequence[Node]:
         nodes = self.os_nodes
@@ -135,10 +144,14 @@ class ThreadingRuntime(Runtime):
 def _joining_first(threading: Any, original: Callable[[], None]) -> Callable[[], None]:
     """From Python 3.13 the wait at the exit is in C. Joining first makes it one that `why` can explain."""
 
+    def is_awaited(thread: Any) -> bool:
+        is_other = thread is not threading.current_thread() and thread is not threading.main_thread()
+        return is_other and not thread._daemonic and threading.Thread.is_alive(thread)
+
     def shut_down() -> None:
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread() and thread.is_alive():
-                thread.join()
+        while awaited := list(filter(is_awaited, threading.enumerate())):
+            for thread in awaited:
+                threading.Thread.join(thread)  # not a subclass's, which Python would not call
         original()
 
     return shut_down

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from _thread import LockType
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..base import Thread, Wait
+from ..base import Host, Thread, Wait
 from ..frames import outward
 from ..resources import MAX_FOLLOWED, NOTIFIED, PUT, SET, TAKEN, Resource, Resources
+from ..stand_ins import is_stand_in
+from .holds import Hold, gives_back, will_give_back
 from .jobs import Jobs
 from .lifecycle import Lifecycle
 from .nodes import OsNodes
@@ -21,7 +24,7 @@ _CALLS_OUT = frozenset({"Thread.run", "_WorkItem.run", "WorkerContext.run"})
 _PURPOSES = {
     "Condition.wait": "condition", "Event.wait": "event", "Semaphore.acquire": "semaphore",
     "Barrier.wait": "barrier", "Queue.get": "item", "Queue.put": "room", "Queue.join": "drained",
-    "Thread.join": "thread", "Thread.start": "internal", "_shutdown": "shutdown", "Future.result": "future",
+    "Thread.join": "thread", "Thread.start": "start", "_shutdown": "shutdown", "Future.result": "future",
     "Future.exception": "future", "wait": "futures", "as_completed": "futures",
 }  # fmt: skip
 QUEUE_WAITS = {
@@ -30,6 +33,7 @@ QUEUE_WAITS = {
     "drained": ("the end of the work in", (TAKEN, PUT)),
 }
 """For each wait at a queue: its words, and the verb whose last user is likeliest to end it."""
+_WORDS = {"job": "a job", "start": "its new OS thread to begin", "internal": "a lock of the standard library"}
 _VERBS = {"event": (SET,), "condition": (NOTIFIED,)}
 NOUNS = dict.fromkeys(QUEUE_WAITS, "queue") | {
     noun: noun for noun in ("lock", "semaphore", "event", "condition", "barrier")
@@ -54,17 +58,30 @@ class Services:
     resources: Resources
 
 
-class OsWait:
-    """It is stuck once a slice of it has passed in which nobody stirred its lock."""
+class Gate(NamedTuple):
+    """The built-in object that an OS thread blocks in."""
 
-    def __init__(self, services: Services, purpose: str, subject: Any, seconds: float | None) -> None:
-        self._services, self.purpose, self.subject = services, purpose, subject
-        self.seconds, self.is_timed = seconds, seconds is not None
+    target: object
+    purpose: str
+    attempt: Callable[[float], bool]
+    """Waits for so many seconds at most, and says whether it got through."""
+    is_shut: Callable[[], bool]
+    hold: Callable[[], Hold | None] = lambda: None
+    is_scoped: bool = False
+    """A `with` statement waits."""
+
+
+class OsWait:
+    """It is stuck once a slice of it has passed in which nobody stirred its gate."""
+
+    def __init__(
+        self, services: Services, gate: Gate, seconds: float | None, purpose: str, subject: Any, is_told: bool
+    ) -> None:
+        self._services, self.gate, self.purpose, self.subject = services, gate, purpose, subject
+        self.seconds, self.is_timed, self.is_told = seconds, seconds is not None, is_told
         self.resource: Resource | None = None
         self.stirs, self.stuck_at = 0, -1
         self.woken_by: Thread | None = None
-        self.refresh: Callable[[], bool] = lambda: True
-        """Brings a lock's holder up to date. False if the lock is free, or the waiter has it."""
 
     def principal(self) -> Thread | None:
         return None
@@ -72,7 +89,18 @@ class OsWait:
     def is_stuck(self) -> bool:
         if self.purpose in ("thread", "shutdown") and not self._threads():
             return False
-        return self.stuck_at == self.stirs and not self.is_timed and self.refresh()
+        return self.stuck_at == self.stirs and self.gate.is_shut()
+
+    def leave(self, waiter: Thread) -> None:
+        if (resource := self.resource) is not None:
+            resource.waiters.pop(waiter, None)
+            if self.purpose == "lock":
+                self._refresh(resource)
+
+    def _refresh(self, resource: Resource) -> None:
+        """A lock's holder changes too often to be kept up to date there, and matters only to a waiter."""
+        holder, place, _ = self.gate.hold() or (None, None, None)
+        resource.holders = [(holder, place)] if holder and resource.waiters and self.gate.is_shut() else []
 
     def _threads(self) -> list[Thread]:
         nodes = self._services.nodes
@@ -88,12 +116,17 @@ class OsWait:
         if (job := self._services.jobs.of(future)) is not None:
             return self._services.jobs.wait(job)
         task = self._services.nodes.host.thread_for(future)
-        return Wait("a future") if task is None else Wait(f"the task {task.title}", [task.pid])
+        if task is not None:
+            return Wait(f"the task {task.title}", [task.pid])
+        return Wait(str(self._services.resources.known(future) or "a future"))
 
     def wait(self, waiter: Thread, in_full: bool) -> Wait:
         if self.resource is not None:
-            self.refresh()
+            if self.purpose == "lock":
+                self._refresh(self.resource)
             wait = resource_wait(self.purpose, self.resource, in_full)
+            if self.purpose == "barrier":
+                wait = wait._replace(details=[f"{self.subject._count} of {self.subject._parties} have come"])
         elif self.purpose in ("thread", "shutdown"):
             threads = self._threads()[:MAX_FOLLOWED]
             named = (
@@ -112,17 +145,31 @@ class OsWait:
                 text, [pid for p in parts for pid in p.threads], [d for p in parts for d in p.details]
             )
         else:
-            wait = Wait("a job" if self.purpose == "job" else "a lock of the standard library")
+            wait = Wait(_WORDS.get(self.purpose, _WORDS["internal"]))
         if self.seconds is None:
             return wait
         return wait._replace(details=[*wait.details, f"with a timeout of {self.seconds:.3g} s"])
 
+    def _lock_blockers(self, waiter: Thread) -> list[Thread]:
+        """None for a lock that may be a signal, which a third thread will give."""
+        holder, _, code = self.gate.hold() or (None, None, None)
+        if holder is None or (self.resource is not None and self.resource.is_signal):
+            return []
+        if type(self.gate.target) is not LockType:  # only its holder can release a reentrant lock
+            return [holder]
+        if holder is waiter:
+            return [holder] if code is None and self.gate.is_scoped else []
+        return [holder] if code is None or gives_back(code) else []
+
     def blockers(self, waiter: Thread) -> Iterable[Thread]:
-        if self.stuck_at != self.stirs or not self.refresh():
+        if not self.is_stuck():
             return ()
-        if self.resource is not None:
-            # A plain lock that its holder waits for may be a signal that is yet to come.
-            return [holder for holder in self.resource.blockers(waiter) if holder is not waiter]
+        if self.purpose in ("lock", "internal"):
+            return self._lock_blockers(waiter)
+        if (resource := self.resource) is not None:
+            code = self._services.nodes.host.code
+            is_guard = all(will_give_back(code, *holder) for holder in resource.holders[:MAX_FOLLOWED])
+            return resource.blockers(waiter) if is_guard else ()
         if self.purpose != "future":
             return self._threads() if self.purpose in ("thread", "shutdown") else ()
         if (job := self._services.jobs.of(self.subject)) is not None:
@@ -130,19 +177,23 @@ class OsWait:
         return filter(None, [self._services.nodes.host.thread_for(self.subject)])
 
 
-def classify(services: Services, frame: FrameType, purpose: str, subject: object) -> tuple[str, Any, bool]:
+def classify(host: Host, frame: FrameType, gate: Gate) -> tuple[str, Any, bool]:
     """The purpose and subject of a call that blocks, and whether the timeline should tell of it."""
-    host, name = services.nodes.host, frame.f_code.co_qualname
+    purpose, subject, name = gate.purpose, gate.target, frame.f_code.co_qualname
     if frame.f_globals.get("__name__") not in _LIBRARY or name in _CALLS_OUT:
         return purpose, subject, host.code.place(frame) is not None
     if name == "_worker":
         return "job", None, False
     if name == "Condition.__enter__" and frame.f_back and host.code.place(frame.f_back):
         return purpose, subject, True
+    if name == "Condition._acquire_restore" or (name == "Condition.wait" and type(subject) is not LockType):
+        return purpose, subject, False  # it has been notified, and wants its lock back
     if name not in _PARKS:
         return "internal", None, False
     for outer in outward(frame):
         name = outer.f_code.co_qualname
+        if is_stand_in(outer):
+            continue
         if outer.f_globals.get("__name__") not in _LIBRARY or name in _CALLS_OUT:
             break
         if name in _PURPOSES:
@@ -150,4 +201,4 @@ def classify(services: Services, frame: FrameType, purpose: str, subject: object
             subject = (
                 variables.get("self") if "." in name else variables.get("pending") or variables.get("fs")
             )
-    return purpose, subject, purpose != "internal" and host.code.caller(1) is not None
+    return purpose, subject, purpose != "start" and host.code.caller(1) is not None

@@ -13,9 +13,10 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ....runtimes.frames import outward
-from .stand_ins import is_stand_in, replace_builtin
+from ....runtimes.stand_ins import StandIn, replace_builtin
 
 plain_compile = compile
+_OWN = __file__, StandIn.__call__.__code__.co_filename
 _INHERITED = __future__.annotations.compiler_flag
 
 
@@ -26,7 +27,7 @@ def hear_of_new_code(listener: Callable[[CodeType, FrameType | None, bool], None
         result = function(*args, **named)
         if type(result) is CodeType:
             callers = outward(sys._getframe(1))
-            caller = next((frame for frame in callers if not is_stand_in(frame)), None)
+            caller = next((frame for frame in callers if frame.f_code.co_filename not in _OWN), None)
             listener(result, caller, function is not plain_compile and result.co_name == "<module>")
         return result
 

@@ -23,8 +23,8 @@ from types import FrameType, MethodType
 from typing import Any, NamedTuple
 from weakref import finalize, ref
 
+from ....runtimes.stand_ins import StandIn, replace_builtin
 from ..headroom import FRAMES, budget, thread_state
-from .stand_ins import StandIn, replace_builtin
 
 SPARE = 10
 """The frames past its limit that a traced OS thread has, so that its deepest frame can be traced too."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-_FOLDER = os.path.dirname(__file__)
+from ..source.places import DEBUGGER_FOLDER
 
 
 class StandIn:
@@ -35,7 +34,7 @@ class StandIn:
 
 
 def is_stand_in(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_FOLDER)
+    return frame.f_code.co_filename.startswith(DEBUGGER_FOLDER)
 
 
 def replace_builtin(module: str, name: str, call: Callable[..., Any]) -> None:
