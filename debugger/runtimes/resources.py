@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+import os
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count, islice
 from sys import _getframe
-from time import time
 from types import FrameType
 from typing import Any
 from weakref import WeakValueDictionary, ref
@@ -22,6 +22,9 @@ MAX_FOLLOWED = 50
 """How many of the threads that one wait depends on are named."""
 PUT, TAKEN, SET, NOTIFIED = "put to", "taken from", "set", "notified"
 _SEARCHED = 2000
+_ADDRESSES = 1 << 64
+_PLACED_USES = 1000
+_MAX_HOLDERS = 10_000
 
 Holder = tuple[Thread, Place | None]
 
@@ -36,6 +39,7 @@ class Resource:
         "noun",
         "number",
         "ref",
+        "use_count",
         "uses",
         "waiters",
     )
@@ -47,7 +51,8 @@ class Resource:
         """Another goes by the same name, as the `self.lock` of two objects do."""
         self.holders: list[Holder] = []
         self.waiters: dict[Thread, None] = {}
-        self.uses: dict[str, tuple[float, Thread | None, Place | None]] = {}
+        self.uses: dict[str, tuple[Thread | None, Place | None]] = {}
+        self.use_count = 0
         self.is_signal = False
         """It has been released by a thread that did not hold it, so no holder need move to end a wait."""
 
@@ -80,7 +85,7 @@ class Resource:
         ]
 
     def shared(self, *verbs: str) -> list[Shared]:
-        return [Shared(str(self), self.number, verbs)]
+        return [Shared(str(self), os.getpid() * _ADDRESSES + id(self.ref()), verbs)]
 
 
 def at(place: Place | None, word: str = "at") -> str:
@@ -116,7 +121,11 @@ class Resources:
         return resource
 
     def use(self, target: object, noun: str, verb: str) -> None:
-        self.of(target, noun).uses[verb] = time(), self._actor(), self._host.code.caller(2)
+        resource = self._by_id.get(id(target)) or self.of(target, noun)
+        resource.use_count += 1
+        # Finding the line costs more than a queue's own work, so a busy one gets it only when a thread waits.
+        is_placed = resource.use_count < _PLACED_USES or resource.waiters
+        resource.uses[verb] = self._actor(), self._host.code.caller(2) if is_placed else None
 
     def record_uses(self, patches: Patches, owner: type, method: str, noun: str, verb: str) -> None:
         def make(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -148,15 +157,17 @@ class Resources:
         patches.set(owner, field, type("Watched", (), {"__set__": staticmethod(changed)})())
 
     def hold(self, resource: Resource, thread: Thread | None, place: Place | None) -> None:
-        if thread is not None and not (resource.is_signal and len(resource.holders) >= MAX_FOLLOWED):
+        if thread is not None and len(resource.holders) < (
+            MAX_FOLLOWED if resource.is_signal else _MAX_HOLDERS
+        ):
             resource.holders.append((thread.principal(), place))
 
-    def uses(self, key: Hashable) -> list[Use]:
-        found = (each for each in reversed(list(self._by_id.values())) if each.number == key)
+    def uses(self, key: Any) -> list[Use]:
+        process, address = divmod(key, _ADDRESSES)
+        resource = self._by_id.get(address) if process == os.getpid() else None
         return [
-            Use(when, verb, "" if thread is None else thread.pid, place and r.Frame(*place))
-            for resource in islice(found, 1)
-            for verb, (when, thread, place) in resource.uses.copy().items()
+            Use(0, verb, "" if thread is None else thread.pid, place and r.Frame(*place))
+            for verb, (thread, place) in (resource.uses.copy().items() if resource else ())
         ]
 
     def busy(self, node: int | None, limit: int) -> list[r.ObjectInfo]:

@@ -85,7 +85,8 @@ class TaskThread(Thread):
         running, task = self.node.running.copy(), self.task()
         coroutine = None if task is None or self.is_over else task.get_coro()
         if self in running and getattr(coroutine, "cr_running", True):
-            return self.node.segment(running[::-1].index(self))
+            segments, beneath = self.node.segments(), running.index(self) + (self.node.cause is not None)
+            return segments[min(beneath + 1, len(segments) - 1)]
         return await_chain(coroutine)[::-1]
 
     def about_to_begin(self) -> CodeType | None:
@@ -177,17 +178,12 @@ class LoopNode(Node):
     def queues(self, limit: int) -> r.Queues:
         return self.inspector.queues(self, limit)
 
-    def segment(self, depth: int) -> list[FrameType]:
-        """The frames of the running task or callback, or of one that is `depth` places beneath it."""
-        found: list[FrameType] = []
+    def segments(self) -> list[list[FrameType]]:
+        """The frames of the script, of the running task or callback, and of each eager task."""
+        found: list[list[FrameType]] = [[]]
         for frame in frames_of(self.os.ident):
-            if id(frame.f_code) not in self.inspector.boundaries:
-                found.append(frame)
-            elif depth == 0:
-                break
-            else:
-                found, depth = [], depth - 1
-        return found
+            found.append([]) if id(frame.f_code) in self.inspector.boundaries else found[-1].append(frame)
+        return found[::-1]
 
     def loose_frames(self) -> list[FrameType]:
-        return [] if self.running else self.segment(0)
+        return [] if self.running else self.segments()[-1]

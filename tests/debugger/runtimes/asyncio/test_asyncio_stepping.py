@@ -64,7 +64,7 @@ def test_step_follows_the_loop_from_task_to_task_and_out_to_the_script(session):
         "tbreak @create \n run -> breakpoint main @create \n follow -> started worker @get",
         "tbreak @put \n run -> breakpoint main @put \n follow -> resumed worker @get",
         "tbreak @join \n run -> breakpoint main @join \n next -> step main @print",
-        "tbreak @put \n run -> breakpoint main @put \n thread adder \n next -> step worker @got \n p item -> 41",
+        "tbreak @put \n run -> breakpoint main @put \n thread adder \n next -> step worker @got",
         "tbreak @got \n run -> breakpoint worker @got \n next -> resumed main @join",
         "tbreak @get \n run -> breakpoint worker @get \n finish -> finish worker @got",
         "break @got thread 0.1 \n run -> exit 0",

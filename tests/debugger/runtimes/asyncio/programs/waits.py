@@ -127,9 +127,9 @@ async def main():
     port = listener.getsockname()[1]
     calls = [
         holder(lock, slots), at_lock(lock), at_semaphore(slots), at_queue(inbox), at_event(ready),
-        at_full_queue(asyncio.Queue(1)), at_condition(asyncio.Condition()), in_group(), in_gather(), in_wait(),
-        in_shield(), in_timeout(ready), in_wait_for(ready), in_job(), behind_job(pool), at_socket(port),
-        at_subprocess(), in_generator(ready), stubborn(), forever(),
+        at_full_queue(asyncio.Queue(1)), at_condition(asyncio.Condition()), in_group(), in_gather(),
+        in_wait(), in_shield(), in_timeout(ready), in_wait_for(ready), in_job(), behind_job(pool),
+        at_socket(port), at_subprocess(), in_generator(ready), stubborn(), forever(),
     ]  # fmt: skip
     tasks = {call.__name__: asyncio.create_task(call, name=call.__name__) for call in calls}
     inbox.put_nowait(1)  # @put
