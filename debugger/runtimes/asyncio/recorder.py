@@ -145,13 +145,16 @@ class TaskRecorder:
             (place or thread.function, parked.purpose),
         )
         thread.group = self._groups.setdefault(group, group)
-        if parked.frame is not None and parked.purpose in NOUNS:
-            subject = self._host.read_locals(parked.frame)["self"]
-            resource = self._resources.named(subject, NOUNS[parked.purpose], reversed(parked.chain))
-            resource.waiters[thread] = None
-            what, thread.resource = resource_wait(parked.purpose, resource, False).text, resource
-        else:
-            what = self.waits.words(task, parked)
+        try:
+            if parked.frame is not None and parked.purpose in NOUNS:
+                subject = self._host.read_locals(parked.frame)["self"]
+                resource = self._resources.named(subject, NOUNS[parked.purpose], reversed(parked.chain))
+                resource.waiters[thread] = None
+                what, thread.resource = resource_wait(parked.purpose, resource, False).text, resource
+            else:
+                what = self.waits.words(task, parked)
+        except Exception:  # this reads asyncio's insides, and a version that differs must not fail the program
+            what = "a future"
         if parked.purpose not in _NEVER_IN_CYCLE:
             self._threading.deadlocks.suspects[thread] = None
         tell_blocked(self._host, thread, place, what, thread.resource, subject, "suspended")

@@ -23,12 +23,7 @@ _PURPOSES = {
     "as_completed.<locals>._wait_for_one": "completed", "_AsCompletedIterator._wait_for_one": "completed",
 }  # fmt: skip
 _INNERMOST = {"wait_for": "wait_for", "_cancel_and_wait": "wait_for"}
-_MEMBERS = {
-    "group": "the tasks of its TaskGroup",
-    "gather": "gather",
-    "wait": "wait",
-    "completed": "as_completed",
-}
+_COLLECTIVE = {"group": "the tasks of its TaskGroup", "completed": "the next of its as_completed"}
 WORDS = {"sleep": "a timer", "yield": "its turn in the ready queue"}
 
 
@@ -94,8 +89,12 @@ class Waits:
                 return variables["self"]._tasks, True
             case "wait":
                 return variables["fs"], variables["return_when"] != asyncio.FIRST_COMPLETED
-            case "completed":
-                return variables["todo"] if "todo" in variables else variables["self"]._todo, False
+            case "completed" if "self" in variables:
+                return variables["self"]._todo, False
+            case "completed":  # before Python 3.13 only the callbacks of its futures know of the others
+                callbacks = ((each, each._callbacks or ()) for each in asyncio.all_tasks(task.get_loop()))
+                done = variables["done"]
+                return [t for t, some in callbacks if any(closed_over(c, "done") is done for c, _ in some)], False
             case "wait_for":
                 return [variables["fut"]], True
         return [task._fut_waiter], True
@@ -118,14 +117,14 @@ class Waits:
         """For a wait that is not at a lock, a queue or the like."""
         if parked.purpose in WORDS:
             return WORDS[parked.purpose]
+        if parked.purpose in _COLLECTIVE:
+            return _COLLECTIVE[parked.purpose]
         futures, needs_all = self.awaited(task, parked)
-        if parked.purpose == "group":
-            return _MEMBERS["group"]
-        if parked.purpose in _MEMBERS:
+        if parked.purpose in ("gather", "wait"):
             some = (
                 "the one" if len(futures) == 1 else f"{'all' if needs_all else 'any of the'} {len(futures):,}"
             )
-            return f"{some} in its {_MEMBERS[parked.purpose]}"
+            return f"{some} in its {parked.purpose}"
         for found in self._resolve(futures[0]):
             return f"the task {found.title}" if isinstance(found, Thread) else str(found)
         call = libraries.entry_call(self._host, parked.chain)
@@ -176,7 +175,7 @@ class Waits:
 
     def blockers(self, thread: TaskThread) -> Iterable[Thread]:
         task = thread.task()
-        if task is None or thread.purpose in WORDS:
+        if task is None or thread.purpose in (*WORDS, "completed"):
             return ()
         if thread.resource is not None and thread.purpose in ("lock", "semaphore"):
             return thread.resource.blockers(thread.principal())

@@ -42,6 +42,7 @@ def still():
             "in_wait forever forever",
             r"any of the 2 in its wait\n.*a timeout ends the wait in [56]",
         ),
+        ("in_as_completed", "in_as_completed forever forever", r"the next of its as_completed"),
         ("in_shield", "in_shield forever", rf"the task {PID} shielded"),
         ("in_timeout", "in_timeout", r"a timeout ends the wait in [56]"),
         ("in_job", "in_job blocking_job", r"the job blocking_job runs in <\d.0.0>(.|\n)*event `gate`"),

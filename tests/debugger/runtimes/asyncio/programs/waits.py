@@ -60,6 +60,11 @@ async def in_wait():
     await asyncio.wait(tasks, timeout=60, return_when=asyncio.FIRST_COMPLETED)
 
 
+async def in_as_completed():
+    for result in asyncio.as_completed([forever(), forever()]):
+        await result
+
+
 async def in_shield():
     inner = asyncio.create_task(forever(), name="shielded")
     await asyncio.shield(inner)
@@ -130,6 +135,7 @@ async def main():
         at_full_queue(asyncio.Queue(1)), at_condition(asyncio.Condition()), in_group(), in_gather(),
         in_wait(), in_shield(), in_timeout(ready), in_wait_for(ready), in_job(), behind_job(pool),
         at_socket(port), at_subprocess(), in_generator(ready), stubborn(), forever(),
+        in_as_completed(),
     ]  # fmt: skip
     tasks = {call.__name__: asyncio.create_task(call, name=call.__name__) for call in calls}
     inbox.put_nowait(1)  # @put
