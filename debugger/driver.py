@@ -141,17 +141,19 @@ class Debugger:
         node: int | None = None,
         temporary: bool = False,
     ) -> r.Breakpoint:
-        return self._trap(
-            "tbreak" if temporary else "break", location, thread=thread, node=node, **{"if": condition}
-        )
+        """Here and everywhere, a `thread` is a pid or a name."""
+        return self._trap("tbreak" if temporary else "break", location, thread, node, condition)
 
-    def catch(self, event: str, condition: str | None = None) -> r.Breakpoint:
-        return self._trap("catch", event, **{"if": condition})
+    def catch(self, event: str, condition: str | None = None, *, thread: str | None = None) -> r.Breakpoint:
+        return self._trap("catch", event, thread, None, condition)
 
-    def watch(self, expression: str) -> r.Breakpoint:
-        return self._trap("watch", expression)
+    def watch(self, expression: str, *, thread: str | None = None) -> r.Breakpoint:
+        return self._trap("watch", expression, thread, None, None)
 
-    def _trap(self, verb: str, what: object, **filters: object) -> r.Breakpoint:
+    def _trap(
+        self, verb: str, what: object, thread: str | None, node: int | None, condition: str | None
+    ) -> r.Breakpoint:
+        filters = {"thread": thread and as_typed(thread), "node": node, "if": condition}
         words = [f"{name} {value}" for name, value in filters.items() if value is not None]
         return self._last(r.Breakpoint, " ".join([verb, str(what), *words]))
 
@@ -202,7 +204,7 @@ class Debugger:
 
     def select(self, thread: str | None = None, frame: int = 0) -> r.Selected:
         if thread is not None:
-            self.command(f"thread {thread}")
+            self.command(f"thread {thread if thread.isdecimal() else as_typed(thread)}")
         return self._last(r.Selected, f"frame {frame}")
 
     def value(self, expression: str) -> r.Value:
@@ -230,7 +232,7 @@ class Debugger:
         return self._last(r.Threads, "info threads")
 
     def why(self, thread: str | None = None) -> r.Why:
-        return self._last(r.Why, f"why {thread or ''}")
+        return self._last(r.Why, f"why {as_typed(thread) if thread else ''}")
 
     def events(
         self,

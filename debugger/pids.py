@@ -36,6 +36,10 @@ def node_of(pid: str) -> int:
     return parse_pid(pid)[0]
 
 
+def is_os_thread(pid: str) -> bool:
+    return parse_pid(pid)[1:] == (0, 0)
+
+
 def thread_name(text: str) -> str:
     """A name as it is typed, in quotes if need be."""
     text = text.strip()

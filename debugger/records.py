@@ -19,6 +19,8 @@ HappeningKind = Literal[
     "start", "end", "fail", "block", "queue", "resume", "send", "take", "drop", "lost", "cancel", "slow",
     "message",
 ]  # fmt: skip
+Names = tuple[tuple[str, str], ...]
+"""The pid and name of each named thread that a record mentions."""
 
 GLOBALS_FRAME = -1
 """As a `Focus.frame`: no frame, but the globals of `__main__`."""
@@ -259,12 +261,15 @@ class Backtrace(Record, event="backtrace"):
     selected: int
     origins: tuple[Origin, ...]
     chain: tuple[Chained, ...] = ()
+    names: Names = ()
 
 
 class Selected(Record, event="selected"):
     focus: Focus
     place: Frame | None
     source: str | None
+    name: str | None = None
+    """The thread's."""
 
 
 class Terms(Record):
@@ -337,6 +342,7 @@ class Queues(Record, event="queues"):
     jobs: tuple[str, ...] = ()
     """Calls that this node has given to an executor, and that have not begun."""
     job_count: int = 0
+    names: Names = ()
 
 
 class NodeInfo(Record):
@@ -361,10 +367,11 @@ class Nodes(Record, event="nodes"):
 class Objects(Record, event="objects"):
     objects: tuple[ObjectInfo, ...]
     hidden: int
+    names: Names = ()
 
 
 class ThreadGroup(Record):
-    """Threads of one node that stand at the same place, and wait for the same sort of thing."""
+    """Threads of one node, or OS threads, that stand at one place and wait for the same sort of thing."""
 
     threads: tuple[ThreadInfo, ...]
     count: int
@@ -386,6 +393,7 @@ class PidInfo(Record, event="pid"):
     bytes: str
     """In hexadecimal."""
     state: str
+    name: str | None = None
 
 
 class Breakpoint(Record, event="breakpoint"):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from . import records as r
-from .pids import titled
+from .pids import as_typed, titled
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAX_INDENT = 12
+PAST = "[in the past]"
 
 
 def to_json(record: r.Record) -> str:
@@ -32,6 +33,14 @@ def where(place: r.Frame | None) -> str:
     return f"{place.function} at {place.file}:{place.line}" if place else "no frame"
 
 
+def _title(pid: str, names: r.Names) -> str:
+    return titled(pid, dict(names).get(pid))
+
+
+def creator(trace: r.Backtrace, origin: r.Origin) -> str:
+    return _title(origin.creator or "run()", trace.names)
+
+
 def thread_line(thread: r.ThreadInfo) -> str:
     place = f" in {where(thread.frames[0])}" if thread.frames else ""
     state = {"running": "is running", "stacked": "is on the stack", "ended": "has ended"}.get(thread.state)
@@ -46,7 +55,7 @@ def breakpoint_line(entry: r.Breakpoint) -> str:
     parts = [
         f"{f'Temporary {title.lower()}' if entry.temporary else title} {entry.number}:",
         ", ".join(map(where, entry.places)) or entry.what,
-        f"thread {entry.thread}" if entry.thread else "",
+        f"thread {as_typed(entry.thread)}" if entry.thread else "",
         f"node {entry.node}" if entry.node is not None else "",
         f"if {entry.condition}" if entry.condition else "",
         f"prints {entry.template}" if entry.template else "",
@@ -80,10 +89,11 @@ def _lines(record: r.Record) -> Iterator[str]:
         case r.Variables():
             yield from [f"{value.name} = {value.value}" for value in record.values] or ["No variables."]
         case r.Selected(place=None):
-            yield f"{record.focus.thread or f'Node {record.focus.node}'} has no frame of the program."
+            owner = titled(record.focus.thread or f"Node {record.focus.node}", record.name)
+            yield f"{owner} has no frame of the program."
         case r.Selected():
             focus = record.focus
-            owner = f"{focus.thread or 'no thread'} on node {focus.node}"
+            owner = f"{titled(focus.thread or 'no thread', record.name)} on node {focus.node}"
             yield f"#{focus.frame} {where(record.place)}, in {owner}"
             if record.place and record.source is not None:
                 yield f"{record.place.line}\t{record.source}"
@@ -103,7 +113,7 @@ def _lines(record: r.Record) -> Iterator[str]:
                 marks = ("*" if number in record.marked else " ") + (">" if number == record.current else " ")
                 yield f"{marks}{number:>4}  {line}".rstrip()
         case r.PidInfo():
-            yield f"{record.pid} is {record.state}"
+            yield f"{titled(record.pid, record.name)} is {record.state}"
             yield f"  node {record.node_name}, creation {record.creation}"
             yield f"  number {record.number}, serial {record.serial}"
             yield from [f"  bytes {record.bytes}"] if record.bytes else []
@@ -118,9 +128,11 @@ def _stop(stop: r.Stop) -> Iterator[str]:
         yield from _why(stop.why)
     if stop.function is not None:
         thread = f"{titled(stop.thread, stop.name)}{':' if stop.name else ''} " if stop.thread else ""
-        yield f"{thread}{stop.function} at {stop.file}:{stop.line}"
+        yield f"{thread}{stop.function} at {stop.file}:{stop.line}{f'  {PAST}' * stop.past}"
         if stop.source is not None:
             yield f"{stop.line}\t{stop.source}"
+    elif stop.past:
+        yield PAST
     if stop.question:
         yield "Trace this request? `step` enters it, and `next` lets it run unseen."
 
@@ -137,14 +149,15 @@ def _backtrace(trace: r.Backtrace) -> Iterator[str]:
         yield "No frames."
     for origin in trace.origins:
         place = f" in {where(origin.place)}" if origin.place else ""
-        yield f"  {origin.child} was started by {origin.creator or 'run()'}{place}"
+        yield f"  {_title(origin.child, trace.names)} was started by {creator(trace, origin)}{place}"
 
 
 def _why(why: r.Why) -> Iterator[str]:
     for wait in why.waits:
         indent = "  " * min(wait.depth, _MAX_INDENT)
         if wait.repeated:
-            yield f"{indent}{wait.thread.pid} again, {'closing the cycle' if wait.in_cycle else 'as above'}"
+            title = titled(wait.thread.pid, wait.thread.name)
+            yield f"{indent}{title} again, {'closing the cycle' if wait.in_cycle else 'as above'}"
             continue
         yield f"{indent}{thread_line(wait.thread)}{'  [cycle]' if wait.in_cycle else ''}"
         yield from (f"{indent}  ({detail})" for detail in wait.details)
@@ -164,14 +177,15 @@ def _threads(threads: tuple[r.ThreadInfo, ...]) -> Iterator[str]:
             yield f"      ({_count(thread.hidden_frames, 'more frame')})"
 
 
-def _call(call: r.Call, word: str) -> str:
-    return f"{call.thread} {word} {call.method}" if call.method else call.thread
+def _call(call: r.Call, word: str, names: r.Names) -> str:
+    return _title(call.thread, names) + (f" {word} {call.method}" if call.method else "")
 
 
-def _object(info: r.ObjectInfo) -> Iterator[str]:
-    held = f"held by {_call(info.holder, 'in')}" if info.holder else "waited at" if info.queued else "free"
+def _object(info: r.ObjectInfo, names: r.Names) -> Iterator[str]:
+    unheld = "waited at" if info.queued else "free"
+    held = f"held by {_call(info.holder, 'in', names)}" if info.holder else unheld
     yield f"  {info.name} {held}{f': {info.fields}' if info.fields else ''}"
-    yield from (f"      queued: {_call(call, 'for')}" for call in info.queue)
+    yield from (f"      queued: {_call(call, 'for', names)}" for call in info.queue)
     yield from _more(info.queued - len(info.queue), "      ")
 
 
@@ -180,14 +194,15 @@ def _more(count: int, indent: str = "  ") -> list[str]:
 
 
 def _queues(queues: r.Queues) -> Iterator[str]:
+    names = queues.names
     for message in queues.messages:
-        yield f"  message from {message.sender or f'node {message.source}'}: {message.text}"
+        yield f"  message from {_title(message.sender or f'node {message.source}', names)}: {message.text}"
     yield from _more(queues.message_count - len(queues.messages))
     for info in queues.objects:
-        yield from _object(info)
-    yield from (f"  ready: {pid}" for pid in queues.ready)
+        yield from _object(info, names)
+    yield from (f"  ready: {_title(pid, names)}" for pid in queues.ready)
     yield from _more(queues.ready_count - len(queues.ready))
-    yield from (f"  timer: {timer.thread} in {timer.seconds:.3g} s" for timer in queues.timers)
+    yield from (f"  timer: {_title(timer.thread, names)} in {timer.seconds:.3g} s" for timer in queues.timers)
     yield from _more(queues.timer_count - len(queues.timers))
     yield from (f"  awaited: {words}" for words in queues.sockets)
     yield from _more(queues.socket_count - len(queues.sockets))
@@ -195,7 +210,7 @@ def _queues(queues: r.Queues) -> Iterator[str]:
     yield from _more(queues.job_count - len(queues.jobs))
     for box in queues.mailboxes:
         mail = [*box.messages, *_more(box.count - len(box.messages), "")]
-        yield f"  mailbox of {box.thread}: {', '.join(mail)}"
+        yield f"  mailbox of {_title(box.thread, names)}: {', '.join(mail)}"
 
 
 def _titled(title: str, lines: list[str]) -> list[str]:
@@ -211,7 +226,7 @@ def _node_state(node: r.NodeInfo) -> str:
     if node.creation is None:
         return "lost"
     if not node.terms.heap:
-        return next((thread_line(thread) for thread in node.stack.threads), node.terms.thread)
+        return next((thread_line(replace(t, name=None)) for t in node.stack.threads), node.terms.thread)
     if node.terms != r.Terms():
         return f"{node.terms.runtime}, {stacked} {node.terms.stack}, {spilled:,} {node.terms.heap}"
     return (
@@ -233,7 +248,7 @@ def _cluster(record: r.Record) -> Iterator[str]:
         case r.Queues():
             yield from _titled(f"Queues of node {record.node}", list(_queues(record)))
         case r.Objects():
-            lines = [line for info in record.objects for line in _object(info)]
+            lines = [line for info in record.objects for line in _object(info, record.names)]
             yield from _titled("Objects", lines + _more(record.hidden))
         case r.Nodes():
             for node in record.nodes:

@@ -10,7 +10,10 @@ from pathlib import Path
 from ..debugger.records import CommandError
 
 _FOLDER = Path(__file__).resolve().parent.parent / "samples"
-_FIRST = ("bank", "fib", "blocking", "remote", "interrupt", "deadlock", "failure", "pause")
+_FIRST = (
+    "bank", "asyncio_deadlock", "asyncio_cancellation", "thread_pool",
+    "fib", "blocking", "remote", "interrupt", "deadlock", "failure", "pause",
+)  # fmt: skip
 """The order in which they teach best. The rest follow by name."""
 
 

@@ -9,31 +9,37 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ..engine.breakpoints import CATCHABLE, check_expression
-from ..pids import printed_pid
+from ..engine.breakpoints import check_expression
+from ..pids import THREAD_WORD, as_typed, is_pid, pid_or_name
 from ..records import Breakpoint, Breakpoints, CommandError
 from ..source.locations import split_location
+from .catchable import CATCHABLE, event_list
 from .context import Context
 from .table import command, need, number, split_word
 
 _HEADER = "# stdb breakpoints"
+_LAST_FILTER = re.compile(rf"(?:^|\s)(thread|node)\s+({THREAD_WORD})\s*$")
+_QUOTED_OR_IF = re.compile(r"""(?:^|(?<=thread\s))\s*(["']).*?\1|(?:^|\s)(?P<word>if)(?:\s|(?=\()|$)""")
 
 
 def _filters(text: str, conditions: bool = True) -> tuple[str, dict[str, Any]]:
-    """Split `WHAT [thread PID] [node N] [if CONDITION]`."""
+    """Split `WHAT [thread THREAD] [node N] [if CONDITION]`."""
     fields: dict[str, Any] = {}
-    quoted = re.match(r"""(["']).*?\1""", text)
-    match = re.compile(r"(?:^|\s)if(?:\s|(?=\()|$)").search(text, quoted.end() if quoted else 0)
+    match = next((match for match in _QUOTED_OR_IF.finditer(text) if match["word"]), None)
     if match and conditions:
         text, fields["condition"] = text[: match.start()], text[match.end() :].strip()
-    while (
-        len(words := text.rsplit(None, 2)) >= 2
-        and words[-2] in ("thread", "node")
-        and words[-2] not in fields
-    ):
-        fields[words[-2]] = printed_pid(words[-1]) if words[-2] == "thread" else number(words[-1], "a node")
-        text = "".join(words[:-2])
+    while (match := _LAST_FILTER.search(text)) and match[1] not in fields:
+        fields[match[1]] = pid_or_name(match[2]) if match[1] == "thread" else number(match[2], "a node")
+        text = text[: match.start()]
     return text.strip(), fields
+
+
+def _add(session: Context, entry: Breakpoint) -> None:
+    name = entry.thread if entry.thread and not is_pid(entry.thread) else None
+    added = session.engine.breakpoints.add(entry)
+    if name and session.engine.alive and not session.queries.named(name):
+        session.say(f"No thread is named {as_typed(name)} yet.")
+    session.emit(added)
 
 
 def _add_at(session: Context, location: str, entry: Breakpoint) -> None:
@@ -46,27 +52,29 @@ def _add_at(session: Context, location: str, entry: Breakpoint) -> None:
     places, remark = session.engine.sources.locate(location, current)
     if split_location(location)[1].isdecimal():
         location = f"{places[0].file}:{places[0].line}"
-    added = session.engine.breakpoints.add(replace(entry, what=location, places=places))
     if remark:
         session.say(remark)
-    session.emit(added)
+    _add(session, replace(entry, what=location, places=places))
 
 
 @command(
-    "break [LOCATION] [thread PID] [node N] [if CONDITION]", "Breakpoints", "b", "br", completes="location"
+    "break [LOCATION] [thread THREAD] [node N] [if CONDITION]", "Breakpoints", "b", "br", completes="location"
 )
 def break_(session: Context, text: str) -> None:
     """Stop any thread, on any node, that reaches a location.
 
     A location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or MODULE.FUNCTION, imported yet or not;
-    +N and -N count from the current line. A line
-    on which no statement starts moves to one. A condition that raises stops the program and shows the error.
+    +N and -N count from the current line. A line on which no statement starts moves to one.
+    THREAD is a pid, or a name, which need not exist yet: then it stops every thread of that name.
+    A condition that raises stops the program and shows the error.
     """
     location, fields = _filters(text)
     _add_at(session, location, Breakpoint(0, "break", "", **fields))
 
 
-@command("tbreak [LOCATION] [thread PID] [node N] [if CONDITION]", "Breakpoints", "tb", completes="location")
+@command(
+    "tbreak [LOCATION] [thread THREAD] [node N] [if CONDITION]", "Breakpoints", "tb", completes="location"
+)
 def tbreak(session: Context, text: str) -> None:
     """Like break, but deleted when it has stopped the program once."""
     location, fields = _filters(text)
@@ -92,7 +100,7 @@ def dprintf(session: Context, text: str) -> None:
     _add_at(session, location, Breakpoint(0, "dprintf", "", template=template, **fields))
 
 
-@command("catch EVENT [thread PID] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
+@command("catch EVENT [thread THREAD] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
 def catch(session: Context, text: str) -> None:
     """Stop at an event of the runtime, or at an exception.
 
@@ -102,10 +110,10 @@ def catch(session: Context, text: str) -> None:
     _catch(session, text, temporary=False)
 
 
-catch.__doc__ = "\n".join([inspect.getdoc(catch) or "", "", *(f"- {k}: {v}" for k, v in CATCHABLE.items())])
+catch.__doc__ = "\n".join([inspect.getdoc(catch) or "", "", *event_list()])
 
 
-@command("tcatch EVENT [thread PID] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
+@command("tcatch EVENT [thread THREAD] [node N] [if CONDITION]", "Breakpoints", completes=tuple(CATCHABLE))
 def tcatch(session: Context, text: str) -> None:
     """Like catch, but deleted when it has stopped the program once."""
     _catch(session, text, temporary=True)
@@ -117,10 +125,10 @@ def _catch(session: Context, text: str, temporary: bool) -> None:
     if event not in CATCHABLE or (name and not (event == "throw" and name.isidentifier())):
         raise CommandError(f"write `catch EVENT`, with one of: {', '.join(CATCHABLE)}")
     entry = Breakpoint(0, "catch", f"{event} {name}".strip(), temporary=temporary, **fields)
-    session.emit(session.engine.breakpoints.add(entry))
+    _add(session, entry)
 
 
-@command("watch EXPR [thread PID] [node N] [if CONDITION]", "Breakpoints", completes="expression")
+@command("watch EXPR [thread THREAD] [node N] [if CONDITION]", "Breakpoints", completes="expression")
 def watch(session: Context, text: str) -> None:
     """Stop when a value changes, and show the old value, the new one and the thread that changed it.
 
@@ -138,7 +146,7 @@ def watch(session: Context, text: str) -> None:
             engine.focus.node, "bind_watch", engine.breakpoints.last + 1, engine.focus, expression
         )
         entry = replace(entry, anchors=anchors)
-    session.emit(engine.breakpoints.add(entry))
+    _add(session, entry)
 
 
 def _chosen(session: Context, text: str) -> list[int]:
@@ -261,7 +269,7 @@ def save_breakpoints(session: Context, text: str) -> None:
 def _as_commands(entry: Breakpoint) -> list[str]:
     what = f'"{entry.what}"' if entry.kind in ("break", "dprintf") and " " in entry.what else entry.what
     line = f"{'t' if entry.temporary else ''}{entry.kind} {what}"
-    line += f" thread {entry.thread}" if entry.thread else ""
+    line += f" thread {as_typed(entry.thread)}" if entry.thread else ""
     line += f" node {entry.node}" if entry.node is not None else ""
     lines = [line + (f",{entry.template}" if entry.template else "")]
     lines += [f"condition $bpnum {entry.condition}"] if entry.condition else []

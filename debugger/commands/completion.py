@@ -6,9 +6,13 @@ import glob
 import os
 from collections.abc import Iterable
 
+from ..pids import as_typed
 from ..records import CommandError
 from .context import Context
 from .table import Completes, first_words, parse, second_words
+
+_EACH = 50
+"""How many threads of each place are offered."""
 
 
 def complete(session: Context, line: str) -> list[str]:
@@ -19,7 +23,9 @@ def complete(session: Context, line: str) -> list[str]:
     else:
         options = second_words("info" if before == "i" else before.strip())
         try:
-            options += _options(session, parse(before)[0].completes, word)
+            entry, argument = parse(before)
+            is_filter = "[thread THREAD]" in entry.arguments and argument.split()[-1:] == ["thread"]
+            options += _options(session, "pid" if is_filter else entry.completes, word)
         except CommandError:
             pass
     return sorted({option for option in options if option.startswith(word)})
@@ -38,8 +44,9 @@ def _options(session: Context, completes: Completes, word: str) -> Iterable[str]
         case "path":
             return [path + os.sep * os.path.isdir(path) for path in glob.glob(glob.escape(word) + "*")]
         case "pid":
-            pids = [info.pid for group in session.queries.threads(each=20).groups for info in group.threads]
-            return [pid.strip("<>") for pid in pids] if word[:1].isdigit() else pids
+            threads = [info for group in session.queries.threads(each=_EACH).groups for info in group.threads]
+            pids = [info.pid.strip("<>") if word[:1].isdigit() else info.pid for info in threads]
+            return [*pids, *(as_typed(info.name) for info in threads if info.name)]
         case "expression":
             focus = session.engine.focus
             names: list[str] = session.engine.ask(focus.node, "complete", focus, word)

@@ -13,7 +13,6 @@ from ..engine.engine import Engine
 from ..engine.inferior import Unresponsive
 from ..engine.queries import Queries
 from ..engine.reverse import History
-from ..pids import MAIN
 from ..protocol import Program
 from ..records import CommandError, Display, Exit, Focus, Note, Record, Stop
 from ..timeline_reader import LastPage
@@ -90,7 +89,8 @@ class Context(ABC):
         if outcome.reason in ("exception", "deadlock"):
             self.failed = True
             if outcome.reason == "deadlock" or (outcome.value or "").startswith("StepLimit"):
-                outcome = self.engine.stop = replace(outcome, why=self.queries.why(outcome.thread or MAIN))
+                why = self.queries.why(outcome.thread or self.queries.main_thread(outcome.node))
+                outcome = self.engine.stop = replace(outcome, why=why)
         if not entries or not all(entry.commands[:1] == ("silent",) for entry in entries):
             self.emit(outcome)
             for number in self.displays:

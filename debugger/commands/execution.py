@@ -75,9 +75,9 @@ def run(session: Context, text: str) -> None:
 
 @command("start [ARGS] [< FILE]", "Running")
 def start(session: Context, text: str) -> None:
-    """Start the program afresh, and stop at the first statement of main.
+    """Start the program afresh, and stop at the first statement of main, or of asyncio's first task.
 
-    A script that does not import stackthreads stops at its own first statement.
+    A script that neither imports stackthreads nor calls `asyncio.run` stops at its own first statement.
     """
     _launch(session, text, Motion("start"))
 
@@ -100,7 +100,8 @@ def continue_(session: Context, text: str) -> None:
 def step(session: Context, text: str) -> None:
     """Follow the processor: stop at whatever this node does next.
 
-    It enters calls, new threads and woken threads. At a message, it traces the request.
+    It enters calls, new threads and woken threads. At a message, it traces the request. In asyncio it goes
+    on to whichever task runs next, when this one is suspended or ends. It stays in its OS thread.
     """
     _move(session, "step", text)
 
@@ -109,14 +110,18 @@ def step(session: Context, text: str) -> None:
 def next_(session: Context, text: str) -> None:
     """Follow the thread: stop at its next statement, in the selected frame or an outer one.
 
-    If the thread blocks, or is blocked, it waits. At a message, it lets the request run unseen.
+    If the thread, task or OS thread blocks, or is blocked, it waits, while the others run. At a message, it
+    lets the request run unseen.
     """
     _move(session, "next", text)
 
 
 @command("follow [N]", "Running", "fo", repeats=True)
 def follow(session: Context, text: str) -> None:
-    """Step across nodes: if this line sends a message, stop in the thread that it starts or wakes."""
+    """Step across nodes: if this line sends a message, stop in the thread that it starts or wakes.
+
+    In asyncio and among OS threads, it goes to the task, OS thread or job that the line starts or wakes.
+    """
     _move(session, "follow", text)
 
 

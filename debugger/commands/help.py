@@ -12,6 +12,9 @@ _INTRODUCTION = """\
 Every front end takes these commands. Any unambiguous beginning of a name will do. At the line prompt and in
 the TUI, an empty line repeats a step.
 
+A *thread* is a thread of stackthreads, an asyncio task or an OS thread. THREAD is its pid, or the name that
+the program gave it.
+
 This page is made from the command table, by `python docs/make_reference.py`.
 """
 

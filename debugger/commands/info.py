@@ -11,11 +11,12 @@ from .stack import MAX_THREADS
 from .table import command, need, no_argument, number, split_word
 
 
-@command("why [PID]", "Looking", completes="pid")
+@command("why [THREAD]", "Looking", completes="pid")
 def why(session: Context, text: str) -> None:
     """Explain a thread's wait as a chain of who waits for whom, with any cycle marked.
 
-    For a channel it tells who last took from it and who last replied to it.
+    It names the holder of a lock or an object, the last to use a channel, queue or event, the members of
+    a task group, the peer of a socket, an executor's job, the timeout, and who cancelled a task.
     """
     session.emit(session.queries.why(text or None))
 
@@ -28,28 +29,35 @@ def _nodes(session: Context, text: str) -> tuple[NodeInfo, ...]:
 
 @command("info stack [N | all]", "Looking", "info s")
 def info_stack(session: Context, text: str) -> None:
-    """Show a node's shared stack, top thread first."""
+    """Show a node's stack, top thread first: in asyncio the running task, and for an OS thread its frames."""
     for info in _nodes(session, text):
         session.emit(info.stack)
 
 
 @command("info heap [N | all]", "Looking")
 def info_heap(session: Context, text: str) -> None:
-    """Show a node's spilled threads, oldest first, and what each waits for."""
+    """Show a node's spilled threads or suspended tasks, oldest first, and what each waits for."""
     for info in _nodes(session, text):
         session.emit(info.heap)
 
 
 @command("info queues [N | all]", "Looking")
 def info_queues(session: Context, text: str) -> None:
-    """Show a node's incoming messages, held objects, ready threads, timers and mailboxes."""
+    """Show a node's incoming messages, held objects and locks, ready threads, timers and mailboxes.
+
+    For an event loop, also its callbacks and the sockets that it awaits; and for any node, the jobs that it
+    has given to an executor and that have not begun.
+    """
     for info in _nodes(session, text):
-        session.emit(info.queues)
+        queues = info.queues
+        if text == "all":  # each OS thread that waits for a lock has it among its queues
+            queues = replace(queues, objects=tuple(o for o in queues.objects if o.node == info.index))
+        session.emit(queues)
 
 
 @command("info threads [N]", "Looking", "info t")
 def info_threads(session: Context, text: str) -> None:
-    """List the threads of every node, grouped by place and wait, with N of each group."""
+    """List all threads, tasks and OS threads, grouped by place and wait, with N of each group."""
     session.emit(
         session.queries.threads(each=min(number(text, "the count", default=3, least=1), MAX_THREADS))
     )
@@ -57,14 +65,14 @@ def info_threads(session: Context, text: str) -> None:
 
 @command("info nodes", "Looking")
 def info_nodes(session: Context, text: str) -> None:
-    """List the nodes, and how much each holds."""
+    """List the nodes, and how much each holds. An OS thread, with any event loop in it, is a node."""
     no_argument(text, "info nodes")
     session.emit(session.queries.nodes(limit=1))
 
 
 @command("info objects", "Looking")
 def info_objects(session: Context, text: str) -> None:
-    """List the concurrent objects, with their fields, holders and queues."""
+    """List the concurrent objects, and the locks, queues and events in use, with holders and waiters."""
     no_argument(text, "info objects")
     session.emit(session.queries.objects())
 
@@ -83,13 +91,13 @@ def info_args(session: Context, text: str) -> None:
     session.emit(Variables(session.queries.variables(scope="args")))
 
 
-@command("info pid [PID | EXPR]", "Looking", completes="pid")
+@command("info pid [THREAD | EXPR]", "Looking", completes="pid")
 def info_pid(session: Context, text: str) -> None:
-    """Show a pid's fields, its bytes in Erlang's format, and whether it is alive, dead or stale."""
+    """Show a pid's fields, whether it is alive, dead or stale, and for stackthreads its Erlang bytes."""
     session.emit(session.queries.pid(need(text or session.engine.focus.thread or "", "info pid")))
 
 
-@command("info timeline [N | all] [steps] [thread THREAD] [node N] [TEXT]", "Looking", completes="pid")
+@command("info timeline [N | all] [steps] [thread THREAD] [node N] [TEXT]", "Looking")
 def info_timeline(session: Context, text: str) -> None:
     """Show the last N events (20 by default), with their times and the numbers that `goto` takes.
 

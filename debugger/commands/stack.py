@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
-from ..pids import is_pid
+from ..pids import THREAD_WORD, is_pid, titled
 from ..records import CommandError, Error, Focus, Variables
 from .context import Context
-from .table import command, need, number, parse, split_word
+from .table import command, find, need, number, parse, split_word
 
 MAX_THREADS = 1000
 """How many a command lists, or is applied to."""
@@ -59,12 +60,13 @@ def down(session: Context, text: str) -> None:
     _select(session, replace(focus, frame=max(focus.frame - number(text, "the count", default=1), 0)))
 
 
-@command("thread [PID]", "Looking", "t", completes="pid")
+@command("thread [THREAD]", "Looking", "t", completes="pid")
 def thread(session: Context, text: str) -> None:
-    """Select a thread, on the stack or in the heap of any node.
+    """Select a thread, task or OS thread, on any node, by its pid or by the name that the program gave it.
 
-    A pid is written <1.2.0>, #PID<1.2.0>, 1.2.0 or, as the timeline has it, 1.2. A number alone
-    means that thread of the selected node.
+    A pid is written <1.2.0>, #PID<1.2.0>, 1.2.0, <1.2> or 1.2. A number alone means that thread of the
+    selected node. An OS thread's own code is thread 0 of its node, as in <3.0.0>. A name with spaces goes
+    in quotes.
     """
     if text.isdecimal():
         text = f"{session.engine.focus.node}.{text}.0"
@@ -72,28 +74,35 @@ def thread(session: Context, text: str) -> None:
     _select(session, session.engine.focus if info is None else Focus(info.node, info.pid))
 
 
-@command("thread apply all|PID... COMMAND", "Looking", completes="pid")
+@command("thread apply all|THREAD... COMMAND", "Looking", completes="pid")
 def thread_apply(session: Context, text: str) -> None:
-    """Run a command in each of some threads, or in all (the first 1,000)."""
-    pids, hidden = [], 0
+    """Run a command in each of some threads, or in all (the first 1,000).
+
+    A name stands for every thread that has it. After the first, one that reads as a command goes in quotes.
+    """
+    pids: list[str] = []
+    hidden = 0
     word, rest = split_word(text)
     if word == "all":
         threads = session.queries.threads(MAX_THREADS, MAX_THREADS)
         pids = [info.pid for group in threads.groups for info in group.threads][:MAX_THREADS]
         text, hidden = rest, threads.total - len(pids)
-    while is_pid(word):
-        pids.append(word)
-        text = rest
-        word, rest = split_word(text)
+    else:
+        while match := re.match(rf"({THREAD_WORD})\s+", text):
+            if pids and not is_pid(match[1]) and find(text):
+                break
+            pids += session.queries.resolve_all(match[1])
+            text = text[match.end() :]
+        pids, hidden = pids[:MAX_THREADS], max(len(pids) - MAX_THREADS, 0)
     need(text if pids or word == "all" else "", "thread apply")
     applied, argument = parse(text)
     if applied.group in ("Running", "Going back") or applied.name in ("thread apply", "source"):
-        raise CommandError(f"`{applied.name}` cannot be applied to threads: select one with `thread PID`")
+        raise CommandError(f"`{applied.name}` cannot be applied to threads: select one with `thread THREAD`")
     for pid in pids:
         if session.interrupted:
             break
         info = session.queries.thread(pid)
-        session.say(f"Thread {info.pid}:")
+        session.say(f"Thread {titled(info.pid, info.name)}:")
         try:
             with session.focused_on(Focus(info.node, info.pid)):
                 applied.handler(session, argument)

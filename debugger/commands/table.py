@@ -82,6 +82,8 @@ def parse(line: str) -> tuple[Command, str]:
     choices = second_words(first)
     if first == "set" and word not in choices and is_assignment(rest):
         return COMMANDS["call"], rest
+    if first == "thread" and not after and word not in choices:
+        return COMMANDS[first], rest  # a thread may be named `a`
     second = _ALIASES.get(f"{first} {word}", "").partition(" ")[2] or _expand(word, choices, f"{first} ")
     if second:
         return COMMANDS[f"{first} {second}"], after

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Literal
 
-from ..pids import MAIN, is_pid, node_of, printed_pid, thread_name
+from ..pids import MAIN, is_os_thread, is_pid, node_of, pid_or_name, thread_name, titled
 from ..protocol import HANDLE_NODES, Shared, Use
 from ..records import (
     Backtrace,
@@ -18,6 +19,7 @@ from ..records import (
     Heap,
     NodeInfo,
     Nodes,
+    ObjectInfo,
     Objects,
     PidInfo,
     Queues,
@@ -54,7 +56,8 @@ class Queries:
             raise CommandError(f"there is no frame {focus.frame}: the outermost is {max(trace.total - 1, 0)}")
         self._engine.focus = focus
         place = next(iter(trace.frames), None)
-        return Selected(focus, place, self._engine.sources.line(place.path, place.line) if place else None)
+        source = self._engine.sources.line(place.path, place.line) if place else None
+        return Selected(focus, place, source, dict(trace.names).get(focus.thread or ""))
 
     def place(self) -> Frame | None:
         """Where the selected frame stands."""
@@ -65,7 +68,8 @@ class Queries:
     def backtrace(self, focus: Focus | None = None, first: int = 0, count: int = 200) -> Backtrace:
         focus = focus or self._engine.focus
         trace: Backtrace = self._engine.ask(focus.node, "backtrace", focus, first, count)
-        return trace
+        names = self.names([trace.thread, *(origin.creator for origin in trace.origins)])
+        return replace(trace, names=tuple(names.items()))
 
     def variables(
         self, focus: Focus | None = None, scope: Literal["locals", "args", "globals"] = "locals"
@@ -102,7 +106,11 @@ class Queries:
             if index not in found and only in (None, index):
                 found[index] = NodeInfo(index, name, None, Stack(index, ()), Heap(index, ()), Queues(index))
         running = {index for index, link in engine.inferior.agents.items() if link.held is None}
-        nodes = (replace(node, running=True) if i in running else node for i, node in sorted(found.items()))
+        names = self.names(pid for node in found.values() for pid in _queued(node.queues))
+        nodes = []
+        for index, node in sorted(found.items()):
+            own = tuple({pid: names[pid] for pid in _queued(node.queues) if pid in names}.items())
+            nodes.append(replace(node, running=index in running, queues=replace(node.queues, names=own)))
         return Nodes(tuple(nodes), current.node)
 
     def node(self, index: int | None = None, limit: int = 40) -> NodeInfo:
@@ -114,22 +122,34 @@ class Queries:
 
     def resolve(self, text: str) -> str:
         """The printed pid of a thread that is given by its pid, or by the name that the program gave it."""
-        if is_pid(text) or not self._engine.alive:
-            return printed_pid(text)
-        name = thread_name(text)
-        pids: list[str] = [pid for part in self._engine.ask_all("named", name) for pid in part]
-        if len(pids) > 1:
+        first, *others = self.resolve_all(text)
+        if others:
+            count = len(others) + 1
             raise CommandError(
-                f"{len(pids)} threads are named {name}: give a pid, such as {pids[0]} or {pids[1]}"
+                f"{count:,} threads are named {text}: give a pid, such as {first} or {others[0]}"
             )
-        if not pids:
-            raise CommandError(f"{name!r} is not a pid, such as <0.1.0> or 0.1, and no thread has that name")
-        return pids[0]
+        return first
 
-    def _main_of(self, index: int) -> str:
+    def resolve_all(self, text: str) -> list[str]:
+        """`resolve`, for a name that several may share."""
+        word = pid_or_name(text)
+        if not (pids := [word] if is_pid(text) else self.named(word)):
+            raise CommandError(f"{word!r} is not a pid, such as <0.1.0> or 0.1, and no thread has that name")
+        return pids
+
+    def named(self, name: str) -> list[str]:
+        return [pid for part in self._engine.ask_all("named", name) for pid in part]
+
+    def names(self, pids: Iterable[str | None]) -> dict[str, str]:
+        """Of those threads that have one. What is not a pid is passed over."""
+        wanted = [pid for pid in dict.fromkeys(pids) if pid and is_pid(pid)]
+        parts = self._engine.ask_all("names", wanted) if wanted else ()
+        return {pid: name for part in parts for pid, name in part.items()}
+
+    def main_thread(self, index: int) -> str:
         """The thread that stands for a node when none is selected."""
         node = self.node(index, limit=1)
-        first = next((thread.pid for thread in (*node.stack.threads, *node.heap.threads)), MAIN)
+        first = next((thread.pid for thread in (*node.heap.threads, *node.stack.threads)), MAIN)
         return MAIN if node.terms == Terms() else first
 
     def thread(self, pid: str) -> ThreadInfo:
@@ -145,12 +165,14 @@ class Queries:
         for part, count in self._engine.ask_all("threads", groups, each, current):
             found += part
             total += count
+        found = _crowds_joined(found, each, current)
         kept = [g for i, g in enumerate(found) if i < groups or any(t.pid == current for t in g.threads)]
         return Threads(tuple(kept), total, total - sum(len(group.threads) for group in kept), current)
 
     def objects(self, limit: int = 50) -> Objects:
         parts: list[Objects] = self._engine.ask_all("objects", limit)
-        return Objects(tuple(o for part in parts for o in part.objects), sum(part.hidden for part in parts))
+        found = tuple(info for part in parts for info in part.objects)
+        return Objects(found, sum(part.hidden for part in parts), tuple(self.names(_callers(found)).items()))
 
     def timeline(
         self, limit: int | None = None, only: EventFilter | None = None, fold: bool = False
@@ -182,19 +204,21 @@ class Queries:
         return {node: partial(engine.ask, node, "timeline") for node in nodes}
 
     def pid(self, text: str) -> PidInfo:
-        """The fields of a pid, typed as one or as an expression."""
+        """The fields of a pid, typed as one, as a thread's name or as an expression."""
         engine = self._engine
+        if not is_pid(text) and self.named(thread_name(text)):
+            text = self.resolve(text)
         focus = Focus(node_of(text)) if is_pid(text) else engine.focus
         info: PidInfo = engine.ask(focus.node, "pid", focus, text)
         if info.state == "":
             owner = node_of(info.pid)
             info = replace(info, state=engine.ask(owner, "pid", Focus(owner), info.pid).state)
-        return info
+        return replace(info, name=self.names([info.pid]).get(info.pid))
 
     def why(self, pid: str | None = None) -> Why:
         """Follow a thread's wait from thread to thread, across nodes."""
         engine = self._engine
-        root = self.resolve(pid) if pid else engine.focus.thread or self._main_of(engine.focus.node)
+        root = self.resolve(pid) if pid else engine.focus.thread or self.main_thread(engine.focus.node)
         self.thread(root)
         waits: list[Wait] = []
         seen: dict[str, int] = {}
@@ -207,7 +231,9 @@ class Queries:
                 cycle = path[path.index(current) :] if current in path else []
                 for member in cycle:
                     waits[seen[member]] = replace(waits[seen[member]], in_cycle=True)
-                waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
+                if not (waits[-1].repeated and waits[-1].in_cycle and waits[-1].depth >= depth):
+                    # In a starved pool each waits for all the others: one row says that the cycle closes.
+                    waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
                 continue
             info, following, details, shared = engine.ask(node_of(current), "explain", current)
             for each in shared:
@@ -224,10 +250,39 @@ class Queries:
         """Who last used a channel or queue, and which of them is likeliest to end the wait."""
         uses: list[Use] = [use for part in self._engine.ask_all("uses", waiter, shared.key) for use in part]
         last = {use.verb: use for use in sorted(uses, key=lambda use: use.time)}
-        phrases = []
+        phrases, names = [], self.names(use.pid for use in last.values())
         for verb in shared.verbs:
             use = last.get(verb)
             place = f" at {use.place.file}:{use.place.line}" if use and use.place else ""
-            phrases.append(f"last {verb} by {use.pid or 'a callback'}{place}" if use else f"never {verb}")
+            user = use and titled(use.pid or "a callback", names.get(use.pid))
+            phrases.append(f"last {verb} by {user}{place}" if use else f"never {verb}")
         others = [last[verb].pid for verb in shared.verbs if verb in last]
         return f"{shared.name}: {'; '.join(phrases)}", [pid for pid in others if pid and pid != waiter][:1]
+
+
+def _callers(objects: Iterable[ObjectInfo]) -> list[str]:
+    return [call.thread for info in objects for call in (info.holder, *info.queue) if call]
+
+
+def _queued(queues: Queues) -> list[str]:
+    """The threads, and callbacks, that they mention."""
+    senders = [message.sender for message in queues.messages if message.sender]
+    owners = [timer.thread for timer in queues.timers] + [box.thread for box in queues.mailboxes]
+    return [*senders, *_callers(queues.objects), *queues.ready, *owners]
+
+
+def _crowds_joined(groups: list[ThreadGroup], each: int, current: str | None) -> list[ThreadGroup]:
+    """Each OS thread is a node, and so comes as a group of its own."""
+    crowds: dict[object, list[ThreadGroup]] = {}
+    for index, group in enumerate(groups):
+        first = group.threads[0]
+        crowds.setdefault((first.frames[:1], first.waiting) if is_os_thread(first.pid) else index, []).append(
+            group
+        )
+    return [
+        ThreadGroup(
+            tuple(t for i, group in enumerate(crowd) for t in group.threads if i < each or t.pid == current),
+            sum(group.count for group in crowd),
+        )
+        for crowd in crowds.values()
+    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...debugger.records import CommandError, Error, Exit, Output, Record, Stop, Value
-from ...debugger.text import render
+from ...debugger.text import PAST, render
 from .adapter import Adapter
 from .values import describe_result
 
@@ -96,6 +96,7 @@ class Reporter:
         elif reason == "step" and self._stop is None:
             reason = "entry"
         self._stop, self._exit = stop, None
+        description = f"{PAST if stop.past else ''} {'' if stop.reason == 'step' else stop.text}".strip()
         adapter.chosen_thread, adapter.chosen_frame = adapter.thread_id(adapter.session.engine.focus), None
         self._client.event(
             "stopped",
@@ -103,7 +104,7 @@ class Reporter:
             threadId=adapter.chosen_thread,
             allThreadsStopped=not adapter.session.engine.settings.non_stop,
             hitBreakpointIds=stop.breakpoints,
-            **({"description": stop.text} if stop.text and stop.reason != "step" else {}),
+            **({"description": description} if description else {}),
             **({"text": stop.value or stop.text} if reason == "exception" else {}),
         )
 

@@ -16,28 +16,29 @@ from .panes.list_pane import Row, TextPane
 
 _COLUMN = 36
 _IDEA = (
-    "Each node has one stack, which all its threads share. A new or woken thread runs on top of it. A thread "
-    "that blocks spills to the heap, and the one beneath goes on. Press s to watch that happen."
+    "In stackthreads a node's threads share one stack: a new or woken thread runs on top, and one that "
+    "blocks spills to the heap. In asyncio a thread is a task, running or suspended. An OS thread is a node, "
+    "and blocks in place. Press s to watch."
 )
 SIGNS = {
     "Signs": {
-        "▲": "A thread was pushed",
-        "▼": "It spilled to the heap",
+        "▲": "A thread was pushed, or started",
+        "▼": "It spilled, or was suspended",
         "◆": "It woke",
         "»": "A message that waits",
-        "◘": "An object that is held",
+        "◘": "An object or lock in use",
         "+ *": "New, or changed, at this stop",
         "↻": "Part of a deadlock's cycle",
     },
     "Signs in the source": {
         "▶ ▷": "Stopped here; selected frame",
-        "■ □": "Thread on a stack; in a heap",
+        "■ □": "Thread on a stack; waiting",
         "● ◐ ○": "Breakpoint; conditional; off",
     },
     "Signs on the timeline": {
-        "┃ ┆": "Thread on a stack; in a heap",
-        "n1 ║": "Node 1; a message waits there",
-        "● ○": "A message is sent; taken",
+        "┃ ┆": "Thread on a stack; waiting",
+        "●→ ○": "A message; it wakes nobody",
+        "× !": "Cancelled; held the loop long",
         "■ ✗": "A thread ends; fails",
     },
 }

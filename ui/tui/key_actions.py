@@ -12,6 +12,7 @@ from .palette import file_palette
 from .panes.base import key
 from .panes.output import InputEcho, OutputPane
 from .panes.source import SourcePane
+from .panes.timeline import TimelinePane
 from .panes.variables import VariablesPane
 from .worker import Notification
 
@@ -38,8 +39,16 @@ class KeyActions(MainScreen, inherit_bindings=False):
         self.bring_forward(source, focus=True)
         getattr(source, f"action_{action}")()
 
+    def _searched(self) -> SourcePane | TimelinePane:
+        current = self.grid.current
+        return current if isinstance(current, TimelinePane) else self.pane(SourcePane)
+
+    def action_search(self) -> None:
+        self.bring_forward(self._searched(), focus=True)
+        self._searched().action_search()
+
     def action_match(self, step: int) -> None:
-        self.pane(SourcePane).action_match(step)
+        self._searched().action_match(step)
 
     def action_open(self) -> None:
         source = self.pane(SourcePane)
@@ -111,6 +120,7 @@ class KeyActions(MainScreen, inherit_bindings=False):
     def action_escape(self) -> None:
         self.autostep.pause()
         self.pane(SourcePane).end_search()
+        self.pane(TimelinePane).end_search()
         self.grid.settle(unzoom=self.command_line.prompt is None)
         self.command_line.close()
         self.say("")

@@ -30,7 +30,7 @@ KEYS = {
         _command("n", "next", "Next: follow the thread", "next"),
         _command("f", "finish", "Finish the selected frame", "finish"),
         _command("c", "continue", "Continue", "continue"),
-        _command(">", "follow", "Follow a message to its node", "follow"),
+        _command(">", "follow", "Follow what the line sets off", "follow"),
         Key("t", "source('run_to_cursor')", "Run to the cursor's line"),
         Key("a", "play", "Auto-step, or stop that", "auto"),
         Key("+", "pace(1)", "Auto-step faster", "faster"),
@@ -48,7 +48,7 @@ KEYS = {
     "Source": [
         Key("b", "source('toggle_breakpoint')", "Set or delete a breakpoint", "break"),
         Key("B", "source('condition')", "Breakpoint with a condition"),
-        Key("/", "source('search')", "Search"),
+        Key("/", "search", "Search; on the timeline too"),
         Key("]", "match(1)", "Next match"),
         Key("[", "match(-1)", "Previous match"),
         Key("g", "source('go_to_line')", "Go to a line"),

@@ -11,6 +11,8 @@ from ...debugger.session import PROMPT
 from ...debugger.source.texts import Source
 
 Mark = Literal["pushed", "spilled", "woke", "new"]
+NODE_LIMIT = 12
+"""How many entries of each node's lists are fetched, until the user asks for more."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Snapshot:
     depth: int = 0
     """How many frames the selected thread has."""
     nodes: tuple[NodeInfo, ...] = ()
+    node_limit: int = NODE_LIMIT
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Of the selected thread, and those that have lately written output; by pid."""
+    went_back: bool = False
     marks: Mapping[str, Mark] = field(default_factory=dict)
     """What the last motion did, by pid or message id."""
     breakpoints: tuple[Breakpoint, ...] = ()
@@ -61,13 +67,17 @@ def marks_between(
     marks: dict[str, Mark] = {}
     for node in after:
         for thread in node.stack.threads:
-            if thread.pid in spilled or last.get(thread.pid) == "resume":
+            if thread.state == "blocked":  # in place, as an OS thread does
+                continue
+            if last.get(thread.pid) == "resume" or spilled.get(thread.pid) == "blocked":
                 marks[thread.pid] = "woke"
             elif thread.pid not in stacked:
                 marks[thread.pid] = "pushed"
         for thread in node.heap.threads:
             if thread.state == "ready" and spilled.get(thread.pid) == "blocked":
                 marks[thread.pid] = "woke"
+            elif thread.state == "ready" and thread.pid not in {*last, *stacked, *spilled}:
+                marks.update({} if node.index in partly_listed else {thread.pid: "new"})
             elif (
                 thread.pid in last
                 or thread.pid in stacked

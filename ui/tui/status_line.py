@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...debugger.pids import titled
 from ...debugger.records import Running
 from .drawing.canvas import Canvas
 from .drawing.spans import Line, Span, fit, spread, width_of, words, wrap
@@ -32,7 +33,9 @@ class StatusLine(Canvas):
             ), f"{running.seconds:.0f} s{events}. Ctrl-C interrupts."
         if stop is not None:
             bare = stop.reason in _BARE and stop.thread and stop.function and "<" not in stop.text
-            place = f" {stop.thread} is in {stop.function}." if bare else ""
+            place = f" {titled(stop.thread or '', stop.name)} is in {stop.function}." if bare else ""
+            if stop.past:
+                return Span(f" past: {stop.reason} ", "ask"), stop.text + place
             return Span(f" {stop.reason} ", _BADGES.get(stop.reason, "badge")), stop.text + place
         if exit is not None:
             return Span(
@@ -54,6 +57,7 @@ class StatusLine(Canvas):
             right = [Span(f" auto-step {self.pace:g}/s ", "calm")]
         elif stop is not None and self.running is None:
             place = f" · {stop.file.rpartition('/')[2]}:{stop.line}" if stop.file else ""
-            right = [Span(f"  node {stop.node}{place} ", "muted")]
+            whence = "the program waits in the present" if stop.past else f"node {stop.node}{place}"
+            right = [Span(f"  {whence} ", "muted")]
             right = right if width_of([*left, *right]) <= width else ()
         return [fit(spread(left, right, width), width, "bar")]

@@ -13,16 +13,15 @@ from ...debugger import commands
 from ...debugger.protocol import Program
 from ...debugger.records import CommandError, Error, Exit, Happening, Output, Record, Stop, Untold
 from ...debugger.session import Session
-from .snapshot import Snapshot, marks_between, with_pending
+from .snapshot import NODE_LIMIT, Snapshot, marks_between, with_pending
 
 Question = Callable[[Session, Snapshot], object]
 
-NODE_LIMIT = 12
-"""How many entries of each node's lists are fetched, until the user asks for more."""
 _POLL_SECONDS = 0.2
 _MAX_BACKLOG = 100_000
 """In characters, roughly. A program that writes faster than the screen reads is made to wait."""
 _RECORD_WEIGHT = 100
+_MAX_WRITERS = 200
 
 
 class Notification(NamedTuple):
@@ -79,6 +78,7 @@ class Worker:
         self._moves = 0
         self._exit: Exit | None = None
         self._story: deque[Happening] = deque(maxlen=1000)
+        self._writers: deque[str | None] = deque(maxlen=_MAX_WRITERS)
         self._session = Session(program, self._hear)
         sources = self._session.engine.sources
         self._news.append(Snapshot(main=sources.read(sources.layout.main)))
@@ -198,6 +198,8 @@ class Worker:
         if isinstance(record, (Stop, Exit)):
             self._moves += 1
             self._exit = record if isinstance(record, Exit) else None
+        elif isinstance(record, Output):
+            self._writers.append(record.thread)
         job = self._job
         if job is not None and job.moves and _is_story(record):
             self._story += [record] if isinstance(record, Happening) else []
@@ -235,6 +237,8 @@ class Worker:
             stop=engine.stop,
             exit=None if engine.alive else self._exit,
             focus=engine.focus,
+            node_limit=self.node_limit,
+            went_back=self._last_move.went_back,
             marks=self._last_move.marks,
             breakpoints=tuple(engine.breakpoints),
         )
@@ -244,8 +248,8 @@ class Worker:
             marks = (
                 {} if self._went_back else marks_between(self._last_move.nodes, self._last.nodes, self._story)
             )
+            self._last = self._last_move = replace(self._last, marks=marks, went_back=self._went_back)
             self._went_back = False
-            self._last = self._last_move = replace(self._last, marks=marks)
         self._story.clear()
         self._attempt(self._put_questions)
         self._tell(self._last)
@@ -253,7 +257,9 @@ class Worker:
     def _look_at_nodes(self, session: Session) -> None:
         queries = session.queries
         nodes = tuple(with_pending(node, self._last.stop) for node in queries.nodes(self.node_limit).nodes)
-        self._last = replace(self._last, nodes=nodes)
+        names = queries.names([self._last.focus.thread, *self._writers])
+        self._writers.clear()
+        self._last = replace(self._last, nodes=nodes, names=names)
         try:
             trace = queries.backtrace(first=self._last.focus.frame, count=1)
         except CommandError:

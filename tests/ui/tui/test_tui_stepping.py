@@ -181,7 +181,7 @@ async def test_the_timeline_draws_arrows_shows_a_line_and_goes_back(shop):
     async with debugging(shop, "break Till.pay", "run", size=(200, 90)) as user:
         assert re.search("┠─*→▲", user.row("Timeline", "started clerk"))
         assert re.search("┠─*→◆", user.row("Timeline", "was woken by a reply"))
-        assert re.search("●─*→║", user.row("Timeline", "sent node 1"))
+        assert re.search("●─*→▲", user.row("Timeline", "Till.pay(5,"))
         here = user.stop
         await user.click("Timeline", "in clerk spilled")
         assert user.pane("Source").cursor + 1 == line_of(shop, "# clerk waits") and user.stop == here
@@ -190,7 +190,7 @@ async def test_the_timeline_draws_arrows_shows_a_line_and_goes_back(shop):
 
 
 @piloted
-async def test_the_timeline_fetches_further_back_but_is_bounded(write):
+async def test_the_timeline_fetches_further_back_on_demand(write):
     program = write("""
         from stackthreads import future, run
 
@@ -203,8 +203,9 @@ async def test_the_timeline_fetches_further_back_but_is_bounded(write):
     """)
     async with debugging(program, "break 6", "run") as user:
         latest = user.pane("Timeline").count()
-        await user.press("6", "home", "home")
-        assert latest < user.pane("Timeline").count() == 1000
+        await user.press("6", "home")
+        assert latest < user.pane("Timeline").count() == 4001
+        assert user.pane("Timeline").item.text == "<0.1.0> started main"
 
 
 @piloted

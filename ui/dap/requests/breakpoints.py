@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ....debugger.engine.breakpoints import CATCHABLE
+from ....debugger.commands.catchable import CATCHABLE
 from ....debugger.records import Breakpoint, CommandError, Frame
 from ..adapter import Adapter
 from ..breakpoint_sync import EVENTS, FUNCTIONS
@@ -25,8 +25,8 @@ _FILTERS = [
         "conditionDescription": "A class, such as KeyError, or an expression that may use `exception`",
     },
     *(
-        {"filter": event, "label": f"Event: {event}", "description": text, "supportsCondition": True}
-        for event, text in CATCHABLE.items()
+        {"filter": event, "label": f"Event: {event}", "description": when.summary, "supportsCondition": True}
+        for event, when in CATCHABLE.items()
         if event != "throw"
     ),
 ]

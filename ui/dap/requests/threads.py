@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, pairwise, zip_longest
 
-from ....debugger.pids import MAIN
-from ....debugger.records import Chained, CommandError, Focus, Frame, Origin, ThreadInfo
-from ....debugger.text import printable, where
+from ....debugger.pids import MAIN, titled
+from ....debugger.records import Backtrace, Chained, CommandError, Focus, Frame, Origin, ThreadInfo
+from ....debugger.text import creator, printable, where
 from ...backtrace_rows import at_row, frames_above, row_count
 from ..adapter import Adapter
 from ..framing import Json
@@ -61,14 +61,14 @@ def _listed(adapter: Adapter) -> dict[Focus, str]:
             names.setdefault(Focus(info.node, info.pid), _name(info))
     shown = sum(focus.thread in live and live[focus.thread].state != "ended" for focus in names)
     if found.total > shown:
-        names[_MORE] = f"({found.total - shown:,} more: see `info threads` and `thread PID`)"
+        names[_MORE] = f"({found.total - shown:,} more: see `info threads` and `thread THREAD`)"
     return names
 
 
 def _name(info: ThreadInfo) -> str:
     function = f" {info.frames[0].function}" if info.frames else ""
     state = f"waits for {info.waiting}" if info.state == "blocked" and info.waiting else info.state
-    return printable(f"{info.pid}{function} ({state})")
+    return printable(f"{titled(info.pid, info.name)}{function} ({state})")
 
 
 @handles("stackTrace", supportsDelayedStackTraceLoading=True)
@@ -90,7 +90,7 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
             row, number = {"name": frame.function, **position(frame)}, item
         else:
             # A row that is no frame gets a number past the last, which has no variables.
-            row, number = _label(adapter, item), trace.total + index
+            row, number = _label(adapter, trace, item), trace.total + index
         rows.append(row | {"id": adapter.frames.number(replace(thread, frame=number))})
     return {"stackFrames": rows, "totalFrames": row_count(trace)}
 
@@ -99,13 +99,14 @@ def _position(adapter: Adapter, frame: Frame) -> Json:
     return {"column": adapter.client.first_column, **adapter.place(frame)}
 
 
-def _label(adapter: Adapter, item: Chained | Origin) -> Json:
+def _label(adapter: Adapter, trace: Backtrace, item: Chained | Origin) -> Json:
     label: Json = {"presentationHint": "label", "line": 0, "column": 0}
     if isinstance(item, Chained):
         return label | {"name": printable(item.text)}
+    name = printable(f"started by {creator(trace, item)}")
     if item.place is None:
-        return label | {"name": f"started by {item.creator}"}
-    name = f"started by {item.creator} in {item.place.function}"
+        return label | {"name": name}
+    name += f" in {item.place.function}"
     return {"name": name, "presentationHint": "subtle", **_position(adapter, item.place)}  # it can be clicked
 
 

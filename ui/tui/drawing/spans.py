@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from ....debugger.pids import titled
 from ....debugger.text import printable
 
 _PID = re.compile(r"(<\d+\.\d+\.\d+>)")
@@ -65,9 +66,9 @@ def window(line: Line, start: int, length: int) -> list[Span]:
     return kept
 
 
-def pid(text: str) -> Span:
-    """A thread's name, in its colour."""
-    return Span(text, f"@{text}")
+def pid(text: str, name: str | None = None) -> Span:
+    """A thread's pid and name, in its colour."""
+    return Span(titled(text, name), f"@{text}")
 
 
 def words(text: str, look: str = "") -> list[Span]:

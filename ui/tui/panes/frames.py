@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ....debugger.records import Backtrace, Chained, Focus, Frame, Origin
 from ....debugger.session import Session
+from ....debugger.text import creator
 from ...backtrace_rows import at_row, frames_above, row_count, row_of
 from ..drawing.spans import Line, Span, pid, words
 from ..snapshot import Snapshot
@@ -37,7 +38,7 @@ class FramesPane(ListPane[Backtrace]):
 
     def caption(self) -> Line:
         thread = self.snapshot.focus.thread
-        return [Span(" "), pid(thread), Span(" ")] if thread else ()
+        return [Span(" "), pid(thread, self.snapshot.names.get(thread)), Span(" ")] if thread else ()
 
     def count(self) -> int:
         return row_count(self.answer) if self.answer else 0
@@ -58,7 +59,7 @@ class FramesPane(ListPane[Backtrace]):
         assert trace is not None
         item, focus = at_row(trace, index), self.snapshot.focus
         if isinstance(item, Origin):
-            line = words(f" started by {item.creator or 'run()'} ", "muted")
+            line = words(f" started by {creator(trace, item)} ", "muted")
             return Row([*line, *_place(item.place)], item.place)
         if isinstance(item, Chained):
             return Row(words(f" {item.text}", "error"), replace(focus, frame=item.first))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....debugger import records as r
 from ....debugger.text import render
-from ..drawing.spans import Line, Span, pid, words, wrap
+from ..drawing.spans import Line, Span, pid, width_of, words, wrap
 from ..snapshot import Snapshot
 from ..worker import CommandEcho, Notification
 from .base import PaneHost
@@ -52,6 +52,7 @@ class OutputPane(TextPane):
         self._open = False  # the last line has not had its newline
         self._unread = self._held = False
         self._answer_rows = 0
+        self._names: dict[str, str] = {}
 
     def hear(self, news: Sequence[Notification]) -> None:
         last = self._lines[-1] if self._lines else None
@@ -77,6 +78,11 @@ class OutputPane(TextPane):
 
     def show(self, before: Snapshot) -> None:
         stop = self.snapshot.stop
+        writers = {line.thread for line in self._lines} if self.snapshot.names else ()
+        if writers:
+            self._names = {
+                k: name for k, name in {**self._names, **self.snapshot.names}.items() if k in writers
+            }
         if self.snapshot.moves != before.moves:
             self._held = False
             if stop is None or stop.reason == "exception":
@@ -100,8 +106,10 @@ class OutputPane(TextPane):
             if len(rows) >= most:
                 break
             sign = Span("!", "error bold") if kind == "stderr" else Span(" ")
-            first = [sign, pid(thread), Span(" ")] if thread else [sign]
-            indent = Span(" " * (len(thread) + 1 if thread else 0))
+            first = [sign, pid(thread, self._names.get(thread)), Span(" ")] if thread else [sign]
+            if thread and width_of(first) > self.size.width // 2:
+                first = [sign, pid(thread), Span(" ")]
+            indent = Span(" " * (width_of(first) - 1))
             parts = wrap(text.removesuffix("\r"), max(self.size.width - 3 - len(indent.text), 8), _MAX_LINE)
             for index, part in reversed(list(enumerate(parts))):
                 rows.append(Row([*([sign, indent] if index else first), *words(part, _LOOKS.get(kind, ""))]))

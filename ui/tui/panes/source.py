@@ -113,7 +113,8 @@ class SourcePane(ListPane[SourceView]):
         if place is None:
             idle = self.snapshot.alive and thread is None
             return [Span(f" node {self.snapshot.focus.node} is idle ", "muted")] if idle else ()
-        return [Span(" "), *([pid(thread), Span(" ")] if thread else []), Span(f"{place.function} ", "muted")]
+        owner = [pid(thread, self.snapshot.names.get(thread)), Span(" ")] if thread else []
+        return [Span(" "), *owner, Span(f"{place.function} ", "muted")]
 
     def count(self) -> int:
         return len(self.source.lines) if self.source else 0
@@ -288,7 +289,8 @@ def _thread_notes(threads: list[ThreadInfo]) -> list[Line]:
     """From the fullest to the shortest."""
     first = threads[0]
     state = {"blocked": "waits", "ready": "is ready"}.get(first.state, "stands")
-    each = [span for thread in threads for span in (Span(" "), pid(thread.pid))]
+    each = [span for thread in threads for span in (Span(" "), pid(thread.pid, thread.name))]
     fullest = [*each, Span(f" {state} here ", "muted italic")] if len(threads) == 1 else [*each, Span(" ")]
     others = [" and others ", " … "] if threads[1:] else [" "]
-    return [fullest, *([*each[:2], Span(text, "muted italic")] for text in others), ()]
+    heads = each[:2], [Span(" "), pid(first.pid)]
+    return [fullest, *([*head, Span(text, "muted italic")] for head in heads for text in others), ()]

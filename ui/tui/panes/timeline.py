@@ -2,77 +2,154 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from ....debugger.records import Happening
+from ....debugger.records import CommandError, Happening
 from ....debugger.session import Session
-from ..drawing.spans import Line, Span, words
+from ....debugger.timeline_filters import EventFilter
+from ..drawing.spans import Line, Span, width_of, words
 from ..drawing.timeline_lanes import EventIndex, Lanes
 from ..snapshot import Snapshot
-from .base import PaneHost
+from .base import PaneHost, key
 from .list_pane import ListPane, Row
 
 _LATEST = 60
-MAX_EVENTS = 1000
-"""Fetched only when the user looks further back than the latest."""
+"""How many events are fetched, until the user looks further back."""
+_ALARMING = ("fail", "lost", "drop", "slow")
 
 
-class TimelinePane(ListPane[tuple[Happening, ...]]):
+class Wish(NamedTuple):
+    """Which events are wanted at one stop. No `limit` means all."""
+
+    moves: int
+    limit: int | None
+    only: EventFilter | None
+
+
+class Fetched(NamedTuple):
+    wish: Wish
+    history: EventIndex
+
+
+class TimelinePane(ListPane[Fetched]):
     TITLE = "Timeline"
     SLOTS = ("story",)
-    EMPTY = "No events."
-    HINTS = {"↑↓": "show its line", "enter": "go back to it"}
+    HINTS = {"enter": "go back to it", "/": "search", "=": "filter", "→←": "a message's steps"}
     HEADER_ROWS = 1
+    BINDINGS = [
+        key("right,l", "open(True)"),
+        key("left,h", "open(False)"),
+        key("equals_sign", "filter"),
+        key("home", "oldest"),
+    ]
 
     def __init__(self, host: PaneHost) -> None:
         super().__init__(host)
-        self._history = EventIndex(())
-        self._lanes = Lanes(self._history, range(0), 0)
-        self._looking_back = -1  # the stop at which the user did
-        self._old: set[tuple[int, int]] = set()
-        self._moves = 0
+        self._wish = Wish(-1, _LATEST, None)  # replaced whole, for the worker reads it
+        self._fetched = Fetched(self._wish, EventIndex(()))
+        self._lanes = Lanes(self._fetched.history, range(0), 0)
+        self._rows: list[tuple[int, Happening]] = []  # each with its event's position: it, or a step of it
+        self._opened: set[str | None] = set()
+        self._filter_text = ""
+        self._search: EventFilter | None = None
+        self._after_fetch: Callable[[], None] | None = None
+        self._last_seen = 0.0, 0
+        self._time_width = 0
 
-    def ask(self, session: Session, snapshot: Snapshot) -> tuple[Happening, ...] | None:
-        limit = MAX_EVENTS if self._looking_back == snapshot.moves else _LATEST
-        return session.queries.timeline(limit) if snapshot.alive else None
+    def ask(self, session: Session, snapshot: Snapshot) -> Fetched | None:
+        wish = self._wish
+        if wish.moves != snapshot.moves:
+            wish = Wish(snapshot.moves, _LATEST, wish.only)
+        if wish == (fetched := self._fetched).wish and not any(node.running for node in snapshot.nodes):
+            return fetched
+        events = session.queries.timeline(wish.limit, wish.only, fold=True)
+        if not events and not snapshot.alive and wish.only == fetched.wish.only:
+            return fetched  # its process died without a word
+        return Fetched(wish, EventIndex(events, is_whole=wish.only is None))
 
     def show(self, before: Snapshot) -> None:
-        if self.answer is None:
+        if self.answer is None or self.answer is self._fetched:
             return
-        old, self._history = self._history.events, EventIndex(self.answer)
-        if self._moves != self.snapshot.moves:
-            self._moves, self._old = self.snapshot.moves, {_name(event) for event in old}
+        (was, old), (wish, new) = self._fetched, self.answer
+        at_end, rows_below = self.cursor >= len(self._rows) - 1, len(self._rows) - self.cursor
+        self._fetched = self.answer
+        if wish.moves != was.moves and (seen := new.events if self.snapshot.went_back else old.events):
+            self._last_seen = _order(seen[-1])
+        self._lay_out()
+        if wish.moves != was.moves or wish.only != was.only or (at_end and wish == was):
             self.go_to(self.count())
-        elif old and len(self.answer) > len(old) and _name(old[-1]) == _name(self.answer[-1]):
-            earlier = len(self.answer) - len(old)
-            self._old.update(map(_name, self.answer[:earlier]))
+        elif wish != was:
+            earlier = len(self._rows) - rows_below - self.cursor
             self.top, self.cursor = self.top + earlier, self.cursor + earlier
-        elif self.cursor >= len(old) - 1:
-            self.go_to(self.count())
+        if wish.limit is None and (action := self._after_fetch) is not None:
+            self._after_fetch = None
+            action()
+
+    def _lay_out(self) -> None:
+        events = self._fetched.history.events
+        self._rows = [
+            (position, row)
+            for position, event in enumerate(events)
+            for row in (event, *(event.steps if event.message in self._opened else ()))
+        ]
+        self._time_width = len(f"{events[-1].elapsed:.3f}") if events else 0
+
+    def _want(self, limit: int | None, only: EventFilter | None) -> None:
+        self._wish = Wish(self.snapshot.moves, limit, only)
+        self.host.ask_again()
 
     def on_resize(self) -> None:
         self.go_to(self.cursor)
         self.redraw()
 
     def caption(self) -> Line:
-        return [Span(" as it was last seen ", "muted")] if self.snapshot.exit and self.count() else ()
+        if self._filter_text:
+            return words(f" only {self._filter_text} ", "accent")
+        is_stale = self._fetched.wish.moves != self.snapshot.moves and self.count()
+        return [Span(" as it was last seen ", "muted")] if is_stale else ()
+
+    def why_empty(self) -> str:
+        return "No event matches. Press = to change the filter." if self._filter_text else "No events."
 
     def count(self) -> int:
-        return len(self._history.events)
+        return len(self._rows)
+
+    @property
+    def item(self) -> Happening | None:
+        """Without drawing its row, for the lanes are those of the last painting."""
+        return self._rows[self.cursor][1] if self.cursor < self.count() else None
 
     def header(self, width: int, shown: range) -> Sequence[Line]:
-        if shown.start == 0 and self.count() == _LATEST and self._looking_back != self.snapshot.moves:
-            self._looking_back = self.snapshot.moves
-            self.host.ask_again()
-        self._lanes = Lanes(self._history, shown, width * 48 // 100)
-        return [[Span("  "), *self._lanes.header()]]
+        wish, history = self._fetched
+        if shown.start == 0 and wish.limit == len(history.events) and self._wish[:2] != (wish.moves, None):
+            more = Wish(wish.moves, 8 * len(history.events), wish.only)
+            if more != self._wish and wish.moves == self.snapshot.moves:
+                self._want(more.limit, more.only)
+        margin = self._time_width + 2
+        longest = max(width_of([Span(self._rows[index][1].text)]) for index in shown) + 2
+        events = range(self._rows[shown[0]][0], self._rows[shown[-1]][0] + 1)
+        self._lanes = Lanes(history, events, width * 2 // 5, spare=width - margin - longest)
+        return [[Span(f"{'secs':>{margin - 1}} ", "muted"), *self._lanes.header()]]
 
     def row(self, index: int, width: int) -> Row:
-        event = self._history.events[index]
-        fresh = _name(event) not in self._old
-        look = "error" if event.kind in ("fail", "lost", "drop") else "" if fresh else "muted"
-        sign = Span("+ " if fresh else "  ", "accent bold")
-        return Row([sign, *self._lanes.row(index), *words(event.text, look)], event)
+        position, event = self._rows[index]
+        is_step = event is not self._fetched.history.events[position]
+        fresh = _order(event) > self._last_seen
+        look = "error" if event.kind in _ALARMING else "" if fresh else "muted"
+        sign = Span("+" if fresh and not is_step else " ", "accent bold")
+        time = Span(f"{event.elapsed:>{self._time_width}.3f} ", "muted")
+        text = words(event.text, look)
+        if is_step:
+            text = [Span("  ", "muted"), *text]
+        elif event.steps:
+            payload = event.payload or ""
+            fold = Span("▾ " if event.message in self._opened else "▸ ", "muted")
+            text = [fold, Span(payload, f"{look} bold"), *words(event.text[len(payload) :], look)]
+        if self._search is not None and self._search.passes(event):
+            time = time._replace(look="match")
+        return Row([sign, time, *self._lanes.row(position, bare=is_step), *text], event)
 
     def moved(self) -> None:
         if (event := self.item) is not None:
@@ -87,6 +164,68 @@ class TimelinePane(ListPane[tuple[Happening, ...]]):
     def choose(self, item: Happening) -> None:
         self.host.run(f"goto {item.index}")
 
+    def action_open(self, wanted: bool) -> None:
+        if self._rows:
+            position, _ = self._rows[self.cursor]
+            message = self._fetched.history.events[position].message
+            self._opened = self._opened | {message} if wanted else self._opened - {message}
+            self._lay_out()
+            rows = [index for index, (other, _) in enumerate(self._rows) if other == position]
+            self.top = max(self.top, rows[-1] + 1 - self.page)
+            self.go_to(rows[0])
+            self.redraw()
 
-def _name(event: Happening) -> tuple[int, int]:
-    return event.node, event.index
+    def action_filter(self) -> None:
+        def submit(text: str) -> None:
+            only = EventFilter.parse(text)
+            self._filter_text = text.strip()
+            self.host.bring_forward(self, roomy=True)
+            self._want(_LATEST, only if self._filter_text else None)
+
+        self.host.prompt("Only [thread T] [node N] [TEXT]:", submit, self._filter_text)
+
+    def action_oldest(self) -> None:
+        self._with_all(lambda: self.action_move(-self.count()))
+
+    def action_search(self) -> None:
+        def submit(text: str) -> None:
+            self._search = EventFilter(text=text) if text else None
+            if text:
+                self.host.bring_forward(self, roomy=True)
+                self._with_all(partial(self._find, 0, -1))
+
+        self.host.prompt("Search the timeline", submit)
+
+    def end_search(self) -> None:
+        self._search = None
+        self.redraw()
+
+    def action_match(self, step: int) -> None:
+        if self._search is None:
+            raise CommandError("there is no search yet: press /")
+        self._with_all(partial(self._find, step, step))
+
+    def _with_all(self, action: Callable[[], None]) -> None:
+        """Have the whole history fetched, and then move the cursor."""
+        wish, history = self._fetched
+        if wish.limit is None or len(history.events) < wish.limit or wish.moves != self.snapshot.moves:
+            action()
+        else:
+            self._after_fetch = action
+            self._want(None, wish.only)
+
+    def _find(self, offset: int, step: int) -> None:
+        search, count = self._search, self.count()
+        order = ((self.cursor + offset + step * distance) % count for distance in range(count))
+        found = next((index for index in order if search and search.passes(self._rows[index][1])), None)
+        if found is None:
+            self.host.say("No event matches.", "error")
+            return
+        self.go_to(found, 1)
+        self.moved()
+        self.host.say("[ goes to the match before, and ] to the next.")
+        self.redraw()
+
+
+def _order(event: Happening) -> tuple[float, int]:
+    return event.time, event.index

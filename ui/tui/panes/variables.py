@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from ....debugger.records import CommandError, Value
 from ....debugger.session import Session
-from ..drawing.spans import Span, words
+from ..drawing.spans import Span, clean, width_of, words, wrap
 from ..snapshot import Snapshot
 from .base import PaneHost, key
 from .list_pane import ListPane, Row
 
 Path = tuple[str, ...]
 _PAGE = 100
+_MAX_ROWS = 4
 _GLOBALS = ("", "globals")
 _MAX_FRAMES_REMEMBERED = 200
 
@@ -54,6 +55,7 @@ class VariablesPane(ListPane[list[Item]]):
         self._given_up: set[int] = set()
         self._seen: dict[object, _Seen] = {}
         self._before: dict[Path, str] | None = None
+        self._laid_out: tuple[int, int] | None = None  # the size for which `rows` holds
 
     def ask(self, session: Session, snapshot: Snapshot) -> list[Item]:
         queries, opened = session.queries, self._opened
@@ -94,6 +96,7 @@ class VariablesPane(ListPane[list[Item]]):
 
     def show(self, before: Snapshot) -> None:
         snapshot, place = self.snapshot, self.snapshot.place
+        self._laid_out = None
         if not snapshot.alive:
             self._seen.clear()
         if self.answer is None:
@@ -116,7 +119,8 @@ class VariablesPane(ListPane[list[Item]]):
         return f"{idle}Choose a frame among the nodes to see its variables."
 
     def count(self) -> int:
-        return len(self.answer or ())
+        items = self.answer or []
+        return len(items if len(items) >= self.page else self._spread_out(items, self.size.width - 2))
 
     def changed(self, item: Item) -> bool:
         """Since this frame was last in view. A child that was not in view then has not changed."""
@@ -127,17 +131,53 @@ class VariablesPane(ListPane[list[Item]]):
         return self._before[item.path] != item.value.value
 
     def row(self, index: int, width: int) -> Row:
-        item = (self.answer or [])[index]
+        items = self.answer or []
+        if len(items) >= self.page:
+            return self._rows_of(items[index], width, 1)[0]
+        return self._spread_out(items, width)[index]
+
+    def _spread_out(self, items: Sequence[Item], width: int) -> Sequence[Row]:
+        """Long values go on beneath, with a row more for each in turn, while there are rows to spare."""
+        if self._laid_out == (width, self.page):
+            return self.rows
+        heights, spare = [1] * len(items), self.page - len(items)
+        needs = [len(self._rows_of(item, width, _MAX_ROWS)) for item in items]
+        for index in [
+            index for turn in range(1, _MAX_ROWS) for index, need in enumerate(needs) if need > turn
+        ][:spare]:
+            heights[index] += 1
+        self.rows = [
+            row for item, n in zip(items, heights, strict=True) for row in self._rows_of(item, width, n)
+        ]
+        self._laid_out = width, self.page
+        return self.rows
+
+    def _rows_of(self, item: Item, width: int, most: int) -> list[Row]:
         value, changed = item.value, self.changed(item)
         indent = [Span("*" if changed else " ", "accent bold"), Span("  " * (len(item.path) - 2))]
         if item.rest:
-            return Row([*indent, Span(f"  … {item.rest:,} more", "muted")], item)
+            return [Row([*indent, Span(f"  … {item.rest:,} more", "muted")], item)]
         arrow = Span(("▾ " if item.path in self._opened else "▸ ") if value.handle else "  ", "muted")
         if item.path == _GLOBALS:
-            return Row([*indent, arrow, Span("globals", "muted")], item)
+            return [Row([*indent, arrow, Span("globals", "muted")], item)]
         name = [Span("watch ", "muted")] * bool(item.watch) + [Span(value.name, "primary")]
-        text = words(value.value[: 2 * width], "accent bold" if changed else "")
-        return Row([*indent, arrow, *name, Span(" = ", "muted"), *text], item)
+        head, look = [*indent, arrow, *name, Span(" = ", "muted")], "accent bold" if changed else ""
+        text, margin = clean(value.value[: (most + 1) * width]), " " * (2 * len(item.path) + 1)
+        first, *rest = wrap(text, width - width_of(head), min(most, 2))
+        if most > 1 and (rest or width_of(head) >= width - 1) and len(text) <= width - len(margin):
+            first, rest = "", [text]  # it is whole on a row of its own
+        rest = wrap(rest[0], width - len(margin), most - 1) if rest else []
+        return [Row([*head, *words(first, look)], item), *(Row(words(margin + x, look), item) for x in rest)]
+
+    def action_move(self, rows: int) -> None:
+        """The cursor stands only on the first row of a value."""
+        width, before = self.size.width - 2, self.item
+        self.go_to(self.cursor + rows)
+        while rows > 0 and self.item is before and self.cursor < self.count() - 1:
+            self.cursor += 1
+        while self.cursor and self.row(self.cursor - 1, width).item is self.item:
+            self.cursor -= 1
+        self.redraw()
 
     def choose(self, item: Item) -> None:
         if item.rest:
@@ -158,7 +198,8 @@ class VariablesPane(ListPane[list[Item]]):
         if item.value.handle and not item.rest and wanted != (item.path in self._opened):
             self.choose(item)
         elif not wanted and len(item.path) > 2:
-            self.action_move([other.path for other in self.answer or ()].index(item.path[:-1]) - self.cursor)
+            paths = [self.row(index, self.size.width - 2).item.path for index in range(self.cursor)]
+            self.action_move(paths.index(item.path[:-1]) - self.cursor)
 
     def _expression(self) -> str:
         item: Item | None = self.item

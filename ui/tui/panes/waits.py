@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....debugger.pids import MAIN
 from ....debugger.records import Focus, Wait, Why
 from ....debugger.session import Session
 from ..drawing.spans import Span, pid, words, wrap
@@ -32,9 +31,12 @@ class WaitsPane(ListPane[Why]):
             return session.queries.why(root[1])
         if snapshot.stop is not None and snapshot.stop.why is not None:
             return snapshot.stop.why
-        spilled = {thread.pid for node in snapshot.nodes for thread in node.heap.threads}
-        thread = snapshot.focus.thread if snapshot.focus.thread in spilled else MAIN
-        return session.queries.why(thread) if snapshot.nodes else None
+        if not snapshot.nodes:
+            return None
+        listed = (thread for node in snapshot.nodes for thread in (*node.stack.threads, *node.heap.threads))
+        if any(thread.pid == snapshot.focus.thread and thread.waiting for thread in listed):
+            return session.queries.why(snapshot.focus.thread)
+        return session.queries.why(session.queries.main_thread(snapshot.nodes[0].index))
 
     def hear(self, news: Sequence[Notification]) -> None:
         for record, _ in news:
@@ -85,7 +87,7 @@ def _thread(wait: Wait, lead: str, beneath: str, width: int) -> Iterator[Row]:
     head = [Span(lead, "muted"), *([Span("↻ ", "error bold")] if wait.in_cycle else [])]
     if wait.repeated:
         ending = Span(" again: a cycle", "error bold") if wait.in_cycle else Span(", as above", "muted")
-        yield Row([*head, pid(thread.pid), ending], focus)
+        yield Row([*head, pid(thread.pid, thread.name), ending], focus)
         return
     head += thread_head(thread)
     state = thread_state(thread)

@@ -234,3 +234,32 @@ def test_a_failures_cause_follows_it_under_a_label(editor):
     (cause,) = details["innerException"]
     assert (details["typeName"], details["message"], cause["message"]) == ("ValueError", "bad", label["name"])
     assert cause["stackTrace"].startswith("lookup at") and "lookup" not in details["stackTrace"]
+
+
+MIXED = """
+import asyncio
+
+def job(number):
+    return number + 1  # in the job
+
+async def caller():
+    given = 41
+    await asyncio.to_thread(job, given)
+
+async def main():
+    await asyncio.create_task(caller(), name="asker")
+
+asyncio.run(main())
+"""
+
+
+def test_tasks_and_os_threads_are_listed_with_their_names(editor):
+    editor.run_to(MIXED, "in the job")
+    threads = editor.threads()
+    stopped = next(iter(threads))
+    asker = next(name for name in threads if name.startswith("<0.2.0> asker caller ("))
+    assert stopped.startswith("<1.0.0> ") and stopped.endswith(" job (running)")
+    assert [frame["name"] for frame in editor.frames(threads[asker])] == [
+        "caller",
+        "started by <0.1.0> in main",
+    ]

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import runpy
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def whole_screen(user):
     for widget in main_screen.status, *panes, main_screen.command_line.notice, main_screen.key_bar:
         for y, text in enumerate(user.rows(widget), widget.region.y):
             rows[y] += text
-    return "".join(f"{row.rstrip()}\n" for row in rows)
+    return re.sub(r"(?<=[+ ])\d\.\d{3} ", "0.000 ", "".join(f"{row.rstrip()}\n" for row in rows))
 
 
 @pytest.mark.parametrize("size", ["80x24", "120x40", "200x60"])
