@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-_NUMBERS = sorted(signal.valid_signals() - {signal.SIGIO})
+_NUMBERS = sorted(signal.valid_signals() - {signal.SIGIO, signal.SIGSYS})
+"""Those two are the agent's own."""
 main_os_thread = get_ident()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from sys import _getframe
@@ -48,6 +48,7 @@ class Jobs:
     def __init__(self, nodes: OsNodes, lifecycle: Lifecycle) -> None:
         self._nodes, self._lifecycle, self._host = nodes, lifecycle, nodes.host
         self._by_future: dict[int, Job] = {}
+        self._known_errors: set[Hashable] = set()
 
     def patch(self, module: Any, patches: Patches) -> None:
         patches.wrap(module._WorkItem, "__init__", self._submitting)
@@ -60,16 +61,27 @@ class Jobs:
         patches.set(module.Future, "__del__", lambda future: self._report_unheeded(future))
 
     def report_failures(self) -> None:
-        for job in list(self._by_future.values()):
+        for job in sorted(self._by_future.copy().values(), key=lambda job: not job.is_heeded):
             self._report_unheeded(job.future())
 
     def _report_unheeded(self, future: Any) -> None:
+        """Of many jobs that fail alike, one is enough, or none if the program has seen one."""
         job = self.of(future)
-        if job and job.worker and not job.is_heeded and (error := future._exception) is not None:
-            job.is_heeded, remark = True, f"in {job}, whose result nobody asked for"
-            self._host.report(
-                Event("fatal", job.worker.node, step_text=remark, error=error, pid=job.worker.pid)
-            )
+        if job is None or job.worker is None or (error := future._exception) is None:
+            return
+        entry = error.__traceback__
+        while entry is not None and entry.tb_next is not None:
+            entry = entry.tb_next
+        key = (
+            job.name,
+            type(error).__qualname__,
+            entry and (entry.tb_frame.f_code.co_filename, entry.tb_lineno),
+        )
+        is_news = not job.is_heeded and key not in self._known_errors
+        self._known_errors.add(key)
+        if is_news:
+            worker, remark = job.worker, f"in {job}, whose result nobody asked for"
+            self._host.report(Event("fatal", worker.node, step_text=remark, error=error, pid=worker.pid))
 
     def of(self, future: object) -> Job | None:
         return self._by_future.get(id(future))

@@ -40,6 +40,7 @@ class ThreadingRuntime(Runtime):
         self._blocking = Blocking(services, self.operations, self.deadlocks)
         self._locks = Locks(services, self._blocking)
         self._patches = Patches()
+        self._latest = 0.0
         nodes.queues = self._queues
 
     def attach(self) -> None:
@@ -62,7 +63,8 @@ class ThreadingRuntime(Runtime):
 
     def _time(self) -> float:
         """For the deadlines of the standard library: a clock that stands still while the program does."""
-        return monotonic() - self._host.clock.stopped()
+        self._latest = max(self._latest, monotonic() - self._host.clock.stopped())
+        return self._latest
 
     def _patch_threading(self, threading: Any) -> None:
         patches, resources = self._patches, self.resources

@@ -25,6 +25,8 @@ FAILING = """
         ("pool.submit(fail, 1).result()", 1),
         ("list(pool.map(fail, [1, 1]))", 1),
         ("pool.submit(fail, 1)", 0),
+        ("for _ in range(3): pool.submit(fail, 1)", 0),
+        ("kept = [pool.submit(fail, 1) for _ in range(3)]; pool.shutdown(); kept[1].result()", 1),
         ("kept = pool.submit(fail, 1); pool.shutdown()", 0),
     ],
 )
