@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _thread import get_ident
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count, islice
@@ -98,6 +99,13 @@ class Resources:
         self._by_id: dict[int, Resource] = {}
         self._by_name: WeakValueDictionary[str, Resource] = WeakValueDictionary()
         self._numbers = count(1)
+        self.beneath_loop: dict[int, Place | None] = {}
+        """By OS thread."""
+
+    def caller(self) -> Place | None:
+        """The program's line that is running. The one beneath an event loop is not."""
+        place = self._host.code.caller(1)
+        return None if place == self.beneath_loop.get(get_ident()) else place
 
     def known(self, target: object) -> Resource | None:
         return self._by_id.get(id(target))
@@ -125,7 +133,7 @@ class Resources:
         resource.use_count += 1
         # Finding the line costs more than a queue's own work, so a busy one gets it only when a thread waits.
         is_placed = resource.use_count < _PLACED_USES or resource.waiters
-        resource.uses[verb] = self._actor(), self._host.code.caller(2) if is_placed else None
+        resource.uses[verb] = self._actor(), self.caller() if is_placed else None
 
     def record_uses(self, patches: Patches, owner: type, method: str, noun: str, verb: str) -> None:
         def make(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -151,7 +159,7 @@ class Resources:
             if method == "release":
                 self.of(target, noun).release(self._actor())
             elif method == "acquire" and before is not None and (value is True or value < before):
-                self.hold(self.of(target, noun), self._actor(), self._host.code.caller(2))
+                self.hold(self.of(target, noun), self._actor(), self.caller())
 
         # With no `__get__`, reading the field still finds it in the instance.
         patches.set(owner, field, type("Watched", (), {"__set__": staticmethod(changed)})())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from _thread import get_ident
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -20,6 +21,8 @@ from .tasks import Cause, LoopNode, TaskThread
 SLOW_SECONDS = 0.1
 """A step that takes longer is pointed out. asyncio's own debug mode draws the line here too."""
 _TIMER, _INPUT = Cause(None, "a timer"), Cause(None, "input or output")
+_RELEASE_WAITER = vars(asyncio.tasks)["_release_waiter"]
+"""On Python 3.11 this callback stands between a future and the task in its `wait_for`."""
 
 
 def _hide_from_debug_mode(made: Any) -> None:
@@ -57,6 +60,8 @@ class Hooks:
                 node = recorder.running_nodes.get(get_ident()) if named.get("eager_start") else None
                 if node and (named.get("loop") or node.loop) is node.loop and asyncio.iscoroutine(coroutine):
                     thread = recorder.create(task, coroutine, node.loop)
+                    if (name := named.get("name")) is not None:
+                        self._host.timeline.name(node.index, thread.id, str(name))
                     self._start_eagerly(thread, coroutine, lambda: original(task, *args, **named))
                 else:
                     original(task, *args, **named)
@@ -99,6 +104,8 @@ class Hooks:
             if (task := task_of(callback)) is None:
                 if id(callback) not in self._senders:
                     causes[id(handle)] = recorder.cause()
+                if type(callback) is partial and callback.func is _RELEASE_WAITER:
+                    recorder.wake_soon(*callback.args)
             elif (thread := by_task.get(id(task))) is not None:
                 recorder.wake(thread)
             return handle

@@ -72,10 +72,14 @@ class LoopInspector:
 
     def wait(self, thread: TaskThread, in_full: bool) -> Wait:
         wait = self._waits.wait(thread, in_full)
+        if thread.place is None and ", in " not in wait.text:  # it has no frame to be known by
+            wait = wait._replace(text=f"{wait.text}, in {thread.function}")
         if in_full and (guard := self._guard(thread)) is not None:
             owner, seconds = guard
             whose = "a timeout" if owner is thread else f"a timeout of {owner.title}"
-            wait = wait._replace(details=[*wait.details, f"{whose} ends the wait in {seconds:.3g} s"])
+            wait = wait._replace(
+                details=[*wait.details, f"{whose} ends the wait in {seconds:,.{2 if seconds < 10 else 0}f} s"]
+            )
         return wait
 
     def has_timeout(self, thread: TaskThread) -> bool:

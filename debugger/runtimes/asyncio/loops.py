@@ -51,6 +51,7 @@ class Loops:
 
     def __init__(self, host: Host, threading: ThreadingRuntime) -> None:
         self._host, self._os_nodes, self._deadlocks = host, threading.os_nodes, threading.deadlocks
+        self._beneath = threading.resources.beneath_loop
         self._by_os_node: dict[tuple[OsNode, bool], LoopNode] = {}
         self._by_loop: WeakKeyDictionary[Any, LoopNode] = WeakKeyDictionary()
         self.running: dict[int, LoopNode] = {}
@@ -113,13 +114,14 @@ class Loops:
             if is_watched := isinstance(selector, selectors.BaseSelector) and "select" not in vars(selector):
                 vars(selector)["select"] = self._selecting(loop, state)
             self.running[os.ident], node.loop, os.loop, os.running = node, loop, state, None
+            self._beneath[os.ident] = self._host.code.caller(1)
             try:
                 return original(loop)
             except BaseException as error:
                 hide_frame(error)
                 raise
             finally:
-                self.running.pop(os.ident, None)
+                self.running.pop(os.ident, None), self._beneath.pop(os.ident, None)
                 node.loop, os.loop, os.running = None, None, os.own
                 if is_watched:
                     vars(selector).pop("select", None)

@@ -13,11 +13,16 @@ from ..base import Event, Host
 from ..resources import at, tell_blocked
 from ..threading.runtime import ThreadingRuntime
 from ..threading.waits import NOUNS, QUEUE_WAITS, resource_wait
+from .inspector import task_of
 from .tasks import Cause, LoopNode, TaskThread
 from .waits import WORDS, Waits, classify
 
 _ACQUIRERS = ("Lock.acquire", "Semaphore.acquire")
-CREATED, YIELDED, UNKNOWN = Cause(None, "its creation"), Cause(None, "its turn"), Cause(None, "a callback")
+CREATED, YIELDED, UNKNOWN = (
+    Cause(None, "its creation"),
+    Cause(None, "the loop, in its turn"),
+    Cause(None, "a callback"),
+)
 _OWN_CALLBACK = Cause(None, "a callback of its own")
 _CAUSES = {"a timer": "timer", YIELDED.words: "yield"}
 _NEVER_IN_CYCLE = frozenset({*WORDS, *QUEUE_WAITS, "condition", "barrier"})
@@ -56,7 +61,10 @@ class TaskRecorder:
     def create(self, task: Any, coroutine: Any, loop: Any) -> TaskThread:
         node, key = self._node_for(loop), id(task)
         function = getattr(coroutine, "__qualname__", None) or type(coroutine).__name__
-        thread = TaskThread(node, ref(task, partial(self._freed, key)), function, self._lifecycle.descend())
+        creator_node, creator_id, place, older, length = self._lifecycle.descend()
+        place = None if place == self._resources.beneath_loop.get(get_ident()) else place
+        ancestry = creator_node, creator_id, place, older, length
+        thread = TaskThread(node, ref(task, partial(self._freed, key)), function, ancestry)
         self.by_task[key] = node.tasks[thread.id] = thread
         if function in _ACQUIRERS:
             thread.owner = self._threading.os_nodes.actor()
@@ -80,7 +88,15 @@ class TaskRecorder:
             return
         cause = self.cause()
         thread.woken_by = _OWN_CALLBACK if cause.thread is thread else cause
-        if "woke" in self._threading.operations.wanted and (node := self._host.running_node()):
+        self._tell_follow(thread)
+
+    def wake_soon(self, future: Any) -> None:
+        """A callback that has joined the ready queue will wake whoever awaits `future`."""
+        for callback, _ in future._callbacks or ():
+            self._tell_follow(self.thread_of(task_of(callback)))
+
+    def _tell_follow(self, thread: TaskThread | None) -> None:
+        if thread and "woke" in self._threading.operations.wanted and (node := self._host.running_node()):
             self._host.report(Event("woke", node, token=thread))
 
     def enter(self, thread: TaskThread) -> None:
@@ -153,7 +169,9 @@ class TaskRecorder:
                 what, thread.resource = resource_wait(parked.purpose, resource, False).text, resource
             else:
                 what = self.waits.words(task, parked)
-        except Exception:  # this reads asyncio's insides, and a version that differs must not fail the program
+        except (
+            Exception
+        ):  # this reads asyncio's insides, and a version that differs must not fail the program
             what = "a future"
         if parked.purpose not in _NEVER_IN_CYCLE:
             self._threading.deadlocks.suspects[thread] = None
@@ -162,7 +180,7 @@ class TaskRecorder:
     def cancelling(self, task: Any) -> None:
         thread = self.by_task.get(id(task))
         if thread is not None and not thread.is_over:
-            cause, place = self.cause(), self._host.code.caller(2)
+            cause, place = self.cause(), self._resources.caller()
             thread.cancelled = cause._replace(words="a timeout") if cause.words == "a timer" else cause, place
             by = cause.thread and (cause.thread.node.index, cause.thread.id)
             words = f"was told to cancel by {thread.cancelled[0]}{at(place)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
@@ -65,7 +66,8 @@ class TaskThread(Thread):
     @property
     def name(self) -> str | None:  # type: ignore[override]
         task = self.task()
-        name = None if task is None else task.get_name()
+        # A subclass's method would be the program's code, and an eager task begins before it has its fields.
+        name = asyncio.Task.get_name(task) if isinstance(task, asyncio.Task) else getattr(task, "_name", None)
         return (
             None if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()) else str(name)
         )
@@ -83,7 +85,7 @@ class TaskThread(Thread):
 
     def frames(self) -> list[FrameType]:
         running, task = self.node.running.copy(), self.task()
-        coroutine = None if task is None or self.is_over else task.get_coro()
+        coroutine = None if task is None or self.is_over else getattr(task, "_coro", None)
         if self in running and getattr(coroutine, "cr_running", True):
             segments, beneath = self.node.segments(), running.index(self) + (self.node.cause is not None)
             return segments[min(beneath + 1, len(segments) - 1)]

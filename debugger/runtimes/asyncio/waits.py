@@ -94,7 +94,9 @@ class Waits:
             case "completed":  # before Python 3.13 only the callbacks of its futures know of the others
                 callbacks = ((each, each._callbacks or ()) for each in asyncio.all_tasks(task.get_loop()))
                 done = variables["done"]
-                return [t for t, some in callbacks if any(closed_over(c, "done") is done for c, _ in some)], False
+                return [
+                    t for t, some in callbacks if any(closed_over(c, "done") is done for c, _ in some)
+                ], False
             case "wait_for":
                 return [variables["fut"]], True
         return [task._fut_waiter], True

@@ -41,5 +41,7 @@ def test_a_handler_runs_once_when_the_program_goes_on_and_can_be_stopped_in(stdb
 )
 def test_what_a_handler_raises_goes_to_the_program_after_the_stop(stdb, write, alarm, meanwhile):
     path = write(PROGRAM.format(alarm=alarm, sleep=60))
-    script = f"p {meanwhile} -> None \n p 1 -> 1 \n break @gave_up \n continue -> breakpoint <module> @gave_up"
+    script = (
+        f"p {meanwhile} -> None \n p 1 -> 1 \n break @gave_up \n continue -> breakpoint <module> @gave_up"
+    )
     play(stdb(path), path, STOP + script)

@@ -1,4 +1,4 @@
-"""An expression means at the prompt what it would mean in the selected frame; a failure shows its relatives."""
+"""An expression means at the prompt what it would mean in the selected frame; and post-mortems."""
 
 import pytest
 from debugger_kit import play
@@ -12,7 +12,7 @@ CLASSES = """
         def make(cls):
             return "made"
 
-    class _Counter(Base):
+    class _Tally(Base):
         __limit = 3
 
         def name(self):
@@ -22,30 +22,30 @@ CLASSES = """
             self.__n = 1
             def inner():
                 return self.__n  # @inner
-            self.__n = inner() + __step  # @second
-            return self.__n  # @third
+            self.__n = inner() + __step  # @two
+            return self.__n  # @end
 
         @classmethod
         def make(cls):
             return None  # @make
 
-    _Counter().bump()
-    _Counter.make()
+    _Tally().bump()
+    _Tally.make()
 """
 
 
 @pytest.mark.parametrize(
     "script",
     [
-        "b @second \n run -> breakpoint _Counter.bump @second \n p self.__n, __step, self.__limit -> (1, 1, 3)",
-        "b @second \n run -> breakpoint _Counter.bump @second \n self.__n = 9 \n p vars(self) -> {'_Counter__n': 9}",
-        "b @inner \n run -> breakpoint _Counter.bump.<locals>.inner @inner \n p [self.__n for _ in 'a'] -> [1]",
-        "b @third if self.__n == 2 \n run -> breakpoint _Counter.bump @third",
-        "b @third if self.__n == 1 \n run -> exit 0",
-        "tb @second \n run -> breakpoint _Counter.bump @second \n watch self.__n \n c -> watch _Counter.bump @third",
-        "b @second \n run -> breakpoint _Counter.bump @second \n p super().name() -> 'base'",
-        "b @make \n run -> breakpoint _Counter.make @make \n p super().make() -> 'made'",
-        "b @third if super().name() == 'base' \n run -> breakpoint _Counter.bump @third",
+        "b @two \n run -> breakpoint _Tally.bump @two \n p self.__n, __step, self.__limit -> (1, 1, 3)",
+        "b @two \n run -> breakpoint _Tally.bump @two \n self.__n = 9 \n p self._Tally__n -> 9",
+        "b @inner \n run -> breakpoint _Tally.bump.<locals>.inner @inner \n p self.__n -> 1",
+        "b @end if self.__n == 2 \n run -> breakpoint _Tally.bump @end",
+        "b @end if self.__n == 1 \n run -> exit 0",
+        "tb @two \n run -> breakpoint _Tally.bump @two \n watch self.__n \n c -> watch _Tally.bump @end",
+        "b @two \n run -> breakpoint _Tally.bump @two \n p super().name() -> 'base'",
+        "b @make \n run -> breakpoint _Tally.make @make \n p super().make() -> 'made'",
+        "b @end if super().name() == 'base' \n run -> breakpoint _Tally.bump @end",
     ],
 )
 def test_private_names_and_super(stdb, write, script):

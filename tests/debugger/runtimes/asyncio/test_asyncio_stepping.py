@@ -95,9 +95,10 @@ def test_the_timeline_tells_who_started_and_woke_each_task(session):
 
 
 @eager
-def test_an_eager_task_is_stepped_like_a_future(session):
+@pytest.mark.parametrize("kind", ["Task", "tasks._PyTask"])
+def test_an_eager_task_is_stepped_like_a_future(session, kind):
     session(
-        """
+        f"""
         import asyncio
 
         async def child(waits):
@@ -105,7 +106,7 @@ def test_an_eager_task_is_stepped_like_a_future(session):
                 await asyncio.sleep(0)  # @sleep
 
         async def main():
-            asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+            asyncio.get_running_loop().set_task_factory(asyncio.create_eager_task_factory(asyncio.{kind}))
             asyncio.create_task(child(False))  # @one
             task = asyncio.create_task(child(True))  # @two
             await task  # @join
@@ -194,6 +195,50 @@ def test_a_busy_lock_is_a_queued_call_and_follow_goes_to_its_next_holder(session
         follow       -> resumed second @wait
         """,
     )
+
+
+@pytest.mark.parametrize("wait", ["await answer", "await asyncio.wait_for(answer, 9)"])
+@pytest.mark.parametrize("wake", ["answer.set_result(1)", "task.cancel()"])
+def test_follow_goes_to_the_task_that_a_result_or_a_cancellation_wakes(session, wait, wake):
+    session(
+        f"""
+        import asyncio
+
+        async def waiter(answer):
+            {wait}  # @wait
+
+        async def main():
+            answer = asyncio.Future()
+            task = asyncio.create_task(waiter(answer))
+            await asyncio.sleep(0)
+            {wake}  # @wake
+            await asyncio.wait([task])
+
+        asyncio.run(main())
+        """,
+        "tbreak @wake \n run -> breakpoint main @wake \n follow -> resumed waiter @wait",
+    )
+
+
+def test_what_a_timer_does_is_not_laid_to_the_line_beneath_the_loop(session):
+    debugger = session(
+        """
+        import asyncio
+
+        async def main():
+            try:
+                async with asyncio.timeout(0.001):
+                    await asyncio.Future()
+            except TimeoutError:
+                print("late")  # @late
+
+        asyncio.run(main())
+        """,
+        "tbreak @late \n run -> breakpoint main @late",
+    )
+    cancels = [each.text for each in debugger.events() if each.kind == "cancel"]
+    assert cancels == ["<0.1.0> in main was told to cancel by a timeout"]
+    assert debugger.why().waits[0].details == ()
 
 
 def test_a_watchpoint_names_the_task_that_wrote(session):
