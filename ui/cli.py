@@ -13,14 +13,15 @@ from ..debugger.platforms import refusal
 from ..debugger.program import CommandError
 from .program_arguments import add_program_arguments, program_from
 
-_SUBCOMMANDS = {"run": ".run", "explore": ".explore", "samples": ".samples", "dap": ".dap"}
+_SUBCOMMANDS = ("run", "explore", "samples", "dap", "mcp")
 _USAGE = """\
 stdb [OPTIONS] PROGRAM [ARGS]    debug a program; with none, choose a sample
        stdb [OPTIONS] -m MODULE [ARGS]
        stdb run PROGRAM [ARGS]          run it without the debugger
        stdb explore PROGRAM [ARGS]      search its schedules for a failure
        stdb samples [NAME [FOLDER]]     list the samples, or copy one out
-       stdb dap                         serve an editor"""
+       stdb dap                         serve an editor
+       stdb mcp                         serve a coding assistant"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         if words and words[0] in _SUBCOMMANDS:
-            code: int = importlib.import_module(_SUBCOMMANDS[words[0]], __package__).main(words[1:])
+            code: int = importlib.import_module(f".{words[0]}", __package__).main(words[1:])
             return code
         return _debug(words)
     except CommandError as error:

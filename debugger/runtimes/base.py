@@ -212,6 +212,9 @@ class Runtime(ABC):
     @abstractmethod
     def attach(self) -> None: ...
 
+    def adopt(self) -> None:  # noqa: B027
+        """After `attach`, in a process that was running already: take up the threads that there are."""
+
     @abstractmethod
     def detach(self) -> None:
         """Leave the program to run free."""
