@@ -120,6 +120,27 @@ def test_a_server_outside_is_not_reached(explored, server, call):
     assert is_quiet(server)
 
 
+@needs_linux
+def test_a_server_in_a_child_process_is_the_runs_own(explored):
+    code, _, err = explored(
+        "serve = 'import socket; s = socket.create_server((\"127.0.0.1\", 0))'\n"
+        "serve += '; print(s.getsockname()[1]); input()'\n"
+        "child = subprocess.Popen([sys.executable, '-uc', serve], stdin=-1, stdout=-1)\n"
+        "socket.create_connection(('127.0.0.1', int(child.stdout.readline())))",
+        "--runs",
+        3,
+    )
+    assert (code, err) == (0, "")
+
+
+def test_runs_do_not_fight_over_a_fixed_port(explored):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+    line = f"with socket.create_server({address}): subprocess.run('true')"
+    code, out, _ = explored(line, "--jobs", 4, "--policy", "uniform", "--runs", 40)
+    assert code == 0 and "One run failed" not in out
+
+
 def test_only_local_names_may_be_looked_up(tmp_path):
     names = "localhost", "::1", "db.invalid"
     allowed = [Limits(str(tmp_path)).allows(effect_of("socket.getaddrinfo", (name, 80))) for name in names]
