@@ -101,6 +101,8 @@ class ThreadInfo(Record):
     mail: int = 0
     name: str | None = None
     """What the program called it."""
+    function: str | None = None
+    """The one that it began in, which tells what it is when it has no frame of the program."""
 
 
 class MessageInfo(Record):

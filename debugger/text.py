@@ -37,12 +37,19 @@ def _title(pid: str, names: r.Names) -> str:
     return titled(pid, dict(names).get(pid))
 
 
+def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"
+
+
 def creator(trace: r.Backtrace, origin: r.Origin) -> str:
     return _title(origin.creator or "run()", trace.names)
 
 
 def thread_line(thread: r.ThreadInfo) -> str:
     place = f" in {where(thread.frames[0])}" if thread.frames else ""
+    place = place or (f" in {thread.function}" if thread.function else "")
     state = {"running": "is running", "stacked": "is on the stack", "ended": "has ended"}.get(thread.state)
     title = titled(thread.pid, thread.name)
     return f"{title}{place} {f'waits for {thread.waiting}' if thread.waiting else state}"
@@ -173,6 +180,8 @@ def _threads(threads: tuple[r.ThreadInfo, ...]) -> Iterator[str]:
         title = titled(thread.pid, thread.name)
         yield f"  {title}{f' waits for {thread.waiting}' if thread.waiting else ended}"
         yield from (f"      {where(frame)}" for frame in thread.frames)
+        if thread.function and not thread.frames:
+            yield f"      {thread.function}, in a library"
         if thread.hidden_frames:
             yield f"      ({_count(thread.hidden_frames, 'more frame')})"
 
@@ -202,7 +211,9 @@ def _queues(queues: r.Queues) -> Iterator[str]:
         yield from _object(info, names)
     yield from (f"  ready: {_title(pid, names)}" for pid in queues.ready)
     yield from _more(queues.ready_count - len(queues.ready))
-    yield from (f"  timer: {_title(timer.thread, names)} in {timer.seconds:.3g} s" for timer in queues.timers)
+    yield from (
+        f"  timer: {_title(timer.thread, names)} in {duration(timer.seconds)}" for timer in queues.timers
+    )
     yield from _more(queues.timer_count - len(queues.timers))
     yield from (f"  awaited: {words}" for words in queues.sockets)
     yield from _more(queues.socket_count - len(queues.sockets))

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 
 from .records import HappeningKind
 
-MAX_EVENTS = 100_000
+MAX_EVENTS = 50_000
+"""Old entries have left the processor's cache when they are freed. With twice as many, that costs a program
+which only forks and joins more than a tenth."""
 MAX_ANCESTORS = 16
 _MAX_REMEMBERED = 1000
 
@@ -36,7 +38,7 @@ class Entry(NamedTuple):
     detail: Any
     """Words, a tuple of things to print, or a `partial` that makes a `MessageInfo`."""
     cause: Any
-    """A tuple that begins with a thread's node and id, or such a `partial`."""
+    """The id of a thread of the same node, a tuple that begins with a node and an id, or such a `partial`."""
 
 
 class FailedThread(NamedTuple):

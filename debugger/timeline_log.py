@@ -54,8 +54,8 @@ class EventLog:
             self._names.update(marshal.loads(page.names))
             entries = marshal.loads(page.entries)
             # What a running process adds pushes entries of one page into the next.
-            yield from (fields for fields in entries if oldest is None or fields[0] < oldest)
-            oldest = entries[-1][0] if entries else oldest
+            yield from entries[entries.index(oldest) + 1 :] if oldest in entries else entries
+            oldest = entries[-1] if entries else oldest
 
 
 def _pages(pager: Pager) -> Iterator[Page]:

@@ -52,7 +52,7 @@ class TimelineReader:
         told, self._told = self._told, self._timeline.epoch
         news: list[tuple[Any, ...]] = []
         untold = 0
-        for entry in map(Entry._make, self._newest(0, min(max(self._told - told, 0), _STORY_SEARCH))):
+        for entry in map(Entry._make, self._newest(0, _STORY_SEARCH)):
             if entry.number <= told:
                 break
             if len(news) == STORY_LENGTH:
@@ -88,7 +88,9 @@ def _plain(entry: tuple[Any, ...]) -> tuple[Any, ...]:
     """The fields of an `Entry` as those of a `PlainEntry`."""
     number, time, kind, node, thread_id, place, detail, cause = entry
     message = None
-    if type(cause) is partial:
+    if type(cause) is int:
+        cause = node, cause
+    elif type(cause) is partial:
         message, cause = tuple(vars(cause()).values()), None
     if type(detail) is partial:
         message, detail = tuple(vars(detail()).values()), None

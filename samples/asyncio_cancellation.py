@@ -1,4 +1,4 @@
-"""A swallowed cancellation: an asyncio worker catches too much, so the shutdown never ends.
+"""A task swallows its cancellation, so shutdown hangs.
 
 `continue` stops when nothing can go on, and says that the worker was cancelled, by whom, and that it has gone
 on. To see where that was lost: `catch throw CancelledError thread worker`, `run`, and `next`.

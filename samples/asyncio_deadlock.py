@@ -1,4 +1,4 @@
-"""An asyncio deadlock: two transfers take the same two locks in opposite orders.
+"""Two asyncio tasks take two locks in opposite orders.
 
 The heartbeat keeps the event loop busy, so the program would only seem to hang. `continue` stops as the cycle
 closes, and says which task holds each lock, and since which line. Try `why rent` and `thread refund`.

@@ -1,4 +1,4 @@
-"""A starved thread pool: every OS thread waits for a job that is queued behind its own.
+"""A pool's jobs wait for jobs queued behind them.
 
 `continue` stops when nothing can go on. Both pages wait for their images, which no OS thread is free to
 fetch: see `info queues all`. `break fetch_page` and `run` stop inside the pool.

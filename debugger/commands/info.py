@@ -105,7 +105,7 @@ def info_timeline(session: Context, text: str) -> None:
     nodes is one row, where it was taken; with `steps`, its sending, its taking and what it starts or wakes
     are a row each. `thread`, `node` and TEXT keep only the events that involve that thread or node, or
     hold that text. Text in lower case ignores case, and text that looks like another argument goes in
-    "quotes". The latest 100,000 events of each process are kept, also after the program's exit.
+    "quotes". The latest 50,000 events of each process are kept, also after the program's exit.
     """
     word, rest = split_word(text)
     limit: int | None = 20

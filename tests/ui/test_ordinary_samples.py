@@ -1,11 +1,16 @@
 """The samples about asyncio and OS threads teach what their docstrings say."""
 
+import re
+from pathlib import Path
+
 from debugger_kit import SAMPLES
 
 
 def test_the_asyncio_deadlock_names_both_holders(stdb):
     d = stdb(SAMPLES / "asyncio_deadlock.py")
     assert d.run().reason == "deadlock"
+    page = (Path(__file__).parents[2] / "docs" / "asyncio.md").read_text(encoding="utf-8")
+    assert re.search(r"```stdb\n(.*?)```", page, re.DOTALL)[1] in d.transcript
     rent, refund, again = d.why("rent").waits
     assert [wait.thread.name for wait in (rent, refund, again)] == ["rent", "refund", "rent"]
     assert rent.in_cycle and "held by <0.4.0> refund since asyncio_deadlock.py:17" in rent.details[0]

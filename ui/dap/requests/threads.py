@@ -66,9 +66,9 @@ def _listed(adapter: Adapter) -> dict[Focus, str]:
 
 
 def _name(info: ThreadInfo) -> str:
-    function = f" {info.frames[0].function}" if info.frames else ""
+    function = info.frames[0].function if info.frames else info.function
     state = f"waits for {info.waiting}" if info.state == "blocked" and info.waiting else info.state
-    return printable(f"{titled(info.pid, info.name)}{function} ({state})")
+    return printable(f"{titled(info.pid, info.name)}{f' {function}' if function else ''} ({state})")
 
 
 @handles("stackTrace", supportsDelayedStackTraceLoading=True)

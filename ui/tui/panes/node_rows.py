@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ....debugger.pids import is_pid, node_of, titled
 from ....debugger.records import Focus, Frame, NodeInfo, Terms, ThreadInfo
+from ....debugger.text import duration
 from ..drawing.spans import Line, Span, pid, spread, width_of, words, wrap
 from ..snapshot import NODE_LIMIT, Snapshot
 
@@ -71,7 +72,11 @@ def parts_of(node: NodeInfo, snapshot: Snapshot, widths: Mapping[str, int], rows
 def thread_head(thread: ThreadInfo) -> list[Span]:
     """Its pid and name, and where it stands."""
     places = [[Span(f" {frame.function}"), Span(f":{frame.line}", "muted")] for frame in thread.frames[:1]]
-    return [pid(thread.pid, thread.name), *sum(places, [])]
+    return [pid(thread.pid, thread.name), *(sum(places, []) or _library(thread))]
+
+
+def _library(thread: ThreadInfo) -> list[Span]:
+    return [Span(f" {thread.function}", "muted italic")] if thread.function else []
 
 
 def thread_state(thread: ThreadInfo) -> str:
@@ -126,7 +131,12 @@ def _thread(
         full, short = _places(frame, look)
         lines.append(([*left, pointer, *(full if width_of(full) <= room else short)], index))
     if not lines:
-        lines.append(([*head, Span("" if thread.waiting else " (no frame)", "muted")], 0))
+        what = _library(thread) or [Span("" if thread.waiting else " (no frame)", "muted")]
+        fits = width_of([*head, *what]) <= width or not what[0].text
+        lines += [([*head, *what], 0)] if fits else [(head, 0), ([bar, *what], 0)]
+    if thread.name and width_of(head) > width:
+        parts = wrap(thread.name, width - 2, 2)
+        lines[:1] = [(head[:2], 0), *(([bar, Span(f" {part}", colour)], 0) for part in parts)]
     notes = [f"… {thread.hidden_frames:,} more frames"] if thread.hidden_frames else []
     if thread.state == "ready" or thread.waiting:
         state = thread_state(thread)
@@ -189,7 +199,7 @@ def _queues(node: NodeInfo, snapshot: Snapshot, width: int) -> Iterator[NodeRow]
         yield from item(" ready ", title(ready), ready)
     yield from _more(queues.ready_count - len(queues.ready))
     for timer in queues.timers:
-        yield from item(" timer ", f"{title(timer.thread)} in {timer.seconds:.3g} s", timer.thread)
+        yield from item(" timer ", f"{title(timer.thread)} in {duration(timer.seconds)}", timer.thread)
     yield from _more(queues.timer_count - len(queues.timers))
     for socket in queues.sockets:
         yield from item(" I/O ", socket)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from ....debugger.records import CommandError, Happening
 from ....debugger.session import Session
 from ....debugger.timeline_filters import EventFilter
-from ..drawing.spans import Line, Span, width_of, words
+from ..drawing.spans import Line, Span, width_of, words, wrap
 from ..drawing.timeline_lanes import EventIndex, Lanes
 from ..snapshot import Snapshot
 from .base import PaneHost, key
@@ -17,6 +18,7 @@ from .list_pane import ListPane, Row
 
 _LATEST = 60
 """How many events are fetched, until the user looks further back."""
+_LANES_SHARE = 0.4
 _ALARMING = ("fail", "lost", "drop", "slow")
 
 
@@ -33,10 +35,22 @@ class Fetched(NamedTuple):
     history: EventIndex
 
 
+class Piece(NamedTuple):
+    """What one row shows."""
+
+    position: int
+    """That of its event."""
+    event: Happening
+    """That event, or a step of it."""
+    text: str
+    start: int = 0
+    """Where `text` begins in the event's words."""
+
+
 class TimelinePane(ListPane[Fetched]):
     TITLE = "Timeline"
     SLOTS = ("story",)
-    HINTS = {"enter": "go back to it", "/": "search", "=": "filter", "→←": "a message's steps"}
+    HINTS = {"enter": "go back to it", "/": "search", "=": "filter", "→←": "open"}
     HEADER_ROWS = 1
     BINDINGS = [
         key("right,l", "open(True)"),
@@ -50,8 +64,8 @@ class TimelinePane(ListPane[Fetched]):
         self._wish = Wish(-1, _LATEST, None)  # replaced whole, for the worker reads it
         self._fetched = Fetched(self._wish, EventIndex(()))
         self._lanes = Lanes(self._fetched.history, range(0), 0)
-        self._rows: list[tuple[int, Happening]] = []  # each with its event's position: it, or a step of it
-        self._opened: set[str | None] = set()
+        self._rows: list[Piece] = []
+        self._opened: set[tuple[float, int]] = set()
         self._filter_text = ""
         self._search: EventFilter | None = None
         self._after_fetch: Callable[[], None] | None = None
@@ -89,19 +103,34 @@ class TimelinePane(ListPane[Fetched]):
 
     def _lay_out(self) -> None:
         events = self._fetched.history.events
-        self._rows = [
-            (position, row)
-            for position, event in enumerate(events)
-            for row in (event, *(event.steps if event.message in self._opened else ()))
-        ]
         self._time_width = len(f"{events[-1].elapsed:.3f}") if events else 0
+        self._rows = rows = []
+        spare = self.page - len(events)
+        for position, event in enumerate(events):
+            if self._opened and _order(event) in self._opened:
+                rows += [piece for each in (event, *event.steps) for piece in self._wrapped(position, each)]
+            elif spare > 0:
+                rows += (pieces := self._wrapped(position, event, 1 + spare))
+                spare -= len(pieces) - 1
+            else:
+                rows.append(Piece(position, event, event.text))
+
+    def _wrapped(self, position: int, event: Happening, most: int = 8) -> list[Piece]:
+        history, width = self._fetched.history, self.size.width - 2
+        near = range(max(position - self.page, 0), min(position + self.page, len(history.events)))
+        lanes = Lanes(history, near, int(width * _LANES_SHARE))
+        parts = wrap(event.text, width - self._time_width - 4 - width_of(lanes.header()), most)
+        starts = accumulate(map(len, parts), initial=0)
+        return [Piece(position, event, part, start) for part, start in zip(parts, starts, strict=False)]
 
     def _want(self, limit: int | None, only: EventFilter | None) -> None:
         self._wish = Wish(self.snapshot.moves, limit, only)
         self.host.ask_again()
 
     def on_resize(self) -> None:
-        self.go_to(self.cursor)
+        at_end = self.cursor >= self.count() - 1
+        self._lay_out()
+        self.go_to(self.count() if at_end else self.cursor)
         self.redraw()
 
     def caption(self) -> Line:
@@ -119,7 +148,7 @@ class TimelinePane(ListPane[Fetched]):
     @property
     def item(self) -> Happening | None:
         """Without drawing its row, for the lanes are those of the last painting."""
-        return self._rows[self.cursor][1] if self.cursor < self.count() else None
+        return self._rows[self.cursor].event if self.cursor < self.count() else None
 
     def header(self, width: int, shown: range) -> Sequence[Line]:
         wish, history = self._fetched
@@ -128,28 +157,31 @@ class TimelinePane(ListPane[Fetched]):
             if more != self._wish and wish.moves == self.snapshot.moves:
                 self._want(more.limit, more.only)
         margin = self._time_width + 2
-        longest = max(width_of([Span(self._rows[index][1].text)]) for index in shown) + 2
-        events = range(self._rows[shown[0]][0], self._rows[shown[-1]][0] + 1)
-        self._lanes = Lanes(history, events, width * 2 // 5, spare=width - margin - longest)
+        longest = max(width_of([Span(self._rows[index].text)]) for index in shown) + 2
+        events = range(self._rows[shown[0]].position, self._rows[shown[-1]].position + 1)
+        self._lanes = Lanes(history, events, int(width * _LANES_SHARE), spare=width - margin - longest)
         return [[Span(f"{'secs':>{margin - 1}} ", "muted"), *self._lanes.header()]]
 
     def row(self, index: int, width: int) -> Row:
-        position, event = self._rows[index]
-        is_step = event is not self._fetched.history.events[position]
+        piece = position, event, text, start = self._rows[index]
+        is_head = event is self._fetched.history.events[position] and not start
         fresh = _order(event) > self._last_seen
         look = "error" if event.kind in _ALARMING else "" if fresh else "muted"
-        sign = Span("+" if fresh and not is_step else " ", "accent bold")
-        time = Span(f"{event.elapsed:>{self._time_width}.3f} ", "muted")
-        text = words(event.text, look)
-        if is_step:
-            text = [Span("  ", "muted"), *text]
-        elif event.steps:
-            payload = event.payload or ""
-            fold = Span("▾ " if event.message in self._opened else "▸ ", "muted")
-            text = [fold, Span(payload, f"{look} bold"), *words(event.text[len(payload) :], look)]
-        if self._search is not None and self._search.passes(event):
-            time = time._replace(look="match")
-        return Row([sign, time, *self._lanes.row(position, bare=is_step), *text], event)
+        sign = Span("+" if fresh and is_head else " ", "accent bold")
+        seconds = "" if start else f"{event.elapsed:.3f}"
+        time = Span(f"{seconds:>{self._time_width}}", "match" if self._matches(piece) else "muted")
+        lead = (
+            "  "
+            if not is_head
+            else ""
+            if not event.steps
+            else "▾ "
+            if _order(event) in self._opened
+            else "▸ "
+        )
+        payload = max(len(event.payload or "") - start, 0) if event.steps else 0
+        said = [Span(lead, "muted"), *words(text[:payload], f"{look} bold"), *words(text[payload:], look)]
+        return Row([sign, time, Span(" "), *self._lanes.row(position, bare=not is_head), *said], event)
 
     def moved(self) -> None:
         if (event := self.item) is not None:
@@ -166,11 +198,11 @@ class TimelinePane(ListPane[Fetched]):
 
     def action_open(self, wanted: bool) -> None:
         if self._rows:
-            position, _ = self._rows[self.cursor]
-            message = self._fetched.history.events[position].message
-            self._opened = self._opened | {message} if wanted else self._opened - {message}
+            position = self._rows[self.cursor].position
+            chosen = {_order(self._fetched.history.events[position])}
+            self._opened = self._opened | chosen if wanted else self._opened - chosen
             self._lay_out()
-            rows = [index for index, (other, _) in enumerate(self._rows) if other == position]
+            rows = [index for index, piece in enumerate(self._rows) if piece.position == position]
             self.top = max(self.top, rows[-1] + 1 - self.page)
             self.go_to(rows[0])
             self.redraw()
@@ -214,10 +246,13 @@ class TimelinePane(ListPane[Fetched]):
             self._after_fetch = action
             self._want(None, wish.only)
 
+    def _matches(self, piece: Piece) -> bool:
+        return self._search is not None and not piece.start and self._search.passes(piece.event)
+
     def _find(self, offset: int, step: int) -> None:
-        search, count = self._search, self.count()
+        count = self.count()
         order = ((self.cursor + offset + step * distance) % count for distance in range(count))
-        found = next((index for index in order if search and search.passes(self._rows[index][1])), None)
+        found = next((index for index in order if self._matches(self._rows[index])), None)
         if found is None:
             self.host.say("No event matches.", "error")
             return

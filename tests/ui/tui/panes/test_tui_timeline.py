@@ -72,3 +72,15 @@ async def test_a_filter_holds_across_runs_until_it_is_cleared(echo):
         assert timeline.count() == 1 and "only node 1 echo 7." in user.rows("Timeline")[0]
         await user.press("=", "ctrl+u", "enter")
         assert timeline.count() > 1 and "only" not in user.rows("Timeline")[0]
+
+
+@piloted
+async def test_a_long_row_is_wrapped_where_there_is_room(echo):
+    async with debugging(echo, size=(60, 24)) as user:
+        await user.press("c", "6", "z", "=")
+        await user.type("started main")
+        assert user.pane("Timeline").count() == 1
+        await user.press("=", "ctrl+u")
+        await user.type("woken to be killed")
+        assert "…" not in user.text("Timeline") and user.pane("Timeline").count() > 1
+        assert "has ended" in user.text("Timeline")
