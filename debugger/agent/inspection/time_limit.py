@@ -14,11 +14,14 @@ REPR_SECONDS = 0.25
 _acquire, _release = _thread.LockType.acquire, _thread.LockType.release  # before a runtime replaces them
 
 
-def raise_in(os_thread: int, kind: type[BaseException] | None) -> None:
-    """Have an OS thread raise `kind` in the next Python code that it runs. None withdraws that."""
+def raise_in(os_thread: int, kind: type[BaseException]) -> None:
+    """Have an OS thread raise `kind` in the next Python code that it runs.
+
+    Never withdraw that: it leaves a flag set on which Python 3.11 spins for ever in any traced call.
+    """
     import ctypes
 
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(os_thread), kind and ctypes.py_object(kind))
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(os_thread), ctypes.py_object(kind))
 
 
 def time_limit() -> AbstractContextManager[None]:
@@ -56,5 +59,4 @@ def _by_watchdog() -> Iterator[None]:
         yield
     finally:
         _release(working)
-        _acquire(watching)
-        raise_in(watched, None)
+        _acquire(watching)  # what the watchdog raised at the last moment comes out of this call

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 from _thread import get_ident
 from dataclasses import replace
@@ -30,15 +31,20 @@ class Writer(NamedTuple):
         function, file, line, path = self.place or (None, None, None, None)
         return Stop("watch", self.node, self.pid, function, file, line, path, "", name=self.name)
 
-    def assigns_one_of(self, names: tuple[str, ...]) -> bool:
+    def likelihood(self, names: set[str]) -> int:
+        """Whether its line assigns one of these, or an item of one, or uses one, or none of that."""
         if self.code is None or self.place is None:
-            return False
+            return 0
         line = Frame(*self.place).line
-        return any(
-            each.opname.startswith("STORE") and each.argval in names
+        steps = [
+            each
             for each in dis.get_instructions(self.code)
-            if each.positions is not None and each.positions.lineno == line
-        )
+            if each.positions and each.positions.lineno == line
+        ]
+        uses = [each.opname for each in steps if type(each.argval) is str and each.argval in names]
+        if any(name.startswith("STORE") for name in uses):
+            return 3
+        return bool(uses) * (1 + any(each.opname in ("STORE_SUBSCR", "DELETE_SUBSCR") for each in steps))
 
 
 class WriterTracker:
@@ -90,9 +96,9 @@ class WriterTracker:
         last = self._last or Writer(self._threads.home, None, None, None, None, None)
         if len(self._last_of) < 2:
             return last
-        names = change.watch.snippet.code.co_names
+        names = {*change.watch.snippet.code.co_names} - vars(builtins).keys()
         suspects = [last, self._last_of.get(get_ident(), last), *self._last_of.values()]
-        return next((writer for writer in suspects if writer.assigns_one_of(names)), last)
+        return max(suspects, key=lambda writer: writer.likelihood(names))
 
     def check(self, here: PendingStop) -> tuple[PendingStop, Writer] | None:
         """The stop, at `here`, for the values that have changed."""

@@ -310,7 +310,11 @@ def test_catchpoints(session):
 
 @pytest.mark.parametrize(
     ("watched", "change"),
-    [("total", "total += 1"), ("len(items)", "items.append(1)"), ("table['n']", "table['n'] += 1")],
+    [
+        ("total", "total += time.sleep(0.002) or 1"),
+        ("len(items)", "items.append(time.sleep(0.002))"),
+        ("table['n']", "table['n'] += time.sleep(0.002) or 1"),
+    ],
 )
 def test_a_watchpoint_names_the_writer_among_busy_threads(session, watched, change):
     d = session(
@@ -325,7 +329,6 @@ def test_a_watchpoint_names_the_writer_among_busy_threads(session, watched, chan
             global total
             for _ in range(10):
                 {change}
-                time.sleep(0.002)
         start(busy), start(busy)  # @begin
         start(writer).join()
         """,
