@@ -50,9 +50,17 @@ def await_chain(task: Any) -> list[FrameType]:
     return frames[::-1]
 
 
+def plain_values(task: Any) -> list[object]:
+    """The numbers and strings among its variables, which change while it makes progress."""
+    values = (value for frame in await_chain(task) for value in frame.f_locals.values())
+    return [value for value in values if type(value) in (int, float, str, bytes)]
+
+
 def describe_task(task: Any) -> str:
     chain = await_chain(task)
-    inner = f", inside {chain[0].f_code.co_qualname}" if chain and not program_place(chain[:1]) else ""
+    called = [frame for frame in chain if not frame.f_code.co_name.startswith("_")][:1]
+    is_inside = called and place_of(called) != place_of(chain)
+    inner = f", inside {called[0].f_code.co_qualname}" if is_inside else ""
     return f"the task {place_of(chain)}{inner}" if chain else "a task that has ended"
 
 
@@ -75,7 +83,7 @@ def describe_callback(handle: Any) -> str:
         chain = await_chain(owner)
         return f"the next step {place_of(chain)}" if chain else "the end of a task"
     noun = "sleep" if name == "_set_result_unless_cancelled" else "timeout"
-    if isinstance(handle, asyncio.TimerHandle):
+    if isinstance(handle, asyncio.TimerHandle) or name == "Timeout._on_timeout":
         fields = getattr(owner, "__dict__", {})
         for subject in (*handle._args[:1], owner, fields.get("_task"), fields.get("_host_task")):
             if isinstance(subject, asyncio.Future):

@@ -32,6 +32,8 @@ class Endpoint:
     """The connections to accept, if it listens."""
     is_connecting = is_closed = is_reset = is_accepted = False
     has_sent_end = has_received_end = False
+    ended_cleanly = False
+    """Whether the stream had ended before it was reset. A read then gives that end, and not the error."""
     has_had_clients = shares_port = is_dual = False
     error = 0
     send_buffer, receive_buffer = _SEND_BUFFER, _RECEIVE_BUFFER
@@ -50,11 +52,11 @@ class Endpoint:
             self.send_buffer, self.receive_buffer = _UNIX_BUFFER, 0
 
     def is_readable(self) -> bool:
-        return bool(self.received or self.backlog) or self.has_more_than_data()
+        return bool(self.received or self.has_received_end or self.backlog or self.error or self.datagrams)
 
     def has_more_than_data(self) -> bool:
         """Whether a read would not block, though it has no bytes of a stream to give."""
-        return bool(self.has_received_end or self.is_reset or self.is_closed or self.error or self.datagrams)
+        return bool(self.has_received_end or self.error or self.datagrams)
 
     def is_writable(self) -> bool:
         if self.peer is None:
@@ -84,7 +86,8 @@ class Endpoint:
     def suffer_reset(self) -> None:
         if not self.is_reset:
             self.error = errno.EPIPE if self.has_received_end else errno.ECONNRESET
-            self.is_reset = True
+            self.is_reset, self.ended_cleanly = True, self.has_received_end
+            self.has_received_end = True
 
 
 class Link(Choice):
@@ -202,7 +205,7 @@ class Network:
         ]
 
     def close(self, end: Endpoint, is_abrupt: bool = False) -> None:
-        end.is_closed = True
+        end.is_closed = end.has_received_end = True
         while end.backlog:
             self.close(end.backlog.popleft(), is_abrupt=True)
         if end.is_reset or not (end.peer or end.is_connecting):

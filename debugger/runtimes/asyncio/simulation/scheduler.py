@@ -46,6 +46,8 @@ class ThreadScheduler:
         self.ending: BaseException | None = None
         """What ended the run. The steps after it are only cleanup, and take no decisions."""
         self.on_ending: Callable[[BaseException], None] | None = None
+        self.on_halfway: Callable[[], None] | None = None
+        """Called when half of the steps are used up."""
         self.on_choice: Callable[[Sequence[Choice], Choice], None] | None = None
         self._patience, self._step_limit = max(conditions.max_delay, SLACK), conditions.step_limit
         self._ended: SimThread | None = None
@@ -215,6 +217,8 @@ class ThreadScheduler:
     def _begin_step(self, me: SimThread) -> None:
         clock = self.clock
         self.steps = self.network.epoch = self.steps + 1
+        if self.steps == self._step_limit // 2 and self.on_halfway is not None:
+            self.on_halfway()
         me.streak = me.streak + 1 if me.deadline <= clock.now or me.is_ready is always else 0
         clock.now += TURN if me.streak < _SLOW_STREAK else _SLOW_TURN
         self.lateness.may_drift = clock.readings > 1
@@ -270,10 +274,10 @@ class ThreadScheduler:
         self.lateness.may_drift = True
         if hears_outside or self.stragglers.is_watchful:
             seconds, patient = deadline - self.clock.now, hears_outside and self.ending is None
-            began = monotonic()
+            began, is_real = monotonic(), hears_outside or self.stragglers.has_children()
             try:
                 if self.stragglers.await_news(self.waiting, seconds, patient):
-                    self.clock.now += min(monotonic() - began, seconds) if hears_outside else 0
+                    self.clock.now += min(monotonic() - began, seconds) if is_real else 0
                     return
             except Spinning as spin:
                 self.end(spin)

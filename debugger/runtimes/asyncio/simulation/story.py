@@ -13,6 +13,7 @@ from .network import Network
 from .threads import SimThread
 
 _NOTABLE_DELAY = 0.0009
+_SOON = 0.002
 _NAMED = 2
 
 
@@ -24,6 +25,7 @@ class _Late:
     """For a loop: the timers that were due when it could have gone on."""
     overtakers: list[str] = field(default_factory=list)
     joined: list[str] = field(default_factory=list)
+    upcoming: list[str] = field(default_factory=list)
     seconds: float | None = None
 
     def __str__(self) -> str:
@@ -33,7 +35,9 @@ class _Late:
         if self.seconds < _NOTABLE_DELAY and after:
             return f"{self.what} came only {after}"
         text = f"{self.what} came {self.seconds:.2g} s late{after and ', '}{after}"
-        return f"{text}, so that {_listed(self.joined)} fell due in the same turn" if self.joined else text
+        if self.joined:
+            return f"{text}, so that {_listed(self.joined)} fell due in the same turn"
+        return f"{text}, just before {_listed(self.upcoming)} fell due" if self.upcoming else text
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -53,11 +57,11 @@ class LatenessStory:
 
     def note(self, choices: Sequence[Choice], chosen: Choice) -> None:
         now = self._clock.now
+        if isinstance(chosen, Variant):
+            self._entries += [chosen.words()] * (chosen is not choices[0])
+            return
         if chosen.kind == "fault":
             self._entries.append(f"{chosen.words()} came before {self._words(choices[0])}")
-            return
-        if isinstance(chosen, Variant):
-            self._entries += [f"the program met {chosen.words()}"] * (chosen is not choices[0])
             return
         for choice in choices[: choices.index(chosen)]:
             if choice not in self._held and not isinstance(choice, Delay):
@@ -68,6 +72,8 @@ class LatenessStory:
         if (released := self._held.pop(chosen, None)) is not None:
             released.seconds = min(now - released.since, self._max_delay)
             released.joined = [describe_callback(t) for t in self._timers(chosen) if t not in released.due]
+            upcoming = self._timers(chosen, _SOON)[len(self._timers(chosen)) :]
+            released.upcoming = [describe_callback(timer) for timer in upcoming]
         if self._held:
             timers = [describe_callback(timer) for timer in self._timers(chosen)]
             for late in self._held.values():
@@ -75,9 +81,9 @@ class LatenessStory:
                     timers + late.overtakers if timers else late.overtakers or [self._words(chosen)]
                 )
 
-    def _timers(self, choice: Choice) -> list[Any]:
+    def _timers(self, choice: Choice, ahead: float = 0.0) -> list[Any]:
         is_turn = isinstance(choice, SimThread) and choice.loop is not None
-        return timers_due(choice.loop, self._clock.now) if is_turn else []  # type: ignore[attr-defined]
+        return timers_due(choice.loop, self._clock.now + ahead) if is_turn else []  # type: ignore[attr-defined]
 
     def _words(self, choice: Choice) -> str:
         if not isinstance(choice, SimThread) or choice.loop is None:

@@ -7,6 +7,7 @@ and joins the others again at its next wait. That is an order of events which th
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
 from _thread import allocate_lock
 from collections import deque
@@ -46,7 +47,8 @@ class Stragglers:
     has_strangers = False
     """Whether there are OS threads that the simulation does not control."""
     is_watchful = False
-    """Whether there are those, or some that have been set aside."""
+    """Whether there are those, or child processes, or OS threads that have been set aside."""
+    _has_started_processes = False
     _watched: tuple[int, Activity] | None = None
     _looked = _interval = 0.0
     _settlings = 0
@@ -59,6 +61,18 @@ class Stragglers:
 
     def note_strangers(self) -> None:
         self.has_strangers = self.is_watchful = True
+
+    def note_children(self) -> None:
+        self._has_started_processes = self.is_watchful = True
+
+    def has_children(self) -> bool:
+        """While a child process runs, time must pass as it does for the child."""
+        try:
+            return self._has_started_processes and not os.waitid(
+                os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT
+            )
+        except ChildProcessError:
+            return False
 
     def watch(self, thread: SimThread, step: int, frame: FrameType | None) -> Activity:
         """Look at the OS thread that has been running since that step."""
@@ -99,7 +113,7 @@ class Stragglers:
         while self.returned:
             del self.away[thread := self.returned.popleft()]
             self.await_exit(thread) if thread.has_ended else back.append(thread)
-        self.is_watchful = self.has_strangers or bool(self.away)
+        self.is_watchful = self.has_strangers or self._has_started_processes or bool(self.away)
         if not self.away:
             self.close()
         return back
@@ -109,7 +123,7 @@ class Stragglers:
             sys.setswitchinterval(self._interval)
             self._interval = 0.0
 
-    def await_news(self, waiting: Sequence[SimThread], seconds: float, hears_outside: bool) -> bool:
+    def await_news(self, waiting: Sequence[SimThread], seconds: float, awaits_descriptor: bool) -> bool:
         """Whether something happens within the seconds. Raises Spinning if only spins are left, for good."""
         began = looked = monotonic()
         while not self.returned and not any(thread.is_ready() for thread in waiting):
@@ -117,7 +131,7 @@ class Stragglers:
             if self.away and now - looked > LOOK_SECONDS:
                 looked = now
                 self._look_at_all()
-            patience = inf
+            patience, hears_outside = inf, awaits_descriptor or (seconds < inf and self.has_children())
             if not hears_outside and not self.away:
                 patience = 0 if not self.has_strangers else _GRACE if seconds == inf else _BRIEF_GRACE
             elif not hears_outside:

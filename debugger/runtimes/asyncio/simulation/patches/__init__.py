@@ -9,11 +9,11 @@ from __future__ import annotations
 from functools import cache
 
 from ....patches import Patches
-from . import clocks, hashes, loops, polling, sockets, threads
+from . import clocks, hashes, loops, polling, sockets, threads, tls
 
 
 @cache
 def install() -> None:
     patches = Patches()
-    for module in clocks, threads, sockets, polling, hashes, loops:
+    for module in clocks, threads, sockets, tls, polling, hashes, loops:
         module.patch(patches)

@@ -72,7 +72,7 @@ def listen(simulation: Simulation, sock: socket.socket, end: Endpoint, backlog: 
 def accept(simulation: Simulation, sock: socket.socket, end: Endpoint) -> tuple[int, Address]:
     if end.backlog is None:
         raise os_error(errno.EINVAL)
-    await_socket(simulation, sock, lambda: end.backlog or end.is_closed or end.has_received_end)
+    await_socket(simulation, sock, end.is_readable)
     if not end.backlog:
         raise os_error(errno.EBADF if end.is_closed else errno.EINVAL)
     descriptor = _real(end.family).detach()

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import gc
+import random
 import threading
+from itertools import permutations
 from typing import Any
 from weakref import ref
 
@@ -19,9 +21,11 @@ _KINDS = (
     *(asyncio.Queue, asyncio.Event),
 )
 _ORDERS = [
-    Variant("resume", ("sets", index), f"sets of tasks and futures in {words}")
-    for index, words in enumerate(["the order of their making", "reverse order", *["a shuffled order"] * 6])
+    Variant("resume", ("sets", index), f"sets of tasks and futures were in {words}")
+    for index, words in enumerate(["the order of their making", "reverse order", *["a shuffled order"] * 7])
 ]
+_TRIPLES = list(permutations(range(3)))
+"""These put any three that were made in a row in every order. The last order goes by the run's seed."""
 
 
 class _Entry(ref[Any]):
@@ -66,4 +70,8 @@ def _next_hash(simulation: Simulation) -> int:
         return 0  # one alone has no order
     if (order := simulation.set_order) is None:
         order = simulation.set_order = simulation.scheduler.vary(_ORDERS)
-    return number if order == 0 else -2 - number if order == 1 else hash((order, number, number * order)) >> 8
+    if order < 2:
+        return -2 - number if order else number
+    if order < 2 + len(_TRIPLES):
+        return _TRIPLES[order - 2][number % 3] + (hash((number, order)) >> 8 << 3)
+    return hash((number, random.getstate()[1][:4])) >> 8

@@ -6,10 +6,10 @@ import asyncio
 import selectors
 from asyncio.selector_events import BaseSelectorEventLoop
 from collections.abc import Callable
+from functools import partial
 from sys import _getframe
 from typing import Any
 
-from .....import_hooks import when_imported
 from ....patches import Patches
 from ..world import Simulation, current
 
@@ -27,7 +27,7 @@ def patch(patches: Patches) -> None:
     patches.wrap(BaseSelectorEventLoop, "_close_self_pipe", _if_open)
     patches.wrap(asyncio.SelectorEventLoop, "add_signal_handler", _with_self_pipe)
     patches.wrap(asyncio.Runner, "close", _closing)
-    when_imported("uvloop", lambda uvloop: patches.wrap(uvloop.Loop, "__new__", _replacing_uvloop))
+    patches.on_import("uvloop", partial(_replace_uvloop, patches))
 
 
 def give_self_pipe(loop: Any) -> None:
@@ -134,8 +134,13 @@ def _logging(original: Callable[..., None]) -> Callable[..., None]:
     return default_exception_handler
 
 
-def _replacing_uvloop(original: Callable[..., Any]) -> Callable[..., Any]:
+def _replace_uvloop(patches: Patches, uvloop: Any) -> None:
     """Its loop waits in C, out of the scheduler's reach."""
-    return lambda kind, *args, **named: (
-        original(kind, *args, **named) if current() is None else asyncio.SelectorEventLoop()
-    )
+
+    class Loop(asyncio.SelectorEventLoop):
+        __class__ = uvloop.Loop  # which `uvloop.run` tests for
+
+    def creating(original: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda kind, *args, **named: original(kind, *args, **named) if current() is None else Loop()
+
+    patches.wrap(uvloop.Loop, "__new__", creating)

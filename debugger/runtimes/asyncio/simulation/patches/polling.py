@@ -33,6 +33,9 @@ def _ready(simulation: Simulation, interests: Interests) -> list[tuple[int, int]
     for descriptor, wanted in interests:
         if (end := endpoints.get(descriptor)) is None:
             real.append((descriptor, wanted))
+        elif wanted == EVENT_READ:
+            if end.is_readable():
+                found.append((descriptor, wanted))
         elif events := (wanted & EVENT_READ and end.is_readable()) | (
             EVENT_WRITE if wanted & EVENT_WRITE and end.is_writable() else 0
         ):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import _posixsubprocess
 import _queue
 import _thread
 import os
+import subprocess
 import sys
 import threading
 from _thread import get_ident
@@ -32,6 +34,12 @@ def patch(patches: Patches) -> None:
     patches.wrap(threading.Thread, "start", _starting)
     patches.wrap(threading.Thread, "join", _joining)
     patches.wrap(os, "fork", _forking)
+    for owner, name in (
+        (subprocess.Popen, "_execute_child"),
+        (os, "posix_spawn"),
+        (_posixsubprocess, "fork_exec"),
+    ):
+        patches.wrap(owner, name, _spawning)
 
 
 def _is_unlocked(lock: Any) -> bool:
@@ -171,6 +179,17 @@ def _forking(original: Callable[[], int]) -> Callable[[], int]:
     def fork() -> int:
         if (pid := original()) == 0:
             Simulation.active = None  # the program's child process lives in the real world
+        elif Simulation.active is not None:
+            Simulation.active.scheduler.stragglers.note_children()
         return pid
 
     return fork
+
+
+def _spawning(original: Callable[..., Any]) -> Callable[..., Any]:
+    def spawn(*args: Any, **named: Any) -> Any:
+        if Simulation.active is not None:
+            Simulation.active.scheduler.stragglers.note_children()
+        return original(*args, **named)
+
+    return spawn

@@ -41,7 +41,8 @@ def send(simulation: Simulation, sock: socket, end: Endpoint, data: Any, flags: 
         if end.peer_address is None:
             raise os_error(errno.EDESTADDRREQ)
         return _put_datagram(simulation, end, data, end.peer_address)
-    await_socket(simulation, sock, lambda: _can_send(end), flags)
+    if not _can_send(end):
+        await_socket(simulation, sock, lambda: _can_send(end), flags)
     return put(end, data)
 
 
@@ -98,7 +99,7 @@ def recvfrom(
         return data[:size], source
     if end.is_closed:
         raise os_error(errno.EBADF)
-    if not received and end.error and not end.has_received_end:
+    if not received and end.error and not end.ended_cleanly:
         raise os_error(end.take_error())
     size = min(size, len(received))
     if simulation.may_split and size > 1 and not flags:
@@ -114,7 +115,7 @@ def _split(simulation: Simulation, end: Endpoint, size: int) -> int:
     name = "read", end.number, int(end.is_accepted)
     variants = [Variant("resume", name, f"the rest of what {end.name()} was sent")]
     for index, part in enumerate(sizes[1:]):
-        words = f"a read by {end.name()} that gave only {part} of {size} bytes"
+        words = f"a read by {end.name()} was split: it gave only {part} of {size} bytes"
         variants.append(Variant("fault", ("split", *name, index), words))
     return sizes[simulation.scheduler.vary(variants)]
 
