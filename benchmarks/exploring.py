@@ -1,32 +1,81 @@
-"""Schedule search beside simloop, on the six racy samples: the cost of a run, and runs to the first failure.
+"""Schedule search beside simloop: the cost of a run, runs to the first failure, and real bugs.
 
-simloop needs Python 3.12 or later. Both sides get one process. Our runs execute the whole script anew, as
-`stdb explore` does, and simloop's call one function; our cost for that job is shown for scale. simloop
-collects garbage after every run, so as its best setting the heap is frozen first, as it is in our workers;
-the cost without that is shown too.
+simloop needs Python 3.12 or later. Both sides get one process. simloop collects garbage after every run, so as
+its best setting the heap is frozen first, as it is in our workers.
+
+The first rows are of asyncio programs that both run unchanged, with our default mix of policies in its sandbox.
+For scale they show asyncio's own cost: a bare loop whose clock jumps, with no search at all. The other rows set
+a sample for our own runtime against its twin in asyncio. Our runs there execute the whole script anew, as
+`stdb explore` does, and simloop's call one function. The second table is that of `real_races.py`.
 """
 
+import asyncio
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
+import asyncio_programs
+import real_races
 import simloop_races
 from harness import Row, main, race
 
 from stackthreads import run, samples
 from stackthreads.debugger.explore import policies
-from stackthreads.debugger.explore.search import Search, SearchPlan
+from stackthreads.debugger.explore.plan import SearchPlan
+from stackthreads.debugger.explore.report import investigate
+from stackthreads.debugger.explore.search import Search
 from stackthreads.debugger.explore.target import SearchTarget, script
 from stackthreads.debugger.runtimes.choices import Conditions
 
 RACES = "lost_update", "philosophers", "check_then_create", "transfer_cycle", "late_reply", "overtaking"
 NODES = dict(zip(RACES, (1, 1, 3, 4, 2, 4), strict=True))
 PEER_POLICIES = ("random", "pct") if find_spec("simloop") else ()
+
+
+class BareLoop(asyncio.BaseEventLoop):
+    """It is its own selector, and waits by moving its clock."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._selector, self._now = self, 0.0
+
+    def time(self) -> float:
+        return self._now
+
+    def select(self, timeout: float) -> None:
+        self._now += timeout
+
+    def _process_events(self, events: None) -> None:
+        pass
+
+
+def cost_of_an_asyncio_run(program: Callable[..., Coroutine], runs: int, rounds: int) -> Row:
+    connects = program is asyncio_programs.echo_clients
+    made = []
+
+    def own() -> None:
+        report = investigate(SearchTarget(lambda: asyncio.run(program())), SearchPlan(runs, jobs=1))
+        assert not report.failed, report.text()
+        made.append(report.runs)  # fewer, if the program has no more schedules
+
+    def bare() -> None:
+        for _ in range(runs):
+            with closing(BareLoop()) as loop:
+                loop.run_until_complete(program())
+
+    workload = partial(program, "driver") if connects else program
+    peers = {f"simloop {policy}": partial(simloop_runs, workload, policy, runs) for policy in PEER_POLICIES}
+    seconds = race({"ours": own, **peers, **({} if connects else {"asyncio alone": bare})}, rounds)
+    cost = seconds.pop("ours") / min(made) * 1e6
+    costs = {who: taken / runs * 1e6 for who, taken in seconds.items()}
+    work = f"a run of {program.__name__} in asyncio ({1e6 / cost:,.0f} a second)"
+    return Row(work, "µs", cost, {who: costs.pop(who) for who in peers}, target=2, beside=costs)
 
 
 def ours(sample: str, policy: str, runs: int, seed: int = 0) -> int:
@@ -37,16 +86,18 @@ def ours(sample: str, policy: str, runs: int, seed: int = 0) -> int:
     return search.runs
 
 
-def theirs(name: str, fixed: bool, policy: str, runs: int, seed: int = 0, freeze: bool = True) -> int:
+def simloop_runs(workload: Callable, policy: str, runs: int, seed: int = 0, may_fail: bool = False) -> int:
     import simloop
 
-    workload = partial(getattr(simloop_races, name), fixed)
-    if freeze:
-        gc.freeze()
+    gc.freeze()
     report = simloop.explore(workload, range(seed * runs, (seed + 1) * runs), policy=policy)
     gc.unfreeze()
-    assert report is None or not fixed, report.render()
+    assert report is None or may_fail, report.render()
     return runs if report is None else report.seeds_passed + 1
+
+
+def theirs(name: str, fixed: bool, policy: str, runs: int, seed: int = 0) -> int:
+    return simloop_runs(partial(getattr(simloop_races, name), fixed), policy, runs, seed, may_fail=not fixed)
 
 
 def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
@@ -62,8 +113,6 @@ def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
     actions = {f"our {policy}": partial(own, policy) for policy in ("uniform", "pct")}
     actions["ours, calling only main"] = main_alone
     actions |= {f"simloop {policy}": partial(theirs, name, True, policy, runs) for policy in PEER_POLICIES}
-    if PEER_POLICIES:
-        actions["simloop, heap not frozen"] = partial(theirs, name, True, "random", runs, freeze=False)
     costs = {who: seconds / runs * 1e6 for who, seconds in race(actions, rounds).items()}
     cost = costs.pop("our uniform")
     peers = {f"simloop {policy}": costs.pop(f"simloop {policy}") for policy in PEER_POLICIES}
@@ -72,23 +121,28 @@ def cost_of_a_run(name: str, runs: int, rounds: int) -> Row:
 
 
 def runs_to_failure(name: str, cap: int, seeds: int) -> Row:
-    own = {policy: median(ours(name, policy, cap, s) for s in range(seeds)) for policy in policies.names()}
+    own = median(ours(name, policies.MIX, cap, seed) for seed in range(seeds))
     peers = {
         f"simloop {policy}": median(theirs(name, False, policy, cap, s) for s in range(seeds))
         for policy in PEER_POLICIES
     }
     work = f"runs to the failure of {name} (median of {seeds}; {cap} if not found)"
-    return Row(work, "runs", own.pop(policies.MIX), peers, beside=own)
+    return Row(work, "runs", own, peers)
 
 
 def rows(quick: bool) -> Iterator[Row]:
     if not PEER_POLICIES:
         print("simloop is not installed, so no row has a peer", file=sys.stderr)
+    for program, runs in zip(asyncio_programs.PROGRAMS, (3000, 2000, 1000, 400), strict=True):
+        yield cost_of_an_asyncio_run(program, 10 if quick else runs, 1 if quick else 2)
     for name in RACES[:2] if quick else RACES:
         yield cost_of_a_run(name, 10 if quick else 100 if name == "overtaking" else 300, 1 if quick else 3)
     for name in RACES[2:3] if quick else RACES:
-        yield runs_to_failure(name, 10 if quick else 300, 1 if quick else 5)
+        yield runs_to_failure(name, 10 if quick else 300, 1 if quick else 3)
 
 
 if __name__ == "__main__":
     main(rows)
+    if "--quick" not in sys.argv:
+        print()
+        real_races.print_table()

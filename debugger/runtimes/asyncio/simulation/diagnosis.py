@@ -20,7 +20,7 @@ class Snapshot:
     """The tasks and timers at one moment."""
 
     def __init__(self, simulation: Simulation) -> None:
-        tasks = [task for loop in simulation.loops for task in asyncio.all_tasks(loop)]
+        tasks: list[Any] = [task for loop in simulation.loops for task in asyncio.all_tasks(loop)]
         self.waiters: dict[Any, object] = {task: task._fut_waiter for task in tasks}
         self.values = {task: plain_values(task) for task in tasks}
         self.deadlines = {thread.deadline for thread in simulation.scheduler.waiting if thread.loop is None}

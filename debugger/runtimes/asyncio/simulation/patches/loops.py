@@ -14,6 +14,7 @@ from ....patches import Patches
 from ..world import Simulation, current
 
 _PLAIN_LOOPS: set[type] = {asyncio.SelectorEventLoop}
+_MANY_READINGS = 8
 _LOOP_MODULE = vars(asyncio.base_events)
 _make_self_pipe = vars(BaseSelectorEventLoop)["_make_self_pipe"]
 
@@ -42,8 +43,9 @@ def _timing(original: Callable[[Any], float]) -> Callable[[Any], float]:
         if simulation is None or (loop not in simulation.loops and current() is None):
             return original(loop)
         clock = simulation.clock
-        if _getframe(1).f_globals is not _LOOP_MODULE:
-            clock.is_watched = True
+        if not clock.is_watched:
+            clock.is_watched = _getframe(1).f_globals is not _LOOP_MODULE
+        elif clock.readings > _MANY_READINGS and _getframe(1).f_globals is not _LOOP_MODULE:
             simulation.scheduler.note_poll()
         return clock.read()
 
