@@ -1,12 +1,13 @@
 """Schedule search beside simloop: the cost of a run, runs to the first failure, and real bugs.
 
-simloop needs Python 3.12 or later. Both sides get one process. simloop collects garbage after every run, so as
-its best setting the heap is frozen first, as it is in our workers.
+simloop needs Python 3.12 or later. Both sides get one process. simloop collects garbage after every run, so
+as its best setting the heap is frozen first, as it is in our workers.
 
-The first rows are of asyncio programs that both run unchanged, with our default mix of policies in its sandbox.
-For scale they show asyncio's own cost: a bare loop whose clock jumps, with no search at all. The other rows set
-a sample for our own runtime against its twin in asyncio. Our runs there execute the whole script anew, as
-`stdb explore` does, and simloop's call one function. The second table is that of `real_races.py`.
+The first rows are of asyncio programs that both run unchanged, with our default mix of policies in its
+sandbox. For scale they show asyncio's own cost: a bare loop whose clock jumps, with no search at all. The
+other rows set a sample for our own runtime against its twin in asyncio. Our runs there execute the whole
+script anew, as `stdb explore` does, and simloop's call one function. The second table is that of
+`real_races.py`.
 """
 
 import asyncio

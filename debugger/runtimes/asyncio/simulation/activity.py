@@ -21,12 +21,23 @@ _VALUES = {int, float, str, bytes}
 _FIXED = type, ModuleType, FunctionType, BuiltinFunctionType, CodeType, FrameType
 _JUMPS = {code for name, code in dis.opmap.items() if "JUMP" in name}
 _MAX_OBJECTS = 2000
+_BRIEF = 0.015
+"""A shorter stretch is not looked into, for holding a frame delays the finalizers of its variables."""
 
 
 def _processor_time(ident: int) -> float:
     if hasattr(time, "pthread_getcpuclockid"):
         return time.clock_gettime(time.pthread_getcpuclockid(ident))
     return process_time()
+
+
+def _is_runnable(native_id: int) -> bool:
+    """On a busy machine it may only be waiting for a core. Linux can tell."""
+    try:
+        with open(f"/proc/self/task/{native_id}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2].startswith(b"R")
+    except OSError:
+        return False
 
 
 def _state(frame: FrameType) -> list[object]:
@@ -59,8 +70,8 @@ class Activity:
     code: CodeType | None = None
     """That of the function with the loop."""
 
-    def __init__(self, ident: int) -> None:
-        self._ident = ident
+    def __init__(self, ident: int, native_id: int) -> None:
+        self._ident, self._native_id = ident, native_id
         self._began = self._changed = self._used = _processor_time(ident)
         self._lasting: list[FrameType] = []
         self._state: list[object] | None = None
@@ -75,11 +86,11 @@ class Activity:
         stands_still = point == self._point and used - self._used < 0.001
         if _is_interrupted(frame):
             self._began, self._changed, stands_still = self._began + used - self._used, used, False
-        elif self._has_changed(list(frames_from(frame))) or self._asks_the_kernel(used):
+        elif self.busy < _BRIEF or self._has_changed(list(frames_from(frame))) or self._asks_the_kernel(used):
             self._changed, self._goes_round, self._in_kernel = used, False, os.times().system
         elif point != self._point or frame.f_code.co_code[frame.f_lasti] in _JUMPS:
             self._goes_round = True  # and so is not in one long call of C
-        self.idle_looks = self.idle_looks + 1 if stands_still else 0
+        self.idle_looks = self.idle_looks + 1 if stands_still and not _is_runnable(self._native_id) else 0
         self._point, self._used = point, used
         self.busy, self.spun = used - self._began, used - self._changed if self._goes_round else 0.0
 

@@ -15,3 +15,8 @@ def block(
 
 def stand_still(words: str, spinner: int | None) -> None:
     """The main OS thread is about to raise a verdict. No cleanup has changed the program's state yet."""
+
+
+def is_debuggers_call() -> bool:
+    """Whether the caller works for the debugger, on an expression for example, and must change nothing."""
+    return False

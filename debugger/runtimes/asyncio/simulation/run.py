@@ -31,6 +31,7 @@ class AsyncioRun(ControlledRun[Choice]):
         self._decide, self._scheduler = decide, simulation.scheduler
         self._is_told, self._lines = purpose == "record", list[str]()
         self._scheduler.on_ending, self._scheduler.on_halfway = self._note_ending, self._note_halfway
+        simulation.is_replay = purpose == "replay"
         if self._is_told:
             self._story = LatenessStory(simulation.network, conditions.max_delay)
             self._scheduler.on_choice = self._note_choice

@@ -215,7 +215,7 @@ class ThreadScheduler:
         return False
 
     def _begin_step(self, me: SimThread) -> None:
-        clock = self.clock
+        clock, self.stragglers.watched = self.clock, None
         self.steps = self.network.epoch = self.steps + 1
         if self.steps == self._step_limit // 2 and self.on_halfway is not None:
             self.on_halfway()

@@ -49,7 +49,8 @@ class Stragglers:
     is_watchful = False
     """Whether there are those, or child processes, or OS threads that have been set aside."""
     _has_started_processes = False
-    _watched: tuple[int, Activity] | None = None
+    watched: tuple[int, Activity] | None = None
+    """The step since which an OS thread has been running, and what has been seen of it."""
     _looked = _interval = 0.0
     _settlings = 0
 
@@ -76,10 +77,13 @@ class Stragglers:
 
     def watch(self, thread: SimThread, step: int, frame: FrameType | None) -> Activity:
         """Look at the OS thread that has been running since that step."""
-        if self._watched is None or self._watched[0] != step:
-            self._watched = step, Activity(thread.ident)
-        self._watched[1].look(frame)
-        return self._watched[1]
+        if self.watched is None or self.watched[0] != step:
+            self.watched = (
+                step,
+                Activity(thread.ident, thread.thread.native_id if thread.number else os.getpid()),
+            )
+        self.watched[1].look(frame)
+        return self.watched[1]
 
     def set_aside(self, thread: SimThread, step: int) -> bool:
         """Take its permit if it has been running for too long. The caller then chooses the next."""

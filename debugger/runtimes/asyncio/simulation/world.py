@@ -19,7 +19,7 @@ class Simulation:
 
     in_use = False
     """Whether the program has made a loop or started an OS thread. Until then nothing is decided."""
-    may_split = False
+    may_split = is_replay = False
     failure: BaseException | None = None
     """The first exception that asyncio only logged, or that ended an OS thread."""
     failure_note = ""

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any
 
 from ....patches import Patches
+from .. import observer
 from ..threads import never
 from ..world import Simulation, current
 from .functions import replace_builtins
@@ -43,10 +44,12 @@ def patch(patches: Patches) -> None:
 
 
 def _read(simulation: Simulation, of_day: bool) -> float:
-    simulation.scheduler.note_poll()
     clock = simulation.clock
-    clock.is_watched = True
-    return clock.read() + clock.epoch if of_day else clock.read()
+    if not observer.is_debuggers_call():
+        simulation.scheduler.note_poll()
+        clock.is_watched = True
+        clock.read()
+    return clock.now + clock.epoch if of_day else clock.now
 
 
 def _reading(of_day: bool, in_nanoseconds: bool, original: Callable[[], float]) -> Callable[[], float]:
@@ -62,7 +65,8 @@ def _reading(of_day: bool, in_nanoseconds: bool, original: Callable[[], float]) 
 def _sleeping(original: Callable[[float], None]) -> Callable[[float], None]:
     def sleep(seconds: float, /) -> None:
         simulation = current()
-        if simulation is None or not isinstance(seconds, (int, float)) or not 0 <= seconds < 1e9:
+        is_usual = isinstance(seconds, (int, float)) and 0 <= seconds < 1e9
+        if simulation is None or not is_usual or observer.is_debuggers_call():
             original(seconds)
         else:
             simulation.scheduler.wait(never, seconds)

@@ -12,6 +12,7 @@ from typing import Any
 from weakref import ref
 
 from ....patches import Patches
+from .. import observer
 from ..choices import Variant
 from ..world import Simulation, current
 
@@ -57,7 +58,7 @@ def _hash(self: object) -> int:
             return object.__hash__(self)
         simulation = current()
         entry.address, entry.hash = id(self), object.__hash__(self)
-        if simulation is not None and simulation.in_use:
+        if simulation is not None and simulation.in_use and not observer.is_debuggers_call():
             entry.hash = _next_hash(simulation)
         _entries[entry.address] = entry
     return entry.hash

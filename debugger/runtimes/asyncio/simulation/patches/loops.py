@@ -11,6 +11,7 @@ from sys import _getframe
 from typing import Any
 
 from ....patches import Patches
+from .. import observer
 from ..world import Simulation, current
 
 _PLAIN_LOOPS: set[type] = {asyncio.SelectorEventLoop}
@@ -43,6 +44,8 @@ def _timing(original: Callable[[Any], float]) -> Callable[[Any], float]:
         if simulation is None or (loop not in simulation.loops and current() is None):
             return original(loop)
         clock = simulation.clock
+        if simulation.is_replay and observer.is_debuggers_call():
+            return clock.now
         if not clock.is_watched:
             clock.is_watched = _getframe(1).f_globals is not _LOOP_MODULE
         elif clock.readings > _MANY_READINGS and _getframe(1).f_globals is not _LOOP_MODULE:

@@ -42,6 +42,14 @@ def patch(patches: Patches) -> None:
         patches.wrap(owner, name, _spawning)
 
 
+def _programs() -> Simulation | None:
+    """The debugger's own waits are real ones."""
+    simulation = current()
+    return (
+        None if simulation is None or (simulation.is_replay and observer.is_debuggers_call()) else simulation
+    )
+
+
 def _is_unlocked(lock: Any) -> bool:
     return not lock.locked()
 
@@ -70,7 +78,7 @@ def _wait_until(
 
 def _acquiring(original: Callable[..., bool], is_free: Callable[[Any], bool]) -> Callable[..., bool]:
     def acquire(lock: Any, /, blocking: Any = True, timeout: Any = -1) -> bool:
-        if not blocking or (simulation := current()) is None or (timeout != -1 and not timeout > 0):
+        if not blocking or (simulation := _programs()) is None or (timeout != -1 and not timeout > 0):
             return original(lock, blocking, timeout)
         seconds = None if timeout == -1 else timeout
         while not original(lock, False):
@@ -95,7 +103,7 @@ def _restoring(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], Non
 
 def _getting(original: Callable[..., Any]) -> Callable[..., Any]:
     def get(queue: Any, /, block: Any = True, timeout: Any = None) -> Any:
-        if not block or (simulation := current()) is None or (timeout is not None and not timeout > 0):
+        if not block or (simulation := _programs()) is None or (timeout is not None and not timeout > 0):
             return original(queue, block, timeout)
         while (
             not _wait_until(simulation, lambda: not queue.empty(), timeout, queue, "item") and timeout is None

@@ -20,7 +20,9 @@ def stdb(tmp_path):
     def call(*words):
         command = [sys.executable, "-m", "stackthreads.ui", *map(str, words)]
         environment = {**os.environ, "PYTHONHASHSEED": "0"}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=100)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=100
+        )
         return Ended(done.returncode, done.stdout + done.stderr)
 
     return call

@@ -30,7 +30,7 @@ def test_a_fixed_port_is_the_programs_own_though_another_process_has_it(stdb, pr
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
         name = program(f"""
-            server = await asyncio.start_server(lambda reader, writer: writer.write(b"mine"), "127.0.0.1", {port})
+            await asyncio.start_server(lambda _, writer: writer.write(b"mine"), "127.0.0.1", {port})
             reader, writer = await asyncio.open_connection("127.0.0.1", {port})
             assert await reader.readexactly(4) == b"mine"
         """)
@@ -55,7 +55,9 @@ def test_a_generous_timeout_never_fires_however_many_turns_could_be_late(stdb, p
 
 
 def test_time_passes_for_a_child_process_as_it_does_for_the_program(stdb, program):
-    name = program("await asyncio.to_thread(subprocess.run, ['sleep', '0.05'], timeout=20)", "import subprocess")
+    name = program(
+        "await asyncio.to_thread(subprocess.run, ['sleep', '0.05'], timeout=20)", "import subprocess"
+    )
     code, text = stdb("explore", "--allow-effects", "--runs", 3, name)
     assert code == 0, text
 
@@ -67,7 +69,9 @@ def test_a_long_computation_in_an_os_thread_is_no_spin_and_outlasts_no_timeout(s
             while time.thread_time() < end:
                 done[0] += 1
     """
-    code, text = stdb("explore", "--runs", 1, program("await asyncio.wait_for(asyncio.to_thread(work), 90)", before))
+    code, text = stdb(
+        "explore", "--runs", 1, program("await asyncio.wait_for(asyncio.to_thread(work), 90)", before)
+    )
     assert code == 0, text
 
 
@@ -89,7 +93,7 @@ def test_tls_works_for_a_loop_and_for_a_blocking_socket(stdb, program, tmp_path)
                 assert sock.recv(5) == b"hello"
     """
     body = """
-        server = await asyncio.start_server(lambda _, writer: writer.write(b"hello"), "127.0.0.1", 0, ssl=ours)
+        server = await asyncio.start_server(lambda _, out: out.write(b"hello"), "127.0.0.1", 0, ssl=ours)
         address = server.sockets[0].getsockname()
         reader, writer = await asyncio.open_connection(*address, ssl=theirs, server_hostname="localhost")
         assert await reader.readexactly(5) == b"hello"

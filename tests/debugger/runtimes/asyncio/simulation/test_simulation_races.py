@@ -59,7 +59,10 @@ def test_what_counts_as_a_failure(stdb, program, body, words):
 
 @pytest.mark.parametrize(
     ("wait", "words"),
-    [("await asyncio.Future()", "as in a deadlock"), ("while True: await asyncio.sleep(0)", "the program spins")],
+    [
+        ("await asyncio.Future()", "as in a deadlock"),
+        ("while True: await asyncio.sleep(0)", "the program spins"),
+    ],
 )
 def test_a_heartbeat_hides_neither_a_deadlock_nor_a_spin(stdb, program, wait, words):
     name = program(f"""
