@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..debugger.attach.target import AttachedProgram
 from ..debugger.engine.launch import Launch
 from ..debugger.program import CommandError, Program
 
@@ -14,7 +15,7 @@ def main(program: Program, commands: Sequence[str], json: bool) -> int:
     """Exits 1 if a command or the program failed."""
     program = replace(program, stdin="empty" if sys.stdin is None or sys.stdin.isatty() else "inherit")
     # The agent's interpreter starts while this one imports the engine: an eighth off the first stop.
-    prepared = None if program.transport == "mpi" else Launch(program)
+    prepared = None if program.transport == "mpi" or isinstance(program, AttachedProgram) else Launch(program)
     try:
         return _execute(program, commands, json, prepared)
     finally:

@@ -42,6 +42,8 @@ from .tracing.source_requests import SourceRequests
 
 
 class Agent:
+    relays_output = True
+
     def __init__(self, connection: EngineConnection, layout: Layout, home: int) -> None:
         def aim() -> None:
             dispatcher.aim()
@@ -52,7 +54,7 @@ class Agent:
         self._timeline = timeline = Timeline()
         self._codemap = codemap = CodeMap(layout)
         self._threads = threads = ThreadTable(home)
-        self._output = output = OutputRelay(server, threads, lambda: interrupts.heed())
+        self._output = output = OutputRelay(server, threads, lambda: interrupts.heed(), self.relays_output)
         moments, reader = MomentCounter(timeline), TimelineReader(timeline)
         frames, evaluator = FrameTable(threads, codemap), Evaluator(threads)
         self._failures = failures = Failures(threads, frames, timeline)

@@ -90,7 +90,7 @@ class EngineConnection:
             try:
                 self._connection.send(notice)
             except OSError:
-                os._exit(1)  # the engine has gone
+                self._lose()
 
     def receive(self) -> tuple[Any, ...]:
         self.reading = True
@@ -119,7 +119,11 @@ class EngineConnection:
         try:
             self.inbox.append(self._connection.recv())
         except (EOFError, OSError):
-            os._exit(1)
+            self._lose()
+
+    def _lose(self) -> None:
+        """The engine has gone."""
+        os._exit(1)
 
     def close(self) -> None:
         self.open = False

@@ -100,8 +100,8 @@ class FailedTests:
 
     def _is_expected(self, error: BaseException) -> bool:
         """Also asked of what a runtime reports, which is before the test can catch it."""
-        skip = getattr(sys.modules.get("unittest"), "SkipTest", ())
-        if self._expecters or isinstance(error, (skip, sys.modules["_pytest.outcomes"].Exit)):
+        skip, pytest = getattr(sys.modules.get("unittest"), "SkipTest", ()), sys.modules["_pytest.outcomes"]
+        if self._expecters or isinstance(error, (skip, pytest.Skipped, pytest.XFailed, pytest.Exit)):
             return True
         test = self._test
         owners = (getattr(test, name, None) for name in ("function", "cls"))

@@ -13,12 +13,14 @@ from .streams import StreamName, Streams
 
 
 class OutputRelay:
-    def __init__(self, server: Server, threads: ThreadTable, after_write: Callable[[], None]) -> None:
+    def __init__(
+        self, server: Server, threads: ThreadTable, after_write: Callable[[], None], is_on: bool
+    ) -> None:
         self._server, self._threads, self._after_write = server, threads, after_write
         self.written = self.checksum = 0
         self.muted = False
         """While the past is run again."""
-        self.flush = Streams(self._write, lambda: self.muted).flush
+        self.flush = Streams(self._write, lambda: self.muted).flush if is_on else lambda: None
 
     def _write(self, stream: StreamName, text: str) -> bool:
         if not self._server.connection.open:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..attach.target import AttachedProgram
 from ..pids import node_of
 from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
 from ..records import (
@@ -76,6 +77,8 @@ class Engine:
 
     def check_program(self) -> None:
         """Raise if the program's file is missing or does not compile."""
+        if isinstance(self.program, AttachedProgram):
+            return
         try:
             path = self.sources.layout.main
             compile_script(os.path.relpath(path) if path.startswith(os.getcwd() + os.sep) else path)
@@ -88,11 +91,21 @@ class Engine:
         self.kill()
         self.sources.forget()
         self._place_breakpoints()
+        if isinstance(self.program, AttachedProgram):
+            return self._attach(self.program.pid)
         main = self.sources.read(self.sources.layout.main)
         if motion.kind == "start" and not has_first_thread(main.text):
             motion = motion._replace(places=(Frame("<module>", main.short, 1, main.path),))
         self._motion, self.runs = motion, self.runs + 1
         self._inferior = Inferior(self._take_prepared() or Launch(self.program), self.emit, self._greet)
+        return self._await_stop()
+
+    def _attach(self, pid: int) -> Stop | Exit:
+        """Its agent stops it where it is. `kill` then only detaches."""
+        from ..attach.attachment import Attachment
+
+        self._inferior = Inferior(Attachment(pid), self.emit, self._greet)
+        self._motion, self.runs = Motion("continue"), self.runs + 1
         return self._await_stop()
 
     def _take_prepared(self) -> Launch | None:
@@ -308,6 +321,8 @@ class Engine:
         inferior.drain_output()
         self.breakpoints.count_hits(inferior.last_hits)
         self.kill()
+        if isinstance(self.program, AttachedProgram):
+            return Exit(0, f"Process {self.program.pid} has ended. Only its parent learns its exit code.")
         if code >= 0:
             return Exit(code, f"The program exited with code {code}.")
         name = signal.Signals(-code).name if -code in list(signal.Signals) else f"signal {-code}"

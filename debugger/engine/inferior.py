@@ -14,12 +14,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..messages import MessageSocket
 from ..protocol import Answer, Config, Hello, Progress, Refusal, Stopped, Written
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
+
+if TYPE_CHECKING:
+    from ..attach.attachment import Attachment
 
 _NAG_SECONDS = 0.01
 _DRAIN_READS = 32
@@ -63,7 +66,7 @@ class AgentLink:
 
 class Inferior:
     def __init__(
-        self, launch: Launch, emit: Callable[[Record], None], greet: Callable[[AgentLink], None]
+        self, launch: Launch | Attachment, emit: Callable[[Record], None], greet: Callable[[AgentLink], None]
     ) -> None:
         self._launch, self._emit, self._greet = launch, emit, greet
         self._selector = selectors.DefaultSelector()
@@ -90,11 +93,10 @@ class Inferior:
         launch.lobby.setblocking(False)
         if launch.listener is not None:
             self._listen(launch.listener.socket, self._admit)
-        if launch.reaper.stdin is not None:
-            os.set_blocking(launch.reaper.stdin.fileno(), False)
-        assert launch.reaper.stdout is not None and launch.reaper.stderr is not None
-        self._forward(launch.reaper.stdout.fileno(), "stdout")
-        self._forward(launch.reaper.stderr.fileno(), "stderr")
+        if launch.stdin is not None:
+            os.set_blocking(launch.stdin.fileno(), False)
+        for stream, descriptor in launch.outputs.items():
+            self._forward(descriptor, stream)
 
     # From any OS thread, or a signal handler
 
@@ -105,7 +107,7 @@ class Inferior:
 
     def feed(self, text: str | None) -> None:
         """Give the program standard input, or with None its end."""
-        if self._launch.reaper.stdin is None or self._input_ends:
+        if self._launch.stdin is None or self._input_ends:
             raise CommandError("the program's standard input is not open to the debugger")
         self._input += os.fsencode(text or "")
         self._input_ends = text is None
@@ -156,7 +158,7 @@ class Inferior:
         self._listen(descriptor, read)
 
     def _write_input(self) -> bool:
-        pipe = self._launch.reaper.stdin
+        pipe = self._launch.stdin
         if pipe is not None and not pipe.closed:
             try:
                 if self._input:

@@ -11,7 +11,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Literal
 
 from ..program import BOOTSTRAP, SECRET_VARIABLE, CommandError, Program, fix_hash_seed
 
@@ -64,6 +64,12 @@ class Launch:
             except (OSError, ValueError) as error:
                 raise CommandError(f"cannot start the program: {error}") from None
             self._resources = ours.pop_all()
+        self.stdin, stdout, stderr = self.reaper.stdin, self.reaper.stdout, self.reaper.stderr
+        assert stdout is not None and stderr is not None
+        self.outputs: dict[Literal["stdout", "stderr"], int] = {
+            "stdout": stdout.fileno(),
+            "stderr": stderr.fileno(),
+        }
 
     def _rank_launcher(
         self, program: Program, environment: dict[str, str], resources: ExitStack

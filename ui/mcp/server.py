@@ -25,9 +25,9 @@ from .session_thread import SessionThread
 from .transcript import Transcript
 
 _INSTRUCTIONS = """\
-stdb debugs Python programs: plain ones, asyncio, OS threads and stackthreads. Open one with `debug`, and drive
-it with `command`. For a hang, `why` says who waits for whom. For a race, `explore` finds a schedule that fails,
-and `debug` replays it. Lines that begin with [stdout] or [stderr] are the program's own output."""
+stdb debugs Python programs: plain ones, asyncio, OS threads and stackthreads. Open one with `debug`, and
+drive it with `command`. For a hang, `why` says who waits for whom. For a race, `explore` finds a schedule
+that fails, and `debug` replays it. Lines that begin with [stdout] or [stderr] are the program's output."""
 _COMMAND = """\
 Run debugger commands, one a line, as at a gdb prompt. The first that fails ends them.
 A pid looks like <0.1.0>. `help COMMAND` says more about each of these:

@@ -36,7 +36,10 @@ class Failures:
 
     def stop_for(self, error: BaseException, owner: str | None, remark: str = "") -> PendingStop | None:
         """The stop at the frame that first raised an error. None if it has had its stop."""
-        return self._stop(error, owner, "Uncaught", remark) if isinstance(error, Exception) else None
+        is_ending = any(runtime.is_own_exception(error) for runtime in self._threads.runtimes)
+        if is_ending or all(isinstance(leaf, (SystemExit, KeyboardInterrupt)) for leaf in _leaves(error)):
+            return None
+        return self._stop(error, owner, "Uncaught", remark)
 
     def stop_for_test(self, error: BaseException, title: str) -> PendingStop | None:
         """Likewise for a failed test. None too if the error never was in the program's code."""
