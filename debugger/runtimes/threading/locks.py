@@ -11,7 +11,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 from sys import _getframe
-from types import FrameType
 from typing import Any
 
 from ..patches import Patches, hide_frame, uninterrupted_start
@@ -35,10 +34,10 @@ class Locks:
             take, release = kind.acquire, kind.release
             patches.wrap(kind, "__enter__", partial(self._entering, take, release, kind is RLock))
             patches.wrap(kind, "acquire", partial(self._acquiring, kind is RLock))
-            patches.wrap(kind, "__exit__", releasing)
-            patches.wrap(kind, "release", releasing)
+            patches.wrap(kind, "__exit__", partial(releasing, release))
+            patches.wrap(kind, "release", partial(releasing, release))
         # `Condition.wait` leaves a reentrant lock and comes back to it by these.
-        patches.wrap(RLock, "_release_save", self._releasing_reentrant)
+        patches.wrap(RLock, "_release_save", partial(self._releasing_reentrant, vars(RLock)["_release_save"]))
         patches.wrap(RLock, "_acquire_restore", partial(self._restoring, take, release))
 
     def _gate(self, lock: Any, take: Callable[..., bool], taken: list[bool]) -> Gate:
@@ -84,18 +83,23 @@ class Locks:
         def acquire(lock: Any, /, *args: Any, **named: Any) -> bool:
             try:
                 is_again = is_reentrant and _is_owned(lock)
-                seconds = seconds_of(*args, **named) if args or named else None
-                got = take(lock, *args, **named) if seconds == 0 else take(lock, False)
-                if not got:
-                    return seconds != 0 and block(self._gate(lock, take, []), seconds)
+                if not (args or named):
+                    if not take(lock, False):
+                        return block(self._gate(lock, take, []), None)
+                elif (args and args[0] is False) or (seconds := seconds_of(*args, **named)) == 0:
+                    if not take(lock, *args, **named):
+                        return False
+                elif not take(lock, False):
+                    return block(self._gate(lock, take, []), seconds)
             except BaseException as error:
                 hide_frame(error)
                 raise
             if not is_again:
-                own = _getframe()
-                frame: FrameType = own.f_back or own  # `_thread` can start an OS thread in this very method
+                try:
+                    frame = _getframe(1)
+                except ValueError:  # C code has called this in an OS thread of its own
+                    return True
                 holds[id(lock)] = actor(), place(frame), frame.f_code
-                del own, frame
             return True
 
         return acquire
@@ -117,11 +121,11 @@ class Locks:
 
         return restore
 
-    def _releasing(self, original: Callable[..., None]) -> Callable[..., None]:
+    def _releasing(self, original: Callable[[Any], None], _: object) -> Callable[..., None]:
         holds, blocking, waits = self._holds, self._blocking, self._blocking.waits
 
         @uninterrupted_start
-        def release(lock: Any, /, *args: Any) -> None:
+        def release(lock: Any, _kind: Any = None, _error: Any = None, _traceback: Any = None, /) -> None:
             try:
                 try:
                     hold = holds.pop(key := id(lock), None)
@@ -129,7 +133,7 @@ class Locks:
                         self._note_signal(lock, hold)
                         blocking.announce(lock)
                 finally:
-                    original(lock, *args)
+                    original(lock)
             except BaseException as error:
                 hide_frame(error)
                 raise
@@ -142,19 +146,19 @@ class Locks:
         if (resource := self._resources.known(lock)) is not None and hold is not None:
             resource.is_signal |= hold[0] is not self._actor()
 
-    def _releasing_reentrant(self, original: Callable[..., Any]) -> Callable[..., Any]:
+    def _releasing_reentrant(self, original: Callable[[Any], Any], _: object) -> Callable[..., Any]:
         holds, blocking, waits = self._holds, self._blocking, self._blocking.waits
         frees_wholly = original.__name__ == "_release_save"
 
         @uninterrupted_start
-        def release(lock: Any, /, *args: Any) -> Any:
+        def release(lock: Any, _kind: Any = None, _error: Any = None, _traceback: Any = None, /) -> Any:
             try:
                 try:
                     hold = holds.get(key := id(lock))
                     if key in waits and (frees_wholly or " count=1 " in RLock.__repr__(lock)):
                         blocking.announce(lock)
                 finally:
-                    state = original(lock, *args)
+                    state = original(lock)
             except BaseException as error:
                 hide_frame(error)
                 raise
