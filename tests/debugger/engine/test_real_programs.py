@@ -94,7 +94,7 @@ def test_a_program_that_uses_much_of_the_library(write):
             warnings.warn("warned")
 
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
-            print(list(pool.map(str, range(4))), asyncio.run(later(3)), store((1, 2)), quietly(), flush=True)
+            print(list(pool.map(square, range(4))), asyncio.run(later(3)), store((1, 2)), quietly(), flush=True)
         subprocess.run([sys.executable, "-c", "print('child')"])
         weakref.finalize(Thing, print, "finalized")
         complain()
@@ -102,3 +102,4 @@ def test_a_program_that_uses_much_of_the_library(write):
     """)
     free, stops = assert_same(path)
     assert "failed=0" in free.stdout and len(stops) >= 3
+    assert [stop["node"] > 0 for stop in stops if stop["function"] == "square"] == [True]

@@ -103,19 +103,23 @@ def test_a_signal_handler_waits_for_the_end_of_a_stop(stopped):
 
 
 @pytest.mark.parametrize(
-    ("work", "function"), [("while True: work.turns = 1", "work"), ("time.sleep(60)", "<module>")]
+    ("work", "function"), [("while True: turning = True", "work"), ("time.sleep(60)", "<module>")]
 )
 def test_an_interrupt_stops_a_program_whose_main_thread_is_blocked(session, work, function):
-    d = session(f"""
+    d = session(
+        f"""
         def work():
+            await_go()
             print("ready", flush=True)
             {work}
-        start(work).join()
-    """)
+        start(work).join()  # @join
+        """,
+        "tcatch block\nrun -> catch <module> @join\nprint (go := True) -> True",
+    )
     threading.Thread(target=lambda: until(lambda: d.output) and d.interrupt()).start()
-    stop = d.run()
+    stop = d.cont()
     assert stop.reason == "interrupt" and stop.function in (function, "work")
-    assert d.why("0.0").waits[0].thread.frames[-1].function in ("<module>", "start")
+    assert d.why("0.0").waits[0].thread.waiting == "the end of <1.0.0> work"
 
 
 @pytest.mark.parametrize("make", ["Lock", "RLock"])

@@ -63,7 +63,7 @@ def test_a_blocked_thread_can_be_selected_and_stepped(session):
         print (go := True) -> True
         tbreak @put
         continue -> breakpoint <module> @put
-        thread 1.0
+        thread consumer
         next -> step consumer @got on 1
         print item -> 5
         """,
@@ -120,7 +120,7 @@ def test_no_thread_stops_at_a_breakpoint_that_has_gone(session, ending):
     d.play(f"{ending or ''}\ncontinue -> exit 0")
 
 
-@pytest.mark.parametrize("which", ["thread <2.0.0>", "thread 2.0", "node 2"])
+@pytest.mark.parametrize("which", ["thread <2.0.0>", "thread 2.0", "thread second", "node 2"])
 def test_a_filter_picks_one_thread(session, which):
     session(
         """
@@ -141,7 +141,7 @@ def test_a_thread_goes_by_its_latest_name(session):
             return 1  # @hit
         start(work).join()
         """,
-        "break @hit",
+        "break @hit thread renamed",
     )
     assert d.run().name == "renamed"
 
