@@ -19,6 +19,8 @@ from .deadlocks import FIRST_SLICE, LONGEST_SLICE, Deadlocks
 from .waits import NOUNS, Gate, OsWait, Services, classify
 
 _AGENT_FOLDER = DEBUGGER_FOLDER + "agent"
+_BRIEF = 0.05
+"""A wait for a library's own lock is recorded only after this long, for most are over at once."""
 _PATIENCE = 1.0
 """How long the user's expression waits for a lock, whose holder is halted and cannot release it."""
 
@@ -39,9 +41,11 @@ class Blocking:
 
     def announce(self, target: object) -> None:
         """Before a waiter can wake: say who woke it, and tell `follow`."""
-        waits = list(self.waits.get(id(target), ()))
+        if not (waits := list(self.waits.get(id(target), ()))):
+            return
+        waker = self._nodes.actor()
         for wait in waits:
-            wait.woken_by = self._nodes.actor()
+            wait.woken_by = waker
         is_followed = "woke" in self._operations.wanted and any(wait.is_told for wait in waits)
         if is_followed and (node := self._host.running_node()):
             self._host.report(Event("woke", node, token=id(target)))
@@ -56,8 +60,10 @@ class Blocking:
         frame = _getframe(1).f_back or _getframe(1)
         if self._host.in_agent() or frame.f_code.co_filename.startswith(_AGENT_FOLDER):
             return _block_agent(gate, seconds, frame)
-        node = self._nodes.here()
-        wait = OsWait(self._services, gate, seconds, *classify(self._host, frame, gate))
+        purpose, subject, is_told = classify(self._host, frame, gate)
+        if purpose in ("internal", "lock") and not is_told and seconds is None and gate.attempt(_BRIEF):
+            return True
+        node, wait = self._nodes.here(), OsWait(self._services, gate, seconds, purpose, subject, is_told)
         thread, key = self._nodes.actor() or node.own, id(gate.target)
         if wait.purpose in NOUNS and wait.subject is not None:
             wait.resource = self._services.resources.named(wait.subject, NOUNS[wait.purpose], outward(frame))
