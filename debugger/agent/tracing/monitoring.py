@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from sys import _getframe
 from types import CodeType
 from typing import Any
@@ -61,6 +61,13 @@ class Monitoring:
                         stale.pop(id(code), None)
             for code, _, _ in stale.values():
                 self._set(code, {}, 0)
+
+    def adopt(self, codes: Iterable[CodeType]) -> None:
+        """Hear of code that began before this tracer did. `aim` must follow."""
+        with self._lock:
+            for code in codes:
+                if not code.co_filename.startswith(SOURCELESS):
+                    self._seen[code.co_filename][id(code)] = code
 
     def rest(self) -> None:
         pass
