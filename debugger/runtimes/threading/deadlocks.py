@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterable
 from time import monotonic
@@ -10,24 +9,16 @@ from time import monotonic
 from ...pids import MAIN
 from ..base import Event, Host, Thread
 from ..cycles import CycleFinder, cycle_event
+from .native_threads import count_wakeful
 from .nodes import Blockage, OsNode, OsNodes
 
 FIRST_SLICE, LONGEST_SLICE = 0.1, 1.0
 """A wait with no end is made of waits of these lengths, with a look between them."""
 _OVERHEAD = 10
-_TASKS = "/proc/self/task"
 
 
 def _stuck(nodes: Iterable[OsNode]) -> dict[int, Blockage]:
     return {node.ident: wait for node in nodes if (wait := node.blockage or node.loop) and wait.is_stuck()}
-
-
-def _count_os_threads() -> int:
-    """With those of native libraries, which may yet call into Python. Only Linux tells."""
-    try:
-        return len(os.listdir(_TASKS))
-    except OSError:
-        return 0
 
 
 class Deadlocks:
@@ -77,7 +68,7 @@ class Deadlocks:
             or self._host.handles_signals()
         ):
             return None
-        if _count_os_threads() > len(stuck) or _stuck(nodes) != stuck:
+        if count_wakeful() > len(stuck) or _stuck(nodes) != stuck:
             return None
         main = self._nodes.main
         thread = self._host.top() if main.ident == self._nodes.numbers.host else None

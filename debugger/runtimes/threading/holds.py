@@ -18,7 +18,7 @@ Hold = tuple[Thread | None, Place | None, CodeType | None]
 @lru_cache(maxsize=256)
 def gives_back(code: CodeType, line: int | None = None) -> bool:
     """Whether code that has taken a lock, at `line` if that is known, is written to release it too."""
-    return code.co_name in ("__enter__", "acquire") or any(
+    return code.co_name in ("__enter__", "acquire", "_acquire_restore") or any(
         _calls_release(each) or (_enters(each) and each.positions and each.positions.lineno == line)
         for each in dis.get_instructions(code)
     )

@@ -67,7 +67,7 @@ STOPPED = """
         return calls  # @stop
     with lock:
         start(work).join()
-    print(calls)
+    print(calls)  # @print
 """
 
 
@@ -78,7 +78,7 @@ def stopped(session):
 
 def test_a_slow_repr_is_cut_short(stopped):
     assert "Slow" in stopped.locals()["slow"]
-    stopped.play("continue -> exit 0")
+    stopped.play("step -> step <module> @print\ncontinue -> exit 0")
 
 
 @pytest.mark.parametrize("endless", ["repr(slow)", "Event().wait()", "queue.SimpleQueue().get()"])

@@ -130,6 +130,17 @@ def test_one_thread_on_its_own_lock(write, imports):
         assert d.run_to_exit().code == 0
 
 
+def test_an_idle_native_thread_hides_no_deadlock(session):
+    d = session("""
+        import ctypes
+        libc, mutex, handle = ctypes.CDLL(None), ctypes.create_string_buffer(128), ctypes.c_void_p()
+        libc.pthread_mutex_init(mutex, None), libc.pthread_mutex_lock(mutex)
+        assert libc.pthread_create(ctypes.byref(handle), None, libc.pthread_mutex_lock, mutex) == 0
+        Event().wait()
+    """)
+    assert d.run().reason == "deadlock"
+
+
 CYCLES = {
     "with": ("Lock", "with mine:\n    both.wait()\n    with theirs: pass"),
     "reentrant": ("RLock", "mine.acquire(); both.wait(); theirs.acquire()"),
