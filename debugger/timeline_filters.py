@@ -54,7 +54,8 @@ def folded(events: Iterable[Happening]) -> Iterator[Happening]:
     rows: deque[list[Happening]] = deque()
     unsent: dict[str | None, list[Happening]] = {}
     for event in events:
-        if event.message in unsent:
+        # Of the threads that one message wakes, all but the first have rows of their own.
+        if event.message in unsent and event.kind in ("send", "take"):
             unsent[event.message].insert(0, event)
         else:
             rows.append([event])
@@ -62,22 +63,23 @@ def folded(events: Iterable[Happening]) -> Iterator[Happening]:
                 unsent[event.message] = rows[-1]
         if event.kind == "send":
             unsent.pop(event.message, None)
-        while rows and (rows[0][0].message not in unsent or len(rows) > _LONGEST_FLIGHT):
-            unsent.pop(rows[0][0].message, None)
+        while rows and (unsent.get(rows[0][0].message) is not rows[0] or len(rows) > _LONGEST_FLIGHT):
+            if unsent.get(rows[0][0].message) is rows[0]:
+                del unsent[rows[0][0].message]
             yield _as_one(rows.popleft())
     yield from map(_as_one, rows)
 
 
 def _as_one(steps: list[Happening]) -> Happening:
     first, last = steps[0], steps[-1]
-    if first.message is None:
+    if first.kind not in ("send", "take"):
         return first
     own, other = (first.node, first.thread, first.name), (first.peer, first.other, first.other_name)
     (source, sender, name), (dest, receiver, other_name) = (
         (own, other) if first.kind == "send" else (other, (first.node, None, None))
     )
-    if entered := next((step for step in steps if step.kind in ("start", "resume")), None):
-        receiver, other_name = entered.thread, entered.name
+    if last.kind in ("start", "resume"):
+        receiver, other_name = last.thread, last.name
     assert source is not None
     tail = titled(sender, name) if sender else f"node {source}"
     head = titled(receiver, other_name) if receiver else f"node {dest}"

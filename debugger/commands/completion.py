@@ -11,8 +11,7 @@ from ..records import CommandError
 from .context import Context
 from .table import Completes, first_words, parse, second_words
 
-_EACH = 50
-"""How many threads of each place are offered."""
+_MAX_NAMES = 200
 
 
 def complete(session: Context, line: str) -> list[str]:
@@ -44,9 +43,10 @@ def _options(session: Context, completes: Completes, word: str) -> Iterable[str]
         case "path":
             return [path + os.sep * os.path.isdir(path) for path in glob.glob(glob.escape(word) + "*")]
         case "pid":
-            threads = [info for group in session.queries.threads(each=_EACH).groups for info in group.threads]
+            threads = [info for group in session.queries.threads(each=20).groups for info in group.threads]
             pids = [info.pid.strip("<>") if word[:1].isdigit() else info.pid for info in threads]
-            return [*pids, *(as_typed(info.name) for info in threads if info.name)]
+            parts = session.engine.ask_all("names_like", word.lstrip('"'), _MAX_NAMES)
+            return [*pids, *(as_typed(name) for part in parts for name in part)]
         case "expression":
             focus = session.engine.focus
             names: list[str] = session.engine.ask(focus.node, "complete", focus, word)

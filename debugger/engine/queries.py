@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Literal
 
-from ..pids import MAIN, is_os_thread, is_pid, node_of, pid_or_name, thread_name, titled
-from ..protocol import HANDLE_NODES, Shared, Use
+from ..pids import MAIN, is_os_thread, is_pid, node_of, pid_or_name, thread_name
+from ..protocol import HANDLE_NODES
 from ..records import (
     Backtrace,
     CommandError,
@@ -30,7 +30,6 @@ from ..records import (
     ThreadInfo,
     Threads,
     Value,
-    Wait,
     Why,
 )
 from ..timeline import MAX_EVENTS
@@ -38,9 +37,7 @@ from ..timeline_filters import EventFilter, folded
 from ..timeline_log import EventLog, Pager
 from ..timeline_reader import LastPage
 from .engine import Engine
-
-MAX_WAITS = 200
-"""How many threads `why` follows."""
+from .wait_chains import names_of, wait_chain
 
 
 class Queries:
@@ -142,9 +139,7 @@ class Queries:
 
     def names(self, pids: Iterable[str | None]) -> dict[str, str]:
         """Of those threads that have one. What is not a pid is passed over."""
-        wanted = [pid for pid in dict.fromkeys(pids) if pid and is_pid(pid)]
-        parts = self._engine.ask_all("names", wanted) if wanted else ()
-        return {pid: name for part in parts for pid, name in part.items()}
+        return names_of(self._engine, pids)
 
     def main_thread(self, index: int) -> str:
         """The thread that stands for a node when none is selected."""
@@ -220,44 +215,7 @@ class Queries:
         engine = self._engine
         root = self.resolve(pid) if pid else engine.focus.thread or self.main_thread(engine.focus.node)
         self.thread(root)
-        waits: list[Wait] = []
-        seen: dict[str, int] = {}
-        path: list[str] = []
-        pending = [(root, 0)]
-        while pending and len(waits) < MAX_WAITS:
-            current, depth = pending.pop()
-            del path[depth:]
-            if current in seen:
-                cycle = path[path.index(current) :] if current in path else []
-                for member in cycle:
-                    waits[seen[member]] = replace(waits[seen[member]], in_cycle=True)
-                if not (waits[-1].repeated and waits[-1].in_cycle and waits[-1].depth >= depth):
-                    # In a starved pool each waits for all the others: one row says that the cycle closes.
-                    waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
-                continue
-            info, following, details, shared = engine.ask(node_of(current), "explain", current)
-            for each in shared:
-                text, awaited = self._last_uses(current, each)
-                details.append(text)
-                following += awaited
-            seen[current] = len(waits)
-            path.append(current)
-            waits.append(Wait(depth, info, tuple(details)))
-            pending += [(other, depth + 1) for other in reversed(dict.fromkeys(following))]
-        return Why(tuple(waits), cut_short=bool(pending))
-
-    def _last_uses(self, waiter: str, shared: Shared) -> tuple[str, list[str]]:
-        """Who last used a channel or queue, and which of them is likeliest to end the wait."""
-        uses: list[Use] = [use for part in self._engine.ask_all("uses", waiter, shared.key) for use in part]
-        last = {use.verb: use for use in sorted(uses, key=lambda use: use.time)}
-        phrases, names = [], self.names(use.pid for use in last.values())
-        for verb in shared.verbs:
-            use = last.get(verb)
-            place = f" at {use.place.file}:{use.place.line}" if use and use.place else ""
-            user = use and titled(use.pid or "a callback", names.get(use.pid))
-            phrases.append(f"last {verb} by {user}{place}" if use else f"never {verb}")
-        others = [last[verb].pid for verb in shared.verbs if verb in last]
-        return f"{shared.name}: {'; '.join(phrases)}", [pid for pid in others if pid and pid != waiter][:1]
+        return wait_chain(engine, root)
 
 
 def _callers(objects: Iterable[ObjectInfo]) -> list[str]:

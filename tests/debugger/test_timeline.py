@@ -108,3 +108,27 @@ def test_times_leave_out_the_stops(stdb, write):
 def test_before_any_run_there_is_none(stdb, write):
     with pytest.raises(CommandError, match="has not run yet"):
         stdb(write(VOTE)).events()
+
+
+def test_a_message_that_wakes_two_threads_hides_neither(stdb, write):
+    program = write("""
+        from stackthreads import future, run, touch
+
+        async def wait(answer):
+            await touch(answer)
+
+        async def main():
+            answer = future(int, on=1)
+            for waiter in [future(wait, answer), future(wait, answer)]:
+                await touch(waiter)
+
+        run(main, nodes=2)
+    """)
+    d = stdb(program)
+    d.run_to_exit()
+    events = d.events(fold=True)
+    result = next(index for index, event in enumerate(events) if event.payload == "result 0")
+    first, *later = events[result:]
+    assert [step.kind for step in first.steps] == ["send", "take", "resume"]
+    assert (later[0].kind, later[0].thread) == ("end", first.other)
+    assert [event.kind for event in later if event.message == first.message] == ["resume"]

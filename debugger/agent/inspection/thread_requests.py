@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
+from itertools import islice
 
 from ... import records as r
 from ...pids import is_pid, node_of, parse_pid, printed_pid
@@ -44,6 +45,10 @@ class ThreadRequests:
 
     def named(self, name: str) -> list[str]:
         return [thread.pid for thread in self._threads.named(name)]
+
+    def names_like(self, start: str, limit: int) -> list[str]:
+        threads = (t for node in self._threads.nodes() for part in (node.stack(), node.heap()) for t in part)
+        return list(islice((name for t in threads if (name := t.name) and name.startswith(start)), limit))
 
     def names(self, pids: list[str]) -> dict[str, str]:
         """Of those that have one, ended or not."""
