@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..attach.target import AttachedProgram
 from ..protocol import Motion
 from ..records import CommandError, Exit, Frame, Stop
 from .context import Context
@@ -149,12 +150,15 @@ def advance(session: Context, text: str) -> None:
 
 @command("kill", "Running", "k")
 def kill(session: Context, text: str) -> None:
-    """End the program, and stay in the debugger."""
+    """End the program, and stay in the debugger. From a process that it attached to, it only detaches."""
     no_argument(text, "kill")
     session.engine.inferior  # noqa: B018 (raises if nothing runs)
     session.queries.keep_timeline()
     session.engine.kill()
-    session.emit(Exit(-9, "The program was killed."))
+    if isinstance(session.engine.program, AttachedProgram):
+        session.say("Detached: the process runs on.")
+    else:
+        session.emit(Exit(-9, "The program was killed."))
 
 
 @command("input [TEXT]", "Running")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..attach.target import AttachedProgram
 from ..pids import is_pid, node_of, titled
 from ..protocol import Shared, Use
 from ..records import Wait, Why
@@ -56,10 +57,11 @@ def _last_uses(engine: Engine, waiter: str, shared: Shared) -> tuple[str, list[s
     uses: list[Use] = [use for part in engine.ask_all("uses", waiter, shared.key) for use in part]
     last = {use.verb: use for use in sorted(uses, key=lambda use: use.time)}
     phrases, names = [], names_of(engine, (use.pid for use in last.values()))
+    unused = "not {} since stdb attached" if isinstance(engine.program, AttachedProgram) else "never {}"
     for verb in shared.verbs:
         use = last.get(verb)
         place = f" at {use.place.file}:{use.place.line}" if use and use.place else ""
         user = use and titled(use.pid or "a callback", names.get(use.pid))
-        phrases.append(f"last {verb} by {user}{place}" if use else f"never {verb}")
+        phrases.append(f"last {verb} by {user}{place}" if use else unused.format(verb))
     others = [last[verb].pid for verb in shared.verbs if verb in last]
     return f"{shared.name}: {'; '.join(phrases)}", [pid for pid in others if pid and pid != waiter][:1]

@@ -41,6 +41,8 @@ class StatusLine(Canvas):
             return Span(
                 " exited ", "alarm" if exit.code else "calm"
             ), f"{exit.text} Press r to start it again."
+        if self.snapshot.moves and not self.snapshot.alive:
+            return Span(" stdb ", "badge"), "No program is being debugged."
         return Span(" stdb ", "badge"), "Starting the program…"
 
     def parts(self, width: int) -> tuple[Span, str, str]:

@@ -135,8 +135,11 @@ class NodesPane(Pane[None]):
         at_cursor = [i for i, spot in enumerate(spots) if spot and spot == self._cursor]
         wanted = at_cursor or [i for i, e in enumerate(entries) if e.selected] or _first_marked(entries)
         start = max(min(wanted[0], wanted[-1] + 1 - room + bool(at_cursor), len(entries) - room), 0)
-        while 0 < start < wanted[0] and spots[start] == spots[start - 1]:
-            start += 1  # never begin with the tail of an entry
+        whole = start
+        while 0 < whole < wanted[0] and spots[whole] == spots[whole - 1]:
+            whole += 1
+        if 2 * (len(entries) - whole) >= room:
+            start = whole  # not the tail of an entry, unless most rows would then be blank
         above, below = start, max(len(entries) - start - room, 0)
         count = Span(f" {part.total:,} " if part.total else " empty ", "" if part.total else "muted")
         title = [Span(f" {part.title}", "bold" if part.total else "muted bold"), count]
