@@ -81,7 +81,9 @@ def origins(pid: str, ancestry: Ancestry | None) -> tuple[Origin, ...]:
     """Who started a thread, who started that one, and so on."""
     found = []
     while ancestry is not None:
-        node, creator_id, place, ancestry, _ = ancestry
+        node, creator_id, place, ancestry, length = ancestry
+        if not length:  # it started before stdb attached
+            break
         creator = None if creator_id is None else format_pid(node, creator_id)
         found.append(Origin(pid, creator, place and Frame(*place)))
         pid = creator or ""
