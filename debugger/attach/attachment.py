@@ -12,13 +12,14 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from ..program import BOOTSTRAP, CommandError
 from .target import AttachedProgram
 
 _ANSWER_SECONDS, _WAKE_SECONDS, _LEAVE_SECONDS = 10.0, 0.1, 2.0
 _WAKER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "waking.py")
+_NO_SCRIPT = os.path.join(os.path.dirname(_WAKER), "no_script.py")
 _ISOLATION = os.path.join(os.path.dirname(BOOTSTRAP[1]), "isolation.py")
 
 _SCRIPT = """\
@@ -88,7 +89,7 @@ def find_program(pid: int) -> AttachedProgram:
     attachment = Attachment(pid)
     attachment.close()
     folders = [folder for folder in attachment.path if os.path.isdir(folder)]
-    main = attachment.main if attachment.main and os.path.isfile(attachment.main) else os.devnull
+    main = attachment.main if attachment.main and os.path.isfile(attachment.main) else _NO_SCRIPT
     return AttachedProgram(main, env={"PYTHONPATH": os.pathsep.join(folders)}, pid=pid)
 
 
@@ -131,7 +132,7 @@ def _remote_exec(pid: int, script: str) -> None:
     if pid == os.getpid():
         raise CommandError(f"process {pid} is the debugger itself")
     try:
-        os.kill(pid, 0)
+        os.kill(pid, 0)  # no signal: it only tells a missing process from a forbidden one
         vars(sys)["remote_exec"](pid, script)
     except (ProcessLookupError, OverflowError):
         raise CommandError(f"there is no process {pid}") from None
@@ -151,7 +152,7 @@ def _causes(error: BaseException | None) -> list[BaseException]:
     return [] if error is None else [error, *_causes(error.__cause__ or error.__context__)]
 
 
-def _await_call(pid: int, listener: Any) -> None:
+def _await_call(pid: int, listener: socket.socket) -> None:
     poller, obstacle, patience = select.poll(), "", _WAKE_SECONDS
     poller.register(listener, select.POLLIN)
     deadline = time.monotonic() + _ANSWER_SECONDS

@@ -1,0 +1,1 @@
+"""This stands for the main script of a process that has none: it ran `python -c`, or its file is gone."""
