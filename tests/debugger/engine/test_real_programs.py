@@ -94,7 +94,8 @@ def test_a_program_that_uses_much_of_the_library(write):
             warnings.warn("warned")
 
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
-            print(list(pool.map(square, range(4))), asyncio.run(later(3)), store((1, 2)), quietly(), flush=True)
+            print(list(pool.map(square, range(4))))
+            print(asyncio.run(later(3)), store((1, 2)), quietly(), flush=True)
         subprocess.run([sys.executable, "-c", "print('child')"])
         weakref.finalize(Thing, print, "finalized")
         complain()
