@@ -33,8 +33,31 @@ def _departure() -> Any:
     return departure
 
 
-# A rank of an MPI job may fail, or finalise MPI, before it has used anything of the runtime.
-if "mpi4py.MPI" in _sys.modules:
-    _departure().watch_finalize()
+class _MpiImportWatch:
+    """A finder that leaves finding mpi4py's MPI to the others, and acts once that module has run."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name != "mpi4py.MPI":
+            return None
+        from importlib.util import find_spec
+
+        _sys.meta_path.remove(self)
+        spec: Any = find_spec(name)
+        if spec is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_watch(module: object) -> None:
+                execute(module)
+                _departure().watch_finalize()
+
+            spec.loader.exec_module = execute_and_watch
+        return spec
+
+
+# A rank of an MPI job may exit, or finalise MPI, before it has used anything of the runtime.
 if "mpi4py.MPI" in _sys.modules or "PMI_RANK" in _os.environ or "PMIX_RANK" in _os.environ:
     _atexit.register(lambda: _departure().announce())
+    if "mpi4py.MPI" in _sys.modules:
+        _departure().watch_finalize()
+    else:
+        _sys.meta_path.insert(0, _MpiImportWatch())

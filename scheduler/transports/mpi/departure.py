@@ -4,6 +4,7 @@ It says so through MPI's name service. Unlike a message, that is invisible to a 
 package and never uses the `mpi` transport.
 """
 
+import importlib
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 from ..real.output import flush_every_file
 
 _SERVICE = "stackthreads-rank-has-left"
+_LAUNCHERS = "hydra_pmi_proxy", "prte", "prted", "prterun", "orted", "orterun"
 has_joined = False
 
 
@@ -35,6 +37,12 @@ def announce() -> None:
     if has_joined:
         return
     failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    if not failed and "mpi4py.MPI" not in sys.modules and _may_start_mpi():
+        # The others may wait inside MPI_Init. If none uses MPI, they all come here and meet.
+        try:
+            importlib.import_module("mpi4py.MPI")
+        except (ImportError, RuntimeError):  # then no rank can have started it
+            return
     mpi = _live_mpi()
     if mpi is not None and mpi.COMM_WORLD.Get_size() > 1:
         flush_every_file()  # the others will have this process killed
@@ -68,5 +76,15 @@ def _is_launched_by_mpich() -> bool:
     descriptor = os.environ.get("PMI_FD", "")
     try:
         return descriptor.isdigit() and os.get_inheritable(int(descriptor))
+    except OSError:
+        return False
+
+
+def _may_start_mpi() -> bool:
+    """Whether this is surely a rank, not its subprocess, and no other binding has loaded MPI in it."""
+    try:
+        with open("/proc/self/maps", "rb") as maps:
+            is_loaded = b"/libmpi" in maps.read()
+        return not is_loaded and os.path.basename(os.readlink(f"/proc/{os.getppid()}/exe")) in _LAUNCHERS
     except OSError:
         return False

@@ -34,11 +34,22 @@ def test_a_rank_that_fails_before_mpi_has_started_ends_the_job(tmp_path, mpi):
     assert code != 0 and "FileNotFoundError" in err
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_rank_that_exits_before_mpi_has_started_ends_the_job(tmp_path, mpi, status):
+    program = f"""
+        if "1" in (os.environ.get("PMI_RANK"), os.environ.get("PMIX_RANK")): sys.exit({status})
+        go(int)
+    """
+    assert script(tmp_path, program, mpi)[0] != 0
+
+
+def test_a_job_that_never_starts_mpi_ends_well(tmp_path, mpi):
+    assert script(tmp_path, "print(run(int))", mpi) == (0, "0\n0\n", "")
+
+
 def test_a_rank_that_finalises_before_run_ends_the_job(tmp_path, mpi):
     program = """
         from mpi4py import MPI
-        import importlib, stackthreads
-        importlib.reload(stackthreads)  # as if mpi4py had been imported first
         if MPI.COMM_WORLD.rank == 1: MPI.Finalize()
         go(int)
     """
