@@ -4,6 +4,7 @@ Each work runs at two sizes, the second ten times the first. Only the two best p
 only the best to a million threads. A queue for each task is the peers' channel and their mailbox alike.
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,9 +13,13 @@ from harness import Row, installed, main
 from runtimes import Cost, beam_seconds, contest, has_beam, measure, peers
 from workloads import CLIENTS, RING, SLOTS
 
-FORK_JOIN = 8 if sys.version_info < (3, 12) else 2
+from stackthreads.scheduler.compiled import FORM
+
+FORK_JOIN = 6 if sys.version_info < (3, 12) else 1.4
 MILLION = 1_000_000
-BLOCKING = "ping_pong", "ring", "buffer"
+MESSAGING = "ping_pong", "ring"
+BRIEF = os.environ.get("STDB_BENCH_BRIEF") == "1"
+"""Leave out the runs of a million threads, which take most of the time."""
 
 
 def fibonacci(n: int) -> int:
@@ -51,11 +56,11 @@ class Work:
 WORKS = (
     Work("fib", "fib", "future", (8, 21, 26), FORK_JOIN, fibonacci, lambda n: fibonacci(n + 1) - 1),
     Work("skynet", "skynet", "future", (100, 10_000, 100_000), FORK_JOIN, sum_below, descendants),
-    Work("ping_pong", "ping-pong", "round trip", (100, 10_000, 100_000), 4),
-    Work("ring", f"a ring of {RING}", "hop", (1, 40, 400), 4, RING.__mul__, RING.__mul__),
-    Work("buffer", f"a buffer of {SLOTS}", "item", (100, 20_000, 200_000), 4, sum_below),
-    Work("contended", f"an exclusive method with {CLIENTS} callers", "call", (200, 10_000, 100_000), 2),
-    Work("blocked", "blocked, then woken", "thread", (1000, 100_000, MILLION), 2),
+    Work("ping_pong", "ping-pong", "round trip", (100, 10_000, 100_000), 6),
+    Work("ring", f"a ring of {RING}", "hop", (1, 40, 400), 6, RING.__mul__, RING.__mul__),
+    Work("buffer", f"a buffer of {SLOTS}", "item", (100, 20_000, 200_000), 2, sum_below),
+    Work("contended", f"an exclusive method with {CLIENTS} callers", "call", (200, 10_000, 100_000), 4),
+    Work("blocked", "blocked, then woken", "thread", (1000, 100_000, MILLION), 2.5),
     Work("sleeps", "sleeps", "sleep", (100, 100_000, MILLION), 2),
     Work("timeouts", "ping-pong with timeouts that never fire", "round trip", (100, 10_000, 100_000), 2),
 )
@@ -63,10 +68,9 @@ WORKS = (
 
 def ways(work: Work) -> dict[str, str]:
     """Our functions that do a work, and what each adds to the title."""
-    if work.name not in BLOCKING:
+    if work.name not in MESSAGING:
         return {work.name: ""}
-    windows = {"buffer_windows": f", by channels, a credit for {SLOTS}"} if work.name == "buffer" else {}
-    return {work.name: ", by channels", f"{work.name}_mail": ", by mailboxes"} | windows
+    return {work.name: ", by channels", f"{work.name}_mail": ", by mailboxes"}
 
 
 def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, float]) -> Iterator[Row]:
@@ -77,8 +81,10 @@ def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, flo
     own = {way: each.pop(name) for name, way in ways(work).items()}
     if work.name == "contended":  # its target is set against asyncio.Lock
         beside |= {name: each.pop(name) for name in ("gevent", "trio") if name in each}
+    is_large = work.operation == "future" and size == work.sizes[-1]
+    target = 10 if is_large and sys.version_info < (3, 12) else work.target
     for way, cost in own.items():
-        yield Row(title + way, "µs", cost, each, work.target, beside=beside)
+        yield Row(title + way, "µs", cost, each, target, beside=beside)
     ours = next(iter(own.values()))
     if work.name in ("fib", "ping_pong") and "asyncio" in each and sys.version_info < (3, 12):
         yield Row(f"{title}, beside plain asyncio", "µs", ours, {"asyncio": each["asyncio"]}, 4)
@@ -88,14 +94,17 @@ def rows_at(work: Work, size: int, costs: dict[str, Cost], beside: dict[str, flo
 
 
 def rows(quick: bool) -> Iterator[Row]:
+    print(f"With the {FORM}.", file=sys.stderr)
     everyone, beam = peers(), has_beam()
     for work in WORKS:
         ours, others = ways(work), everyone
         for size in work.sizes[:1] if quick else work.sizes[1:]:
+            if BRIEF and size == MILLION:
+                continue
             expected, beside = work.result(size), {}
             rounds = 1 if quick or size == MILLION else 2 if work.operations(size) >= 100_000 else 5
             costs = contest(ours, others[:1] if size == MILLION else others, size, expected, rounds)
-            if beam and work.name in ("fib", "skynet", *BLOCKING):
+            if beam and work.name in ("fib", "skynet", "buffer", *MESSAGING):
                 beside["BEAM"] = beam_seconds(work.name, size, expected)
             if work.name in ("fib", "skynet"):
                 beside["floor"] = min(

@@ -15,11 +15,14 @@ from .pid import Pid
 from .primitives.asyncio_bridge import from_asyncio
 from .primitives.channel import Channel, reply
 from .primitives.cluster import node_count, restart_node, stop_node, this_node
+from .primitives.down import Down
 from .primitives.future import future
-from .primitives.mailbox import receive, send
+from .primitives.mailbox import send
 from .primitives.objects import Concurrent, exclusive, new
+from .primitives.put import put
+from .primitives.receive import receive
 from .primitives.sleep import now, poll, sleep
-from .primitives.spawn import Down, kill, monitor, self_pid, spawn
+from .primitives.spawn import kill, monitor, self_pid, set_name, spawn
 from .primitives.touch import touch, wait_any
 from .running import run
 
@@ -44,12 +47,14 @@ __all__ = [
     "node_count",
     "now",
     "poll",
+    "put",
     "receive",
     "reply",
     "restart_node",
     "run",
     "self_pid",
     "send",
+    "set_name",
     "sleep",
     "spawn",
     "stop_node",

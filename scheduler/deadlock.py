@@ -1,4 +1,4 @@
-"""The text of `Deadlock`: who waits for whom, and at which lines."""
+"""The text of `Deadlock`, and of Ctrl-C: who waits for whom, and at which lines."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from heapq import nsmallest
 from . import view
 from .kernel.node import Node
 from .pid import Pid
-from .transports.base import BaseTransport
+from .transports.base import BaseTransport, transport_of
 
 _SHOWN = 30
 Entry = tuple[str, tuple[Pid, ...]]
@@ -32,19 +32,41 @@ def explain(transport: BaseTransport, main: Pid) -> str:
     return "\n".join(lines)
 
 
+def keep_waits(node: Node) -> None:
+    """At Ctrl-C, before the node's threads are killed."""
+    count, entries = _sample(node)
+    lines = [f"  {text}" for text, _ in entries.values()][:_SHOWN]
+    more = [f"  and {count - len(lines)} more on node {node.index}"] * (count > len(lines))
+    stacked = [f"  {_who(each)} is on the stack" for each in node.stack() if view.state(each) != "ended"]
+    transport_of(node).waits_at_interrupt[node.index] = lines + more + stacked
+
+
+def explain_interrupt(transport: BaseTransport) -> str:
+    lines = [line for part in transport.each(_kept_waits) for line in part]
+    return "\n".join(["Who waited for whom:", *lines]) if lines else "No thread was waiting."
+
+
+def _kept_waits(node: Node) -> list[str]:
+    return transport_of(node).waits_at_interrupt.get(node.index, [])
+
+
+def _who(thread: view.Thread) -> str:
+    words = f"{thread.pid} {name}" if (name := view.name(thread)) else str(thread.pid)
+    for frame in view.frames(thread)[:1]:
+        code = frame.f_code
+        words += f" in {code.co_qualname} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
+    return words
+
+
 def _describe(node: Node, pids: list[Pid]) -> dict[Pid, Entry]:
     entries = {}
     for pid in pids:
         thread = view.find(node, pid)
         if thread is not None and (wait := view.wait_of(thread)) is not None:
-            place = ""
-            for frame in view.frames(thread)[:1]:
-                code = frame.f_code
-                place = f" in {code.co_qualname} at {os.path.basename(code.co_filename)}:{frame.f_lineno}"
-            entries[pid] = f"{pid}{place} waits for {view.describe(wait)}", view.depends_on(wait)
+            entries[pid] = f"{_who(thread)} waits for {view.describe(wait)}", view.depends_on(wait)
     return entries
 
 
 def _sample(node: Node) -> tuple[int, dict[Pid, Entry]]:
     oldest = [node.spilled[thread_id].pid for thread_id in nsmallest(2 * _SHOWN, node.spilled)]
-    return len(node.spilled), _describe(node, oldest)
+    return len(view.heap(node)), _describe(node, oldest)

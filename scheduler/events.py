@@ -59,6 +59,14 @@ class Deferred(Event):
 
 
 @event
+class Named(Event):
+    """`thread` has been given a name: by `set_name`, or by `spawn` before it starts."""
+
+    thread: Thread
+    name: str
+
+
+@event
 class Touched(Event):
     """`thread` touches a future or channel. It will block unless the source is `ready`."""
 
@@ -77,7 +85,7 @@ class Consumed(Event):
 
 @event
 class Replied(Event):
-    """`thread` is about to reply to a channel."""
+    """`thread` is about to reply to a channel, or to put a value in it."""
 
     thread: Thread
     channel: Wait

@@ -76,4 +76,3 @@ def _publish(kind: type[Event]) -> None:
     setattr(
         tracepoints, kind.__name__.lower(), listeners[0][0] if direct else call_each if listeners else None
     )
-    tracepoints.switches_watched = bool(tracepoints.blocked or tracepoints.resumed or tracepoints.left)

@@ -15,11 +15,12 @@ from .kernel.current import running_node
 from .kernel.node import Node
 from .kernel.recursion import raised_recursion_limit
 from .kernel.thread import Future
-from .kernel.wait import Cause, ValueSource
+from .kernel.wait import Cause, ValueSource, Waiter
 from .pid import Pid
 from .primitives.future import check_callable
 from .remote import codec
 from .settings import MAX_NODES
+from .tracebacks import drop_runtime_frames
 from .transports import ending
 from .transports.base import transport_of
 from .transports.interrupts import catching_interrupts
@@ -73,15 +74,18 @@ def run(
     with raised_recursion_limit(), catching_interrupts(cluster):
         try:
             return _Run(cluster.open()).complete(main, args)
+        except KeyboardInterrupt as interrupt:
+            drop_runtime_frames(interrupt)
+            raise
         finally:
             cluster.close()
             codec.forget()
 
 
-class _Run:
+class _Run(Waiter):
     def __init__(self, node: Node) -> None:
         self._node, self._transport = node, transport_of(node)
-        self._main: Future[Any] = Future._blank(node, node.draw_id())
+        self._main: Future[Any] = Future(node, node.draw_id())
         self._reported: list[BaseException] = []
         self._seen: set[int] = set()
 
@@ -158,6 +162,10 @@ class _Run:
         transport.each(ending.report_unheard_futures, self._seen)
         failure = transport.failure
         if failure is not None and not isinstance(failure[0], Exception):
+            if isinstance(failure[0], KeyboardInterrupt):
+                from .deadlock import explain_interrupt
+
+                add_note(failure[0], explain_interrupt(transport))
             raise failure[0]
         errors = [
             error

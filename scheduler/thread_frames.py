@@ -12,7 +12,7 @@ from .kernel.current import running_node
 from .kernel.node import Node
 from .kernel.thread import Thread
 from .kernel.wait import Ready
-from .primitives.objects import QueuedCall
+from .primitives.gate import QueuedCall
 from .tracebacks import in_runtime
 from .transports.base import transport_of
 
@@ -27,7 +27,7 @@ def frames(thread: Thread) -> list[FrameType]:
     """A thread's frames, innermost first, without the runtime's own; on the stack and in the heap alike."""
     if thread._has_value():
         return []
-    root: Any = getattr(thread, "_root", None)
+    root: Any = thread._root
     if root is not None and root.cr_running:
         found = _stacked_frames(thread)
     else:

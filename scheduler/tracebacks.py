@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from types import TracebackType
 from typing import TYPE_CHECKING
 
 from .exception_state import headline, traceback_of
@@ -17,6 +18,17 @@ _FOLDER = os.path.dirname(__file__) + os.sep
 
 def in_runtime(filename: str) -> bool:
     return filename.startswith(_FOLDER)
+
+
+def drop_runtime_frames(error: BaseException) -> None:
+    entries, entry = [], traceback_of(error)
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    for kept in reversed(entries):
+        if not in_runtime(kept.tb_frame.f_code.co_filename):
+            entry = TracebackType(entry, kept.tb_frame, kept.tb_lasti, kept.tb_lineno)
+    BaseException.with_traceback(error, entry)
 
 
 def summarise(error: BaseException, hidden: tuple[str, ...] = (_FOLDER,)) -> TracebackException:

@@ -10,18 +10,22 @@ from .errors import RUN_ENDED as RUN_ENDED
 from .exception_state import attributes_of
 from .kernel.current import Frozen as Frozen
 from .kernel.current import running_node as running_node
+from .kernel.markers import NOTHING
 from .kernel.node import Node as Node
 from .kernel.reference import Address, Reference
 from .kernel.thread import Future as Future
 from .kernel.thread import Thread as Thread
-from .kernel.wait import NOTHING, Ready, ValueSource
+from .kernel.wait import Ready, ValueSource
 from .kernel.wait import Wait as Wait
 from .kernel.wait import WaitKind as WaitKind
 from .pid import Pid as Pid
 from .primitives.channel import Channel as Channel
+from .primitives.channel import Offer
+from .primitives.down import Down as Down
+from .primitives.gate import QueuedCall
+from .primitives.gate import object_name as object_name
 from .primitives.objects import Concurrent as Concurrent
-from .primitives.objects import QueuedCall, RemoteObject
-from .primitives.objects import object_name as object_name
+from .primitives.objects import RemoteObject
 from .primitives.touch import AnyOf
 from .remote.failures import ORIGIN, PortableError
 from .remote.message import Message as Message
@@ -242,6 +246,15 @@ def contents(channel: Channel[Any]) -> Collection[Any]:
     return channel._values or ()
 
 
+def capacity(channel: Channel[Any]) -> int | None:
+    """The bound of a channel of this node, if it has one."""
+    return None if channel._room is None else channel._room.capacity
+
+
+def name(thread: Thread) -> str | None:
+    return None if thread._extras is None else thread._extras.name
+
+
 def wait_of(thread: Thread) -> Wait | None:
     return thread._wait
 
@@ -266,6 +279,8 @@ def depends_on(wait: Wait) -> tuple[Pid, ...]:
 
 def sources(wait: Wait) -> Sequence[ValueSource]:
     """The futures and channels that a wait is for."""
+    if isinstance(wait, Offer):
+        return [wait.channel]
     return wait.sources if isinstance(wait, AnyOf) else [wait] if isinstance(wait, (Future, Channel)) else []
 
 

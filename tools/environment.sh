@@ -9,7 +9,8 @@ prepare() {
     if ! cmp -s "$root/pyproject.toml" "$stamp"; then
         echo "Setting up $venv" >&2
         [ -x "$venv/bin/python" ] || "${PYTHON:-python3}" -m venv "$venv"
-        "$venv/bin/python" -m pip install --quiet --editable "$root$1" >&2
+        # Compiling is left to tools/compile, so that setting up is quick.
+        STACKTHREADS_COMPILED=0 "$venv/bin/python" -m pip install --quiet --editable "$root$1" >&2
         cp "$root/pyproject.toml" "$stamp"
     fi
 }

@@ -1,6 +1,18 @@
 """The workloads on stackthreads."""
 
-from stackthreads import Channel, Concurrent, exclusive, future, receive, reply, self_pid, send, sleep, touch
+from stackthreads import (
+    Channel,
+    Concurrent,
+    exclusive,
+    future,
+    put,
+    receive,
+    reply,
+    self_pid,
+    send,
+    sleep,
+    touch,
+)
 from stackthreads import run as run
 
 from . import CLIENTS, NEVER, RING, SLOTS, nap
@@ -49,37 +61,14 @@ async def ring(laps):
 
 
 async def buffer(items):
-    """A channel has no bound, so the producer takes a credit for each item."""
-    values, credits, total = Channel(), Channel(), 0
+    values, total = Channel(SLOTS), 0
 
     async def produce():
         for item in range(items):
-            await touch(credits)
-            reply(values, item)
+            await put(values, item)
 
-    for _ in range(SLOTS):
-        reply(credits, None)
     future(produce)
     for _ in range(items):
-        total += await touch(values)
-        reply(credits, None)
-    return total
-
-
-async def buffer_windows(items):
-    """One credit for a whole buffer, so that the threads switch as seldom as the peers' tasks do."""
-    values, credits, total = Channel(), Channel(), 0
-
-    async def produce():
-        for item in range(items):
-            if item % SLOTS == 0:
-                await touch(credits)
-            reply(values, item)
-
-    future(produce)
-    for taken in range(items):
-        if taken % SLOTS == 0:
-            reply(credits, None)
         total += await touch(values)
     return total
 
@@ -105,23 +94,6 @@ async def ring_mail(laps):
         send(first, value + 1)
         value = await receive()
     return value
-
-
-async def buffer_mail(items):
-    consumer, total = self_pid(), 0
-
-    async def produce():
-        for item in range(items):
-            await receive()
-            send(consumer, item)
-
-    producer = future(produce).pid
-    for _ in range(SLOTS):
-        send(producer, None)
-    for _ in range(items):
-        total += await receive()
-        send(producer, None)
-    return total
 
 
 class Counter(Concurrent):

@@ -2,47 +2,44 @@
 
 from __future__ import annotations
 
-import threading
-from typing import Any, NoReturn
-
 from ..errors import NoRuntime
+from .native import current as current
+from .native import current_node
 from .node import Node
 
-
-class Nowhere:
-    """Takes a node's place where operations are not allowed, so that they need no test of their own."""
-
-    __slots__ = ("_reason", "readable", "running")
-
-    def __init__(self, reason: str) -> None:
-        self._reason = reason
-        self.running: Node | None = None
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise NoRuntime(self._reason)
-
-
-_OUTSIDE: Any = Nowhere(
+_OUTSIDE = (
     "this call works only inside run(): put it in `async def main()` and call `run(main)`. "
     "Another OS thread cannot make it either; hand its result over with from_asyncio"
 )
 
 
-class _Current(threading.local):
-    node: Node = _OUTSIDE
-
-
-current = _Current()
-
-
 def here() -> Node:
-    """The node of this OS thread, or a `Nowhere`. The hottest operations have this in line."""
-    return current.node
+    """The node of this OS thread. Raises `NoRuntime` where operations are not allowed."""
+    node = current_node()
+    if type(node) is not Node:
+        raise NoRuntime(_OUTSIDE if node is None else node.reason)
+    return node
+
+
+def operate() -> Node:
+    """Count the start of a runtime operation, and return the node that it is on."""
+    found = current_node()
+    node = found if type(found) is Node else here()
+    node.fuel -= 1
+    if node.fuel < 0:
+        node.pause()
+    return node
 
 
 def running_node() -> Node | None:
     """The node whose code is running in this OS thread, if any, also while it is frozen."""
-    return current.node.running
+    node: Node | Frozen | None = current_node()
+    return node.running if isinstance(node, Frozen) else node
+
+
+def readable_node() -> Node:
+    """`here`, for a call that changes nothing, and so is allowed while the node is frozen."""
+    return running_node() or here()
 
 
 class entered:
@@ -59,20 +56,17 @@ class entered:
         current.node = self._before
 
 
-class Frozen(Nowhere):
+class Frozen:
     """Inside this block runtime operations raise `NoRuntime(reason)`; `this_node()` and its like answer."""
 
-    __slots__ = ("_before",)
+    __slots__ = ("_before", "reason", "running")
 
     def __init__(self, reason: str, node: Node | None = None) -> None:
-        self._reason, self.running = reason, node
+        self.reason, self.running = reason, node
 
     def __enter__(self) -> None:
-        self._before, current.node = current.node, self  # type: ignore[assignment]
-        if self.running is None:
-            self.running = self._before.running
-        if self.running is not None:
-            self.readable = self.running
+        self.running = self.running or running_node()
+        self._before, current.node = current.node, self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         current.node = self._before

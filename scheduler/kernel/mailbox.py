@@ -4,17 +4,17 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from .wait import NOTHING, Wait
+from .markers import NOTHING
+from .wait import Wait
 
 
 class Mailbox(Wait):
     """A thread's messages, and the wait of its `receive`."""
 
-    __slots__ = ("_others", "_first", "match", "messages", "place")
+    __slots__ = ("match", "messages", "place")
     _kind = "mailbox"
 
     def __init__(self) -> None:
-        self._first = self._others = None
         self.messages: deque[Any] | None = None
         self.match: Callable[[Any], object] | None = None
         self.place = 0  # of the message that last woke the thread
@@ -23,12 +23,6 @@ class Mailbox(Wait):
         if self.messages is None:
             self.messages = deque()
         self.messages.append(message)
-
-    def _enlist(self, thread: object) -> None:
-        self._first = thread
-
-    def _withdraw(self, thread: object) -> None:
-        self._first = None
 
     def _refund(self, thread: object, value: Any) -> None:
         if value is not NOTHING:

@@ -6,34 +6,31 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
-from sys import exception
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from ..errors import ASYNCIO_ADVICE, Killed
 from ..pid import Pid
 from . import tracepoints
-from .recursion import AMPLE, budget, has_room, is_shallow
+from .markers import ENDED, NOTHING
+from .native import handled_exception, send_into
 from .reference import Reference
-from .stack import NOBODY, Level, new_driver, new_root, send_into, throw_into
-from .thread import ENDED, Extras, Receiver, Root, Thread
+from .stack import Level, check_room, is_shallow, new_root
+from .thread import Extras, Owner, Thread
 from .timers import Timers
 from .transport import Transport
-from .wait import NOTHING, Cause, Ready, Wait
+from .wait import Cause, Ready, Wait
 
 _NO_CONTEXT = Context()
 
 
-class Node:
+class Node(Owner):
     """A processor. Outside the scheduler, read it through `view`."""
 
     __slots__ = (
-        "creation", "doomed", "frames_left", "fuel", "greenlet", "handling", "index", "level", "name",
-        "names", "next_id", "next_number", "objects", "readable", "ready", "receiver", "running", "spilled",
-        "stride", "timers", "transport", "unheard", "untouched",
+        "doomed", "fuel", "greenlet", "handling", "level", "name", "next_id", "next_number", "objects",
+        "spilled", "stride", "timers", "transport",
     )  # fmt: skip
-    receiver: Receiver
-    """Set by whoever builds the node."""
 
     def __init__(self, transport: Transport[Node, Any], index: int, first_id: int | None = None) -> None:
         self.transport = transport
@@ -41,15 +38,13 @@ class Node:
         self.names = transport.names
         self.name = transport.names[index]
         self.creation = transport.creations[index]
-        self.readable = self.running = self  # see `Nowhere`
         self.level = Level(None)  # the top of the stack
-        self.frames_left = budget.frames_left
-        # The spilled threads, by id. One that `resume` wakes unheard stays, which saves a tenth of a switch.
+        # The spilled threads, by id. One that is woken stays until it ends, so a switch leaves this alone.
         self.spilled: dict[int, Thread] = {}
-        self.ready: deque[Thread] = deque()
+        self.ready = deque()
         self.timers = Timers()
-        self.untouched: dict[int, tuple[Pid, BaseException]] = {}
-        self.unheard: dict[int, tuple[Pid, BaseException]] = {}  # untouched futures that a link killed
+        self.untouched = {}
+        self.unheard = {}  # untouched futures that a link killed
         self.fuel = 0  # operations left until the transport is asked for messages
         self.doomed = 0  # how many stacked threads have a kill waiting for them
         # Node i of n draws the ids i + 1, i + 1 + n and so on, wherever the thread is to run.
@@ -98,17 +93,18 @@ class Node:
 
     def can_stack(self) -> bool:
         """Whether another thread may run now, and need not wait in the ready queue."""
-        return self.level.grow() is not None and (self.level.below is None or is_shallow())
+        level = self.level
+        return (level.above is not None or level.grow() is not None) and (level.below is None or is_shallow())
 
     # Starting, waking and leaving
 
     def start(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Run a new thread on top of the stack until it ends or blocks."""
-        if self.level.grow() is None:
+        if self.level.above is None and self.level.grow() is None:
             self.defer(thread, function, args, context)
             return
         thread._context = context
-        self._begin(thread, function, args, self.actor() if tracepoints.started is not None else None)
+        self._begin(thread, function, args, None if tracepoints.started is None else self.actor(), True)
 
     def defer(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """Put a new thread in the ready queue."""
@@ -118,32 +114,29 @@ class Node:
 
     def admit(self, thread: Thread, function: Callable[..., Any], args: Any, context: Context) -> None:
         """`defer`, with no event."""
-        thread._context, thread._root = context, None
+        thread._context = context
         self.spilled[thread._id] = thread
         self.make_ready(thread, (function, args), "yield")
 
-    def _begin(self, thread: Thread, function: Callable[..., Any], args: Any, by: object) -> None:
-        level = self.level.grow()
-        assert level is not None
-        thread._root = None
-        level.thread, self.level = thread, level
+    def _begin(
+        self, thread: Thread, function: Callable[..., Any], args: Any, by: object, fresh: bool
+    ) -> None:
+        self._push(thread)
         try:
             if tracepoints.started is not None:
                 tracepoints.started(self, thread, function, by)
             if thread._extras is not None and thread._extras.kill is not None:
                 self.doomed += 1
                 function, args = self.deliver_kill, ()
-            thread._root, first = new_root(self, level, function, args)
-            self.leave(thread, self._step(thread, send_into, first), True)
-        except BaseException as error:
-            self.crash(error)
+            thread._root = new_root(function, args)
+            self._leave(thread, self._step(thread, None, None), fresh)
+        except BaseException as failure:
+            self.crash(failure)
 
     def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
         """Put a spilled thread, already off its wait's list, on top of the stack or in the ready queue."""
-        if error is None and (self.frames_left[0] > AMPLE or self.can_stack()):
-            self.resume(thread, value, cause)
-        elif error is not None and self.can_stack():
-            self._bring_back(thread, throw_into, error, cause, self.actor())
+        if self.can_stack():
+            self._resume(thread, value, error, cause, None if tracepoints.resumed is None else self.actor())
         else:
             self.make_ready(thread, value, cause).error = error
 
@@ -154,97 +147,59 @@ class Node:
         self.ready.append(thread)
         return ready
 
-    def resume(self, thread: Thread, value: Any, cause: Cause) -> None:
-        """`wake`, for a caller that knows the recursion budget to be ample."""
-        below = self.level
-        level = below.above
-        if level is None or tracepoints.switches_watched or exception() is not None:
-            if below.grow() is None:
-                self.make_ready(thread, value, cause)
-            else:
-                self._bring_back(thread, send_into, value, cause, self.actor())
-            return
-        # The rest is _bring_back and leave, in line and for the usual case: the calls would double its cost.
-        if thread._timer is not None:
-            self.timers.cancel(thread)
-        thread._wait = None
-        level.thread = thread
-        self.level = level
-        try:
-            try:
-                signal = thread._context.run(send_into, thread._root, value)  # type: ignore[arg-type]
-            except BaseException as error:
-                signal = thread._end(error)
-            if signal is ENDED or tracepoints.switches_watched or not isinstance(signal, Wait):
-                self.leave(thread, signal)
-                return
-            thread._wait = signal
-            if signal._first is None and signal._others is None:
-                signal._first = thread
-            else:
-                signal._enlist(thread)
-            level.thread = NOBODY
-            self.level = below
-        except BaseException as error:
-            self.crash(error)
-
-    def _bring_back(
-        self,
-        thread: Thread,
-        method: Callable[[Root, Any], Any],
-        value: Any,
-        cause: Cause,
-        by: object,
+    def _resume(
+        self, thread: Thread, value: Any, error: BaseException | None, cause: Cause, by: object
     ) -> None:
         if thread._timer is not None:
             self.timers.cancel(thread)
-        level = self.level.grow()
-        assert level is not None and thread._wait is not None
-        level.thread, self.level = thread, level
+        self._push(thread)
         try:
-            del self.spilled[thread._id]
             if tracepoints.resumed is not None:
                 tracepoints.resumed(self, thread, thread._wait, cause, by)
             thread._wait = None
-            self.leave(thread, self._step(thread, method, value))
-        except BaseException as error:
-            self.crash(error)
+            self._leave(thread, self._step(thread, value, error), False)
+        except BaseException as failure:
+            self.crash(failure)
 
-    def _step(self, thread: Thread, method: Callable[[Root, Any], Any], value: Any) -> Any:
-        """Run the top thread until it gives a `Wait` or `ENDED`."""
-        if exception() is not None:
-            return self.level.screened(partial(self._step, thread, method, value))
+    def _push(self, thread: Thread) -> None:
+        level = self.level.above if self.level.above is not None else self.level.grow()
+        assert level is not None
+        level.thread, self.level = thread, level
+
+    def _step(self, thread: Thread, value: Any, error: BaseException | None) -> Any:
+        """Give the top thread a value, or raise `error` in it. It runs until it yields or has `ENDED`."""
+        if handled_exception() is not None:
+            return self.level.screened(partial(self._step, thread, value, error))
+        if error is None:
+            return send_into(thread, value)
+        assert thread._root is not None
         try:
-            return thread._context.run(method, thread._root, value)  # type: ignore[arg-type]
-        except BaseException as error:
-            return thread._end(error)
+            return thread._context.run(thread._root.throw, error)
+        except BaseException as outcome:
+            return thread._end(outcome)
 
-    def leave(self, thread: Thread, signal: Any, new: bool = False) -> None:
-        """Take the top thread off the stack, given what its root yielded. A `new` one has not blocked yet."""
+    def _leave(self, thread: Thread, signal: Any, fresh: bool) -> None:
+        """Take the top thread off the stack, given what it yielded. A `fresh` one has never been spilled."""
         level = self.level
         while signal is not ENDED and not isinstance(signal, Wait):
-            signal = self._step(thread, throw_into, TypeError(ASYNCIO_ADVICE))
-        if thread._id in self.spilled:
-            del self.spilled[thread._id]
+            signal = self._step(thread, None, TypeError(ASYNCIO_ADVICE))
+        if not fresh and (signal is ENDED or tracepoints.blocked is not None):
+            del self.spilled[thread._id]  # a listener is to find the heap in the order of spilling
+            fresh = True
         if signal is ENDED:
-            if new or thread._root is not None:  # a root that outlives its thread is a driver
-                level.driver = thread._root or new_driver(self)
             thread._context, thread._root = _NO_CONTEXT, None  # a kept future must not keep these
             if thread._extras is not None:
                 self._finish(thread, thread._extras)
             else:
                 if tracepoints.ended is not None:
                     tracepoints.ended(self, thread, None)
-                if thread._first is not None or thread._others is not None:
-                    thread._publish()
+                thread._publish()
         else:
-            if new:
-                level.driver = None
-            self.spilled[thread._id] = thread  # last, so that listeners see the order of spilling
-            thread._wait = signal
-            signal._enlist(thread)
-        level.thread = NOBODY
-        self.level = level.below  # type: ignore[assignment]
+            if fresh:
+                self.spilled[thread._id] = thread
+            thread._wait = wait = signal
+            wait._enlist(thread)
+        level.thread, self.level = None, level.below  # type: ignore[assignment]
         if tracepoints.blocked is not None and signal is not ENDED:
             tracepoints.blocked(self, thread, signal)
         if tracepoints.left is not None:
@@ -305,15 +260,9 @@ class Node:
 
     # Messages, timers and ready threads
 
-    def operate(self) -> None:
-        """Count the start of a runtime operation. The hottest operations do this in line."""
-        self.fuel -= 1
-        if self.fuel < 0:
-            self.pause()
-
     def pause(self) -> None:
         """Out of fuel: let messages and timers interrupt the thread on top."""
-        has_room()
+        check_room()
         self.take_incoming(self.transport.interrupt(self))
         if self.doomed:
             self.deliver_kill()
@@ -324,11 +273,15 @@ class Node:
             if not isinstance(arrival, Thread):
                 self.receiver.handle(arrival)
             else:
-                assert arrival._wait is not None
-                arrival._wait._withdraw(arrival)
-                self.wake(arrival, NOTHING, arrival._wait._timer_cause)
+                self._time_out(arrival)
             arrival = None  # an idle node must not keep its last message alive
             arrival = self.transport.next(self)
+
+    def _time_out(self, thread: Thread) -> None:
+        wait = thread._wait
+        assert wait is not None
+        wait._withdraw(thread)
+        self.wake(thread, NOTHING, wait._timer_cause, None)
 
     def run_ready(self) -> None:
         """Run one thread of the ready queue."""
@@ -341,13 +294,9 @@ class Node:
         ready: Ready = thread._wait  # type: ignore[assignment]
         thread._wait = ready.wait
         if ready.wait is None:
-            self._begin(thread, ready.value[0], ready.value[1], ready.by)
-        elif ready.error is not None:
-            self._bring_back(thread, throw_into, ready.error, ready.cause, ready.actor(thread))
-        elif tracepoints.resumed is not None:
-            self._bring_back(thread, send_into, ready.value, ready.cause, ready.actor(thread))
+            self._begin(thread, ready.value[0], ready.value[1], ready.by, False)
         else:
-            self.resume(thread, ready.value, ready.cause)
+            self._resume(thread, ready.value, ready.error, ready.cause, ready.actor(thread))
 
     def serve(self) -> None:
         """The bottom of the stack. Returns when the transport has nothing more for an idle node."""

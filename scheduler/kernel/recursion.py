@@ -5,18 +5,14 @@ import resource
 import sys
 import threading
 import weakref
-from collections.abc import Callable
 from sys import getrecursionlimit, setrecursionlimit
-from typing import TypeVarTuple
-
-Args = TypeVarTuple("Args")
 
 RECURSION_LIMIT = 5000
 _FRAME_BYTES = 6000
 """C stack for the costliest frame found, `list.sort` calling `__lt__`, with a margin."""
 
 AMPLE = RECURSION_LIMIT // 2
-"""With more frames left than this, `is_shallow` and `has_room` are true and need not be called."""
+"""With more frames left than this, a woken thread may run on top whatever the limit is."""
 RESERVE = 100
 """The frames that the runtime and its listeners need for an operation."""
 _COUNTERS = 32
@@ -85,33 +81,3 @@ class _FrameCounters(threading.local):
 
 
 budget = _FrameCounters()
-
-
-def is_shallow() -> bool:
-    """Whether a woken thread would have half of the budget, or `AMPLE` frames."""
-    left = budget.frames_left[0]
-    return left > AMPLE or 2 * left > getrecursionlimit()
-
-
-def has_room() -> bool:
-    """`is_shallow`, but with too little left even for the runtime's own work it raises RecursionError.
-
-    So an operation that asks before it changes anything either fails whole or succeeds whole.
-    """
-    left = budget.frames_left[0]
-    if left < RESERVE:
-        raise RecursionError("maximum recursion depth exceeded")
-    return left > AMPLE or is_shallow()
-
-
-def insist(function: Callable[[*Args], object], *args: *Args) -> None:
-    """Do bookkeeping that must not fail half way, with borrowed frames if the budget is nearly spent."""
-    if budget.frames_left[0] >= RESERVE:
-        function(*args)
-        return
-    limit = getrecursionlimit()
-    setrecursionlimit(limit + 2 * RESERVE)
-    try:
-        function(*args)
-    finally:
-        setrecursionlimit(limit)

@@ -1,6 +1,19 @@
 """Values that have an address in the cluster: futures, channels and concurrent objects."""
 
-from typing import Any, NamedTuple, Self
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+if TYPE_CHECKING:
+    from typing import Generic as Generic
+else:
+
+    class Generic:
+        """Allows `Future[int]`. The bases of a compiled class must be classes, and typing's is an alias."""
+
+        __slots__ = ()
+
+        def __class_getitem__(cls, item):
+            return cls if cls is Generic else GenericAlias(cls, item)
 
 
 class Address(NamedTuple):

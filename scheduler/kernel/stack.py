@@ -1,31 +1,30 @@
-"""The levels of a node's stack, and the coroutine that a thread's frames hang from."""
+"""The levels of a node's stack, the room left on it, and the root that a thread's frames hang from."""
 
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Generator
-from types import CoroutineType, FunctionType, MethodType
-from typing import Any, Protocol
+from collections.abc import Callable
+from sys import getrecursionlimit, setrecursionlimit
+from types import MethodType
+from typing import Any, TypeVarTuple
 
 from greenlet import getcurrent, greenlet
 
-from .recursion import RESERVE, budget
-from .thread import ENDED, Root, Thread
-from .wait import CO_COROUTINE, blocking
+from .coroutines import call_as_root
+from .native import frames_left, is_async_def
+from .recursion import AMPLE, RESERVE
+from .thread import Root, Thread
+
+Args = TypeVarTuple("Args")
 
 MAX_STACKED = 64
 """Past this many threads on the stack, a thread waits in the ready queue."""
-
-Call = tuple[Callable[..., Any], tuple[Any, ...]]
-
-send_into: Callable[[Root, Any], Any] = CoroutineType.send  # type: ignore[assignment]
-throw_into: Callable[[Root, Any], Any] = CoroutineType.throw  # type: ignore[assignment]
 
 
 class Level:
     """A place on a stack. Pushing and popping a list would add up to a tenth to a switch."""
 
-    __slots__ = ("_screen_budget", "above", "below", "driver", "height", "screen", "thread")
+    __slots__ = ("_screen_budget", "above", "below", "height", "screen", "thread")
     thread: Thread
     """None on the floor, and above the top."""
 
@@ -33,10 +32,9 @@ class Level:
         self.below = below
         self.above: Level | None = None
         self.height: int = 0 if below is None else below.height + 1
-        self.driver: Root | None = None  # there if the last thread to start here did not block
         self.screen: Any = None  # an idle greenlet, for `screened`
         self._screen_budget = 0
-        self.thread = NOBODY
+        self.thread = None  # type: ignore[assignment]
 
     def grow(self) -> Level | None:
         """The level above, which is made when it is first needed. None if the stack is full."""
@@ -47,7 +45,7 @@ class Level:
     def screened(self, job: Callable[[], Any]) -> Any:
         """Call `job` in another greenlet, for nothing else hides an exception that is being handled."""
         # A greenlet keeps the recursion budget that it began with, so one serves only at about that depth.
-        left = budget.frames_left[0]
+        left = frames_left()
         if not (self.screen and 0 <= self._screen_budget - left < RESERVE):
             self.screen, self._screen_budget = greenlet(_do_jobs), left  # a new one takes 12 µs
         screen = self.screen
@@ -69,54 +67,46 @@ def keep_for_ever(value: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
-class _HasStack(Protocol):
-    level: Level
-    """The top."""
-
-
 def _do_jobs(box: list[Any]) -> None:
     while True:
         box.append(box.pop()())  # through a list, so that an idle greenlet keeps nothing alive
         box = getcurrent().parent.switch(box)
 
 
-NOBODY: Any = None
+def new_root(function: Callable[..., Any], args: tuple[Any, ...]) -> Root:
+    """The outermost coroutine of a thread that is to call `function`. Runs no program code."""
+    if is_async_def(function) or (type(function) is MethodType and is_async_def(function.__func__)):
+        try:
+            root: Root = function(*args)
+            return root
+        except TypeError:
+            pass  # wrong arguments are the thread's failure, so it repeats the call
+    return call_as_root(function, args)
 
 
-@blocking
-def _drive(node: _HasStack) -> Generator[Any, Call, None]:
-    while True:
-        function, args = yield ENDED
-        value = function(*args)
-        del function, args
-        if type(value) is CoroutineType:
-            value = yield from value  # type: ignore[misc]
-        node.level.thread._value = value
-        del value
+def is_shallow() -> bool:
+    """Whether a woken thread would have half of the budget, or `AMPLE` frames."""
+    left = frames_left()
+    return left > AMPLE or 2 * left > getrecursionlimit()
 
 
-def new_driver(node: _HasStack) -> Root:
-    """A root that calls one thread's function after another, as each is sent to it.
+def check_room() -> None:
+    """Raise RecursionError if too little is left even for the runtime's own work.
 
-    It ends a thread with a yield, which saves the StopIteration of a bare coroutine, a sixth of a future's
-    cost on 3.11. But a thread that blocks takes it to the heap, where it adds 200 bytes and slows
-    each switch.
+    So an operation that asks before it changes anything either fails whole or succeeds whole.
     """
-    driver = _drive(node)
-    driver.send(None)
-    return driver
+    if frames_left() < RESERVE:
+        raise RecursionError("maximum recursion depth exceeded")
 
 
-def new_root(
-    node: _HasStack, level: Level, function: Callable[..., Any], args: tuple[Any, ...]
-) -> tuple[Root, Call | None]:
-    """The root of a thread that starts on `level`, and the first thing to send it. Runs no program code."""
-    if level.driver is None:
-        plain = function.__func__ if type(function) is MethodType else function
-        if type(plain) is FunctionType and plain.__code__.co_flags & CO_COROUTINE:
-            try:
-                return function(*args), None
-            except TypeError:
-                pass  # wrong arguments are the thread's failure, so a driver repeats the call
-        level.driver = new_driver(node)
-    return level.driver, (function, args)
+def insist(function: Callable[[*Args], object], *args: *Args) -> None:
+    """Do bookkeeping that must not fail half way, with borrowed frames if the budget is nearly spent."""
+    if frames_left() >= RESERVE:
+        function(*args)
+        return
+    limit = getrecursionlimit()
+    setrecursionlimit(limit + 2 * RESERVE)
+    try:
+        function(*args)
+    finally:
+        setrecursionlimit(limit)

@@ -7,14 +7,16 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from contextvars import Context
 from types import TracebackType
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from ..errors import Killed, NodeDown, ThreadKilled
 from ..exception_state import traceback_of, with_traceback
 from ..pid import Pid
+from .coroutines import CO_COROUTINE
 from .mailbox import Mailbox
-from .reference import Address
-from .wait import NOTHING, Cause, ValueSource, Wait
+from .markers import ENDED, NOTHING
+from .reference import Address, Generic
+from .wait import Cause, ValueSource, Wait
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -22,10 +24,7 @@ _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80
 
 Root = Coroutine[Any, Any, Any]
-"""A thread's outermost coroutine: that of its function, or a driver."""
-
-ENDED: Any = object()
-"""What a root gives, in place of a `Wait`, when its thread has returned or raised."""
+"""A thread's outermost coroutine: that of its function, or else `call_as_root`."""
 
 
 class Receiver(Protocol):
@@ -36,39 +35,47 @@ class Receiver(Protocol):
         """Send the outcome of a thread that another node asked for. False if that node is lost."""
 
 
-class Owner(Protocol):
+class Owner:
     """What a thread needs of its node."""
 
+    __slots__ = ("creation", "index", "names", "ready", "receiver", "unheard", "untouched")
     index: int
     creation: int
     names: list[str]
     receiver: Receiver
+    """Set by whoever builds the node."""
     ready: deque[Thread]
     untouched: dict[int, tuple[Pid, BaseException]]
     unheard: dict[int, tuple[Pid, BaseException]]
 
-    def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None: ...
-    def abort(self, error: BaseException, pid: Pid | None) -> None: ...
+    def wake(self, thread: Thread, value: Any, cause: Cause, error: BaseException | None = None) -> None:
+        raise NotImplementedError
+
+    def abort(self, error: BaseException, pid: Pid | None) -> None:
+        raise NotImplementedError
 
 
 class Extras:
-    """What few threads need. The class holds the defaults."""
+    """What few threads need."""
 
-    pid: Pid | None = None
-    mailbox: Mailbox | None = None
-    error: BaseException | None = None
-    traceback: TracebackType | None = None
-    daemon = False
-    kill: Killed | None = None
-    """Waits to be raised when control returns to the thread."""
-    links: dict[Pid, None] | None = None
-    monitors: list[Pid] | None = None
-    at_end: Callable[[Thread], None] | None = None
-    """Tells monitors and links, before the result goes anywhere."""
-    runs_on: tuple[int, int] | None = None
-    """The node and creation of a remote future's thread."""
-    result_to: tuple[int, int] | None = None
-    """The node and creation of a remote future's creator."""
+    __slots__ = (
+        "at_end", "daemon", "error", "kill", "links", "mailbox", "monitors", "name", "pid", "result_to",
+        "runs_on", "traceback",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        self.pid: Pid | None = None
+        self.name: str | None = None
+        self.mailbox: Mailbox | None = None
+        self.error: BaseException | None = None
+        self.traceback: TracebackType | None = None
+        self.daemon = False
+        self.kill: Killed | None = None  # waits to be raised when control returns to the thread
+        self.links: dict[Pid, None] | None = None
+        self.monitors: list[Pid] | None = None
+        self.at_end: Callable[[Thread], None] | None = None  # tells those two, before the result is passed on
+        self.runs_on: tuple[int, int] | None = None  # the node and creation of a remote future's thread
+        self.result_to: tuple[int, int] | None = None  # the node and creation of a remote future's creator
 
 
 class Thread(ValueSource):
@@ -82,19 +89,16 @@ class Thread(ValueSource):
     _timer: float | None
     _value: Any
     _wait: Wait | None
-    id: int = vars(ValueSource)["_id"]
+    id = cast(int, vars(ValueSource)["_id"])
     """The number and serial of its pid in one integer. This names the slot again, so it reads as quickly."""
     note: Any
-    """Free for a hook listener's use. The runtime never sets or reads it."""
+    """Free for a hook listener's use. It starts as None, and the runtime never reads it."""
 
-    @classmethod
-    def _blank(cls, node: Owner, thread_id: int) -> Self:
-        thread = cls()
-        thread._node = node
-        thread._id = thread_id
-        thread._value = NOTHING
-        thread._first = thread._others = thread._extras = thread._timer = thread._wait = None
-        return thread
+    def __init__(self, node: Owner, thread_id: int) -> None:
+        self._node = node
+        self._id = thread_id
+        self._value = NOTHING
+        self._first = self._others = self._extras = self._root = self._timer = self._wait = self.note = None
 
     @property
     def pid(self) -> Pid:
@@ -121,26 +125,27 @@ class Thread(ValueSource):
 
     def _end(self, error: BaseException) -> Any:
         """Take what its root raised as the outcome, and return `ENDED`."""
-        self._root = None
         if type(error) is StopIteration:
             self._value = error.value
         else:
-            # The kernel's frame would keep those of all the threads beneath.
             traceback = traceback_of(error)
-            self._set_error(with_traceback(error, traceback and traceback.tb_next))
+            if traceback is not None and not traceback.tb_frame.f_code.co_flags & CO_COROUTINE:
+                traceback = traceback.tb_next  # the kernel's frame would keep those of the threads beneath
+            self._set_error(with_traceback(error, traceback))
         return ENDED
 
     def _has_value(self) -> bool:
         return self._value is not NOTHING or (self._extras is not None and self._extras.error is not None)
 
     def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
-        self._node.wake(self, value, cause)
+        node = self._node
+        node.wake(self, value, cause, None)
         return True
 
     def _publish(self) -> None:
         """Pass the outcome on. A thread with no future has nobody to pass a failure to."""
-        extras = self._own_extras()
-        if is_failure(extras.error) and not extras.links and not extras.monitors:
+        extras = self._extras
+        if extras is not None and is_failure(extras.error) and not extras.links and not extras.monitors:
             assert extras.error is not None
             self._node.abort(extras.error, self.pid)
 
@@ -205,16 +210,20 @@ class Future(Thread, Generic[T_co]):
     def _depends_on(self) -> tuple[Pid, ...]:
         return (self.pid,)
 
-    @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        if not self._has_value():
-            return f"<Future {self.pid} pending>"
-        if (error := self._error()) is not None:
-            return f"<Future {self.pid} raised {_BRIEF.repr(error)}>"
-        return f"<Future {self.pid} done: {_BRIEF.repr(self._value)}>"
+        return _show(self)
 
     def __await__(self) -> Generator[Any, Any, T_co]:
         raise TypeError("a Future is not awaited directly: write `await touch(the_future)`")
+
+
+@reprlib.recursive_repr()
+def _show(future: Future[Any]) -> str:
+    if not future._has_value():
+        return f"<Future {future.pid} pending>"
+    if (error := future._error()) is not None:
+        return f"<Future {future.pid} raised {_BRIEF.repr(error)}>"
+    return f"<Future {future.pid} done: {_BRIEF.repr(future._value)}>"
 
 
 def is_failure(error: BaseException | None) -> bool:

@@ -7,61 +7,34 @@ has the value calls `Node.wake`. A timeout or a kill withdraws the thread first.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Generator
-from functools import cache
-from types import CodeType, FunctionType
-from typing import Any, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Literal, cast
 
 from ..pid import Pid
+from .markers import NOTHING
 from .reference import Address, Reference
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-Cause = Literal["reply", "result", "send", "release", "timer", "yield", "asyncio", "kill", "end of run"]
-WaitKind = Literal["future", "channel", "any", "mailbox", "object", "sleep", "asyncio", "ready"]
-
-NOTHING: Any = object()
-"""No value: a future's until it ends, and what a waiter is woken with when it must look for itself."""
-
-_CO_GENERATOR, CO_COROUTINE = 0x20, 0x80
+Cause = Literal[
+    "reply", "result", "send", "release", "room", "timer", "yield", "asyncio", "kill", "end of run"
+]
+WaitKind = Literal["future", "channel", "room", "any", "mailbox", "object", "sleep", "asyncio", "ready"]
 
 
-def blocking(function: Callable[P, Generator[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Make a generator function a true coroutine function, which can yield a `Wait` to the kernel.
+class Waiter:
+    """A thread, or something that stands in a source's line in a thread's name, as some waits do."""
 
-    An `async def` would need a second object to yield through, at 200 bytes for each blocked thread, and
-    `types.coroutine` would lose Python's warning about a forgotten `await`.
-    """
-    assert isinstance(function, FunctionType)
-    code = _as_coroutine(function.__code__)
-    coroutine = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
-    coroutine.__kwdefaults__ = function.__kwdefaults__
-    coroutine.__annotations__ = function.__annotations__
-    return coroutine
+    __slots__ = ()
+
+    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
+        """Be handed a value. Return False to pass it on to the next waiter."""
+        raise NotImplementedError
 
 
-@cache  # every exclusive method asks for the same one, and a new copy would start cold
-def _as_coroutine(code: CodeType) -> CodeType:
-    return code.replace(co_flags=code.co_flags & ~_CO_GENERATOR | CO_COROUTINE)
-
-
-def check_seconds(seconds: float, name: str) -> None:
-    if not isinstance(seconds, (int, float)):
-        raise TypeError(f"{name} must be a number of seconds, not {seconds!r}")
-    if seconds != seconds:
-        raise ValueError(f"{name} must be a number of seconds, not NaN")
-
-
-class Wait:
+class Wait(Waiter):
     """Something that a thread blocks on. A `Thread` is one too, so only subclasses can name that type."""
 
     __slots__ = ()
-    _kind: WaitKind
+    _kind = cast(WaitKind, None)  # each subclass names its own
     _timer_cause: Cause = "timer"
-    # Where a subclass has None in both of these, the kernel may store a thread in `_first` to enlist it.
-    _first: Any = NOTHING
-    _others: Any = NOTHING
 
     def _enlist(self, thread: Any) -> None:
         """Remember that `thread` is to be woken."""
@@ -102,13 +75,6 @@ class Ready(Wait):
         return "its turn in the ready queue"
 
 
-class Waiter(Protocol):
-    """A thread, or something that waits in a thread's name."""
-
-    def _accept(self, source: ValueSource, value: Any, cause: Cause) -> bool:
-        """Be handed a value. Return False to pass it on to the next waiter."""
-
-
 class ExtraWaiters:
     """The waiters of a source after the first, which most sources never have."""
 
@@ -142,6 +108,14 @@ class ValueSource(Wait, Reference):
 
     def __reference__(self) -> tuple[object, Address]:
         return self._node, self._address()
+
+    # Compiled, the class would take these two from its first base.
+
+    def __eq__(self, other: object) -> bool:
+        return Reference.__eq__(self, other)
+
+    def __hash__(self) -> int:
+        return Reference.__hash__(self)
 
     def _enlist(self, thread: Waiter) -> None:
         if self._first is None:

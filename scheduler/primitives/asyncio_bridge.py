@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, TypeVar, TypeVarTuple
 
-from ..kernel.current import here
-from ..kernel.recursion import has_room
-from ..kernel.wait import Wait, blocking
+from ..kernel.coroutines import blocking
+from ..kernel.current import operate
+from ..kernel.stack import check_room
+from ..kernel.wait import Wait
 from .future import check_callable
 
 T = TypeVar("T")
@@ -17,10 +18,9 @@ Args = TypeVarTuple("Args")
 @blocking
 def from_asyncio(fn: Callable[[*Args], Awaitable[T]], /, *args: *Args) -> Generator[Wait, Any, T]:
     """Call an async function on an asyncio loop, and wait for it while other threads run."""
-    node = here()
-    node.operate()
+    node = operate()
     check_callable(fn, "from_asyncio")
-    has_room()
+    check_room()
     wait, outcome = node.transport.call_asyncio(node, fn, args)
     yield wait
     result: T = outcome()

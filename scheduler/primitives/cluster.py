@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from ..kernel.current import here
+from ..kernel.current import here, readable_node
 from ..kernel.node import Node
-from ..kernel.recursion import has_room
+from ..kernel.stack import check_room
 
 
 def this_node() -> int:
     """The index of the node that runs the caller."""
-    return here().readable.index
+    return readable_node().index
 
 
 def node_count() -> int:
     """How many nodes the run has, lost ones included."""
-    return here().readable.transport.count
+    return readable_node().transport.count
 
 
 def stop_node(index: int) -> None:
     """Lose a node as in a power cut: its threads run no cleanup."""
     node = here()
     check_stoppable(node, index)
-    has_room()
+    check_room()
     node.transport.stop(node, index)
     node.transport.leave_if_lost()
 
@@ -30,7 +30,7 @@ def restart_node(index: int) -> None:
     """Start a node afresh, empty and with a new creation. One that is running is stopped first."""
     node = here()
     check_stoppable(node, index)
-    has_room()
+    check_room()
     node.transport.restart(node, index)
     node.transport.leave_if_lost()
 

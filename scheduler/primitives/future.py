@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from contextvars import Context, copy_context
-from sys import exception
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, TypeVarTuple, overload
 
 from ..errors import CannotCross
 from ..kernel import tracepoints
-from ..kernel.current import current
+from ..kernel.current import operate
 from ..kernel.node import Node
-from ..kernel.recursion import RESERVE, has_room
 from ..kernel.reference import Reference
-from ..kernel.stack import NOBODY, Call, new_root, send_into
-from ..kernel.thread import ENDED, Extras, Future, Thread
-from ..kernel.wait import NOTHING, Ready, ValueSource
+from ..kernel.stack import check_room
+from ..kernel.thread import Extras, Future, Thread
+from ..kernel.wait import Ready, ValueSource
 from ..pid import Pid
 from ..remote import codec, context_vars
 from ..remote.message import Message
@@ -38,78 +36,27 @@ def future(fn: Callable[[*Args], Any], /, *args: *Args, on: int | None = None) -
 
     A local thread runs at once, on top of the caller, until it ends or blocks.
     """
-    node = current.node
-    node.fuel = fuel = node.fuel - 1
-    if fuel < 0:
-        node.pause()
-    below = node.level
-    level = below.above
-    if (
-        on is not None
-        or level is None
-        or (type(fn) is not FunctionType and not _is_local_method(node, fn))
-        or exception() is not None
-        or tracepoints.forked is not None
-        or node.frames_left[0] < RESERVE
-    ):
-        return fork(node, fn, args, on)
-    # Thread._blank and Node.start, in line and for the usual case only: the calls would double the cost.
-    thread: Future[Any] = Future()
-    thread._node = node
-    thread._id = thread_id = node.next_id
-    node.next_id = thread_id + node.stride
-    thread._value = NOTHING
-    thread._first = thread._others = thread._extras = thread._timer = thread._wait = None
-    first: Call | None = fn, args
-    root = level.driver
-    if root is None:
-        root, first = new_root(node, level, fn, args)
-    thread._root = root
-    level.thread = thread
-    node.level = level
-    try:
-        if tracepoints.started is not None:
-            tracepoints.started(node, thread, fn, below.thread)
-        context = copy_context()
-        try:
-            signal = context.run(send_into, root, first)
-        except BaseException as error:
-            signal, root = thread._end(error), None
-        if root is not None and signal is ENDED and thread._extras is None:
-            if tracepoints.ended is not None:
-                tracepoints.ended(node, thread, None)
-            level.thread = NOBODY
-            node.level = below
-            if tracepoints.left is not None:
-                tracepoints.left(node, thread, True)
-        else:
-            thread._context = context
-            node.leave(thread, signal, True)
-    except BaseException as error:
-        node.crash(error)
-    if node.doomed:
-        node.deliver_kill()
-    return thread
-
-
-def _is_local_method(node: Node, function: Any) -> bool:
-    if type(function) is not MethodType or type(function.__func__) is not FunctionType:
-        return False
-    return destination(node, function, None, "future") == (node.index, node.creation)
+    return fork(operate(), fn, args, on)
 
 
 def fork(node: Node, function: Callable[..., Any], args: tuple[Any, ...], on: int | None) -> Future[Any]:
-    """`future`, for every case."""
-    has_room()
-    dest, creation = destination(node, function, on, "future")
-    thread_id = node.draw_id()
-    thread: Future[Any]
-    if dest == node.index and creation == node.creation:
-        start_here(node, thread := Future._blank(node, thread_id), function, args)
-        return thread
+    check_room()
+    if on is not None or type(function) is not FunctionType:
+        dest, creation = destination(node, function, on, "future")
+        if dest != node.index or creation != node.creation:
+            return _fork_remotely(node, dest, creation, function, args)
+    thread: Future[Any] = Future(node, node.draw_id())
+    start_here(node, thread, function, args)
+    return thread
+
+
+def _fork_remotely(
+    node: Node, dest: int, creation: int, function: Callable[..., Any], args: tuple[Any, ...]
+) -> Future[Any]:
     # The request goes first, so that the other node works while this one keeps its books.
+    thread_id = node.draw_id()
     sent = request(node, "future", dest, creation, (thread_id, None), function, args)
-    thread = Future._blank(node, thread_id)
+    thread: Future[Any] = Future(node, thread_id)
     thread._extras = extras = Extras()
     extras.runs_on = dest, creation
     if sent:
@@ -174,7 +121,7 @@ def request(
 
 def requested(node: Node, kind: type[Thread], message: Message) -> Thread:
     """The record of the thread that a `request` asks for, with whatever reached its pid before it existed."""
-    thread = kind._blank(node, message.target[0])
+    thread = kind(node, message.target[0])
     messenger_of(node).newest[message.source] = thread._id
     if messenger_of(node).unborn and (early := messenger_of(node).unborn.pop(thread._id, None)) is not None:
         thread._extras = early._extras

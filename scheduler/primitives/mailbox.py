@@ -1,18 +1,17 @@
-"""Mailboxes: `send` and selective `receive`."""
+"""Mailboxes: `send`, and what `receive` does before it blocks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any
 
-from ..errors import Timeout
 from ..kernel import tracepoints
-from ..kernel.current import Frozen, current
+from ..kernel.current import Frozen, here, operate
 from ..kernel.mailbox import Mailbox
+from ..kernel.markers import NOTHING
 from ..kernel.node import Node
-from ..kernel.recursion import AMPLE, has_room
+from ..kernel.stack import check_room
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Wait, blocking, check_seconds
 from ..pid import Pid
 from ..remote.message import Message
 from ..remote.messenger import messenger_of
@@ -50,7 +49,7 @@ def find(node: Node, thread_id: int) -> Thread | None:
     if thread_id not in messenger_of(node).unborn and messenger_of(node).send(
         "echo", creator, node.transport.creations[creator], thread_id
     ):
-        messenger_of(node).unborn[thread_id] = Thread._blank(node, thread_id)
+        messenger_of(node).unborn[thread_id] = Thread(node, thread_id)
     return messenger_of(node).unborn.get(thread_id)
 
 
@@ -66,32 +65,12 @@ def send(pid: Pid, message: object) -> None:
 
     A message to a dead or stale pid is dropped.
     """
-    node = current.node
-    node.fuel -= 1
-    if node.fuel < 0:
-        node.pause()
-    if type(pid) is not Pid:
-        check_pid(pid, "send")
+    node = operate()
+    check_pid(pid, "send")
+    check_room()
     if tracepoints.mailed is not None:
         tracepoints.mailed(node, node.level.thread, pid, message)
-    # The two usual cases are in line: going through deliver nearly doubles the cost of ping-pong.
-    thread = mailbox = None
-    if pid._node == node.index and pid._creation == node.creation:
-        thread = node.spilled.get(pid._id)
-        if thread is None:
-            thread = node.find(pid._id)
-        if thread is not None and thread._extras is not None:
-            mailbox = thread._extras.mailbox  # a thread that has ended has none
-    if thread is None or mailbox is None:
-        has_room()
-        deliver(node, pid, message)
-    elif mailbox._first is None and mailbox.messages is not None:
-        mailbox.messages.append(message)
-    elif (node.frames_left[0] > AMPLE or has_room()) and mailbox._first is thread and mailbox.match is None:
-        mailbox._first, mailbox.place = None, 0
-        node.resume(thread, message, "send")
-    else:
-        deliver(node, pid, message)
+    deliver(node, pid, message)
     if node.doomed:
         node.deliver_kill()
 
@@ -106,16 +85,17 @@ def deliver(node: Node, pid: Pid, message: object) -> None:
         messenger_of(node).drop(pid, message)
         return
     mailbox = _mailbox(thread)
+    wanted = thread._wait is mailbox
     failure = None
-    try:
-        wanted = thread._wait is mailbox and _accepts(mailbox.match, thread, message)
-    except Exception as error:
-        wanted, failure = False, error
-    if wanted or failure is not None:
-        mailbox._first = None
+    if wanted and mailbox.match is not None:
+        try:
+            with Frozen(_PURE):
+                wanted = bool(thread._context.run(mailbox.match, message))
+        except Exception as error:
+            wanted, failure = False, error
     if wanted:
-        mailbox.place = len(mailbox.messages or ())
-        node.wake(thread, message, "send")
+        mailbox.place = 0 if mailbox.messages is None else len(mailbox.messages)
+        node.wake(thread, message, "send", None)
         return
     mailbox.keep(message)
     if failure is not None:
@@ -125,41 +105,20 @@ def deliver(node: Node, pid: Pid, message: object) -> None:
 _PURE = "the `match` of receive() must only look at the message, and cannot call the runtime"
 
 
-def _accepts(match: Callable[[Any], object] | None, thread: Thread, message: object) -> bool:
-    if match is None:
-        return True
-    with Frozen(_PURE):
-        return bool(thread._context.run(match, message))
-
-
-@blocking
-def receive(
-    match: Callable[[Any], object] | None = None, timeout: float | None = None
-) -> Generator[Wait, Any, Any]:
-    """Take the oldest message that `match` accepts, leaving the rest in order. Blocks until there is one."""
-    node = current.node
-    node.fuel -= 1
-    if node.fuel < 0:
-        node.pause()
-    thread = node.level.thread
+def begin_receive(match: Callable[[Any], object] | None) -> Any:
+    """Take the oldest message that `match` accepts. With none, give `NOTHING`: wait on `own_mailbox()`."""
+    node = operate()
     if tracepoints.receiving is not None:
-        tracepoints.receiving(node, thread)
-    if thread._extras is None or (mailbox := thread._extras.mailbox) is None:
-        mailbox = _mailbox(thread)
-    if match is not None:
-        if (message := _pick(mailbox, match)) is not NOTHING:
-            return message
-    elif mailbox.messages:
-        return mailbox.messages.popleft()
+        tracepoints.receiving(node, node.level.thread)
+    mailbox = _mailbox(node.level.thread)
     mailbox.match = match
-    if timeout is None:
-        return (yield mailbox)
-    check_seconds(timeout, "timeout")
-    if timeout > 0:
-        node.timers.set(thread, node.transport.now() + timeout)
-        if (message := (yield mailbox)) is not NOTHING:
-            return message
-    raise Timeout(f"{thread.pid} did not receive {mailbox._describe()} within {timeout} seconds")
+    if match is not None:
+        return _pick(mailbox, match)
+    return mailbox.messages.popleft() if mailbox.messages else NOTHING
+
+
+def own_mailbox() -> Mailbox:
+    return _mailbox(here().level.thread)
 
 
 def _pick(mailbox: Mailbox, match: Callable[[Any], object]) -> Any:

@@ -1,26 +1,24 @@
-"""Concurrent objects: where their methods run, and the queue of their exclusive calls."""
+"""Concurrent objects: where their methods run, and which of them run one at a time."""
 
 from __future__ import annotations
 
 import functools
-import inspect
-from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Generator
 from types import FunctionType, MethodType
 from typing import Any, NoReturn, Self, TypeVar, TypeVarTuple, cast
 
-from ..errors import Deadlock, Killed, RemoteAccess
+from ..errors import Killed, RemoteAccess
 from ..kernel import tracepoints
-from ..kernel.current import current, here
+from ..kernel.coroutines import CO_COROUTINE, blocking
+from ..kernel.current import here, operate
+from ..kernel.native import current_node
 from ..kernel.node import Node
-from ..kernel.recursion import AMPLE, insist
 from ..kernel.reference import Address, Reference
-from ..kernel.thread import Thread
-from ..kernel.wait import CO_COROUTINE, Cause, Wait, blocking
-from ..pid import Pid
+from ..kernel.thread import Future
 from ..remote.codec import NamedFunction
 from ..remote.messenger import messenger_of
 from .future import check_callable, fork
+from .gate import Gate, object_name
 from .spawn import kill
 from .touch import touch
 
@@ -29,71 +27,6 @@ M = TypeVar("M", bound=Callable[..., Coroutine[Any, Any, Any]])
 Args = TypeVarTuple("Args")
 
 _ROUTED = "__stackthreads_routed__"
-
-
-class Gate:
-    """An object's place in the cluster, and who holds it."""
-
-    __slots__ = ("address", "holder", "method", "node", "queue")
-
-    def __init__(self, node: Node | None, address: Address) -> None:
-        self.node = node  # None in a proxy
-        self.address = address
-        self.holder: Thread | None = None
-        self.method = ""
-        self.queue: OrderedDict[int, QueuedCall] | None = None
-
-    def release(self, wake: Callable[[Node, Thread, None, Cause], None]) -> None:
-        """Hand the object to the oldest queued call, which runs on top."""
-        if not self.queue:
-            self.holder = None
-            return
-        call = self.queue.popitem(False)[1]
-        self.holder, self.method = call.thread, call.method
-        assert self.node is not None
-        wake(self.node, call.thread, None, "release")
-
-
-class QueuedCall(Wait):
-    __slots__ = ("body", "method", "target", "thread")
-    _kind = "object"
-
-    def __init__(
-        self, target: Concurrent, method: str, body: Coroutine[Any, Any, Any], thread: Thread
-    ) -> None:
-        self.target = target
-        self.method = method
-        self.body = body  # not started: its frame stands at the method's first line
-        self.thread = thread
-
-    def _enlist(self, thread: Thread) -> None:
-        gate = self.target._stackthreads_gate
-        if gate.queue is None:
-            gate.queue = OrderedDict()
-        gate.queue[thread._id] = self
-        if tracepoints.queued is not None and gate.holder is not None:
-            tracepoints.queued(thread._node, thread, self.target, self.method, gate.holder)
-
-    def _withdraw(self, thread: Thread) -> None:
-        queue = self.target._stackthreads_gate.queue
-        assert queue is not None
-        del queue[thread._id]
-
-    def _refund(self, thread: Thread, value: Any) -> None:
-        self.target._stackthreads_gate.release(Node.wake)
-
-    def _describe(self) -> str:
-        holder = self.target._stackthreads_gate.holder
-        return object_name(self.target) + ("" if holder is None else f", held by {holder.pid}")
-
-    def _depends_on(self) -> tuple[Pid, ...]:
-        holder = self.target._stackthreads_gate.holder
-        return () if holder is None else (holder.pid,)
-
-
-def object_name(target: Any) -> str:
-    address = target._stackthreads_gate.address
-    return f"{target.__class__.__name__} {address.node}.{address.number}"
 
 
 class _Object(Reference):
@@ -139,13 +72,15 @@ def _is_async(member: object) -> bool:
         return False
     if not vars(member):  # undecorated, which spares each run of a search most of `inspect`
         return bool(member.__code__.co_flags & CO_COROUTINE)
+    import inspect  # it would add a third to the import of every program
+
     return inspect.iscoroutinefunction(inspect.unwrap(member, stop=inspect.iscoroutinefunction))
 
 
 def _routed(method: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(method)
     async def call(*args: Any, **kwargs: Any) -> Any:
-        if args and args[0]._stackthreads_gate.node is not (current.node):
+        if args and args[0]._stackthreads_gate.node is not current_node():
             return await _call_remotely(args[0], name, args[1:], kwargs)
         return await (method(*args, **kwargs) if kwargs else method(*args))
 
@@ -165,7 +100,7 @@ def exclusive(method: M) -> M:
     @functools.wraps(method)
     @blocking
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        node = current.node
+        node = here()
         try:
             self = args[0]  # passing on the tuple as it came saves a twentieth of a contended call
             gate: Gate = self._stackthreads_gate
@@ -176,34 +111,19 @@ def exclusive(method: M) -> M:
             ) from None
         if gate.node is not node:
             return (yield from _call_remotely(self, name, args[1:], kwargs))  # type: ignore[misc]
-        thread = node.level.thread
-        if gate.holder is thread:
-            raise Deadlock(
-                f"{thread.pid} calls {name}() on {object_name(self)}, which it already holds in "
-                f"{gate.method}(). Move the shared work to a method that is not @exclusive"
-            )
         body = method(*args, **kwargs) if kwargs else method(*args)
-        if gate.holder is None:
-            gate.holder, gate.method = thread, name
-        else:
-            try:
-                yield QueuedCall(self, name, body, thread)
-            except BaseException:
-                body.close()
-                raise
+        try:
+            if (queued := gate.enter(self, name, body)) is not None:
+                yield queued
+        except BaseException:
+            body.close()
+            raise
         try:
             if tracepoints.entered is not None:
-                tracepoints.entered(node, thread, self, name)
+                tracepoints.entered(node, gate.holder, self, name)
             return (yield from body)  # type: ignore[misc]
         finally:
-            if not gate.queue:
-                gate.holder = None
-            elif node.frames_left[0] > AMPLE:
-                gate.release(Node.resume)
-            else:
-                insist(gate.release, Node.wake)
-            if node.doomed:
-                node.deliver_kill()
+            gate.leave()
 
     setattr(call, _ROUTED, True)
     return cast(M, call)
@@ -230,15 +150,17 @@ class RemoteMethod(NamedFunction):
 
 
 async def _call_remotely(target: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    node = here()
-    node.operate()
+    node = operate()
     target = messenger_of(node).references.localise(target)
     method = MethodType(RemoteMethod(target.__class__.__qualname__, name, kwargs), target)
-    call = fork(node, method, args, None)
+    return await await_call(node, fork(node, method, args, None))
+
+
+async def await_call(node: Node, call: Future[Any]) -> Any:
+    """The result of a thread that acts for the caller on another node, and so is killed with it."""
     try:
         return await touch(call)
     except Killed:
-        # As with a local object: a queued call is withdrawn, and a running one releases its object.
         if not node.transport.ending:
             kill(call.pid)
         raise
@@ -278,7 +200,7 @@ class RemoteObject(_Object):
 
 @functools.lru_cache(maxsize=1024)
 def _has_async(cls: type, name: str) -> bool:
-    return _is_async(inspect.getattr_static(cls, name, None))
+    return _is_async(next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None))
 
 
 def _refuse(target: RemoteObject, name: str) -> NoReturn:
@@ -291,12 +213,12 @@ def _refuse(target: RemoteObject, name: str) -> NoReturn:
 
 async def new(cls: Callable[[*Args], C], /, *args: *Args, on: int | None = None) -> C:
     """Create a concurrent object on node `on`, or here."""
-    node = here()
+    here()
     if not (isinstance(cls, type) and issubclass(cls, Concurrent)):
         if isinstance(cls, type):
             raise TypeError(f"new() makes concurrent objects: write `class {cls.__name__}(Concurrent)`")
         check_callable(None if callable(cls) else cls, "new")
-    node.operate()
+    node = operate()
     if on is None or (type(on) is int and on == node.index):
         return cast(C, cls(*args))
     created: C = await touch(fork(node, cls, args, on))

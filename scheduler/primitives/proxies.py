@@ -32,10 +32,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..kernel.markers import NOTHING
 from ..kernel.node import Node
 from ..kernel.reference import Address
 from ..kernel.thread import Future
-from ..kernel.wait import NOTHING, ValueSource, Waiter
+from ..kernel.wait import ValueSource, Waiter
 from ..pid import Pid
 from ..remote.message import Message
 from ..remote.messenger import messenger_of, node_down
@@ -140,9 +141,8 @@ class FutureProxy(Future[Any]):
 
     @staticmethod
     def create(node: Node, address: Address, pid: Pid) -> FutureProxy:
-        future = FutureProxy._blank(node, address.number)
+        future = FutureProxy(node, address.number)
         future._origin = address
-        future._own_others()  # keeps the kernel off its fast path, which does not call _enlist
         future._own_extras().pid = pid
         return future
 
@@ -187,8 +187,10 @@ class ChannelProxy(Channel[Any]):
     def create(node: Node, address: Address) -> ChannelProxy:
         channel = ChannelProxy.__new__(ChannelProxy)
         channel._node, channel._id, channel._origin = node, address.number, address
-        channel._first = channel._others = channel._values = channel._error = None
-        channel._own_others()  # keeps `reply` off its local fast paths
+        channel._first = channel._others = channel._values = channel._room = channel._error = channel.note = (
+            None
+        )
+        channel._own_others()  # `reply` and `put` take a channel that has none for a local one
         return channel
 
     def _address(self) -> Address:
@@ -202,7 +204,7 @@ class ChannelProxy(Channel[Any]):
         error, self._error = self._error, None
         raise node_down(self._origin.node) if error is None else error
 
-    def _put(self, value: Any, front: bool = False) -> None:
+    def _put(self, value: Any, front: bool) -> None:
         if not _tell_home(self, "refund" if front else "reply", value):
             messenger_of(self._node).drop(self, value)
 

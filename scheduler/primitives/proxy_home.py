@@ -3,15 +3,16 @@
 from typing import Any
 
 from ..errors import CannotCross
+from ..kernel.markers import NOTHING
 from ..kernel.node import Node
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Cause, ValueSource
+from ..kernel.wait import Cause, ValueSource, Waiter
 from ..remote.message import Message
 from ..remote.messenger import messenger_of
 from .channel import Channel
 
 
-class _Question:
+class _Question(Waiter):
     """At home: waits on a source in the name of another node's proxy."""
 
     def __init__(self, node: Node, source: ValueSource, message: Message) -> None:
@@ -43,15 +44,17 @@ def on_question(node: Node, message: Message) -> None:
     question = _Question(node, source, message)
     if not source._has_value():
         messenger_of(node).asked[question.key] = question
-        source._own_others()  # or `reply` would take the question for a thread
         (source._watch if message.kind == "peek" else source._enlist)(question)
     elif message.kind == "peek" or isinstance(source, Thread):
         question._accept(source, NOTHING, "reply")
     else:
         assert isinstance(source, Channel)
-        value = source._take()
-        if not question._accept(source, value, "reply"):
+        offer, value = source._admit(), source._pop()
+        sent = question._accept(source, value, "reply")  # first, so that both nodes work at once
+        if not sent:
             source._put(value, front=True)
+        if offer is not None:
+            offer.release(node)
 
 
 def on_hurry(node: Node, message: Message) -> None:

@@ -3,46 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, TypeVarTuple, cast
+from typing import TypeVarTuple, cast
 
 from ..errors import Killed, NodeDown
 from ..exception_state import safe_repr
-from ..kernel.current import here
+from ..kernel import tracepoints
+from ..kernel.current import here, operate, readable_node
 from ..kernel.node import Node
-from ..kernel.recursion import has_room
-from ..kernel.stack import NOBODY
+from ..kernel.stack import check_room
 from ..kernel.thread import Future, Thread
 from ..pid import Pid
 from ..remote.failures import portable
 from ..remote.message import Message
 from ..remote.messenger import messenger_of, node_down
 from ..tracebacks import report_unheard
+from .down import Down, Reason
 from .future import destination, request, requested, start_here, start_requested
 from .mailbox import check_pid, deliver, find, is_local, tell
 
 Args = TypeVarTuple("Args")
-Reason = Literal["ended", "failed", "killed", "no such thread", "node lost"]
-
-
-@dataclass(frozen=True)
-class Down:
-    """The message that a monitor gets. `error` is the exception behind a failure, or behind a link's kill."""
-
-    pid: Pid
-    reason: Reason
-    error: BaseException | None = field(default=None, compare=False)
 
 
 def self_pid() -> Pid:
     """The pid of the calling thread."""
-    thread = here().readable.level.thread
-    if thread is NOBODY:
-        raise RuntimeError("no thread is running on this node")
+    thread = _caller(readable_node())
     extras = thread._own_extras()
     if extras.pid is None:
         extras.pid = thread.pid
     return extras.pid
+
+
+def _caller(node: Node) -> Thread:
+    if not node.level.height:
+        raise RuntimeError("no thread is running on this node")
+    return node.level.thread
+
+
+def set_name(name: str) -> None:
+    """Name the calling thread, for the debugger and for the text of `Deadlock`."""
+    node = here()
+    _name(node, _caller(node), _checked_name(name))
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a thread's name is a str, not {type(name).__name__}")
+    return str.__str__(name)  # only a plain one can be in a request
+
+
+def _name(node: Node, thread: Thread, name: str) -> None:
+    thread._own_extras().name = name
+    if tracepoints.named is not None:
+        tracepoints.named(node, thread, name)
 
 
 def spawn(
@@ -53,26 +65,27 @@ def spawn(
     link: bool = False,
     monitor: bool = False,
     daemon: bool = False,
+    name: str | None = None,
 ) -> Pid:
     """Start a thread that has no future, and return its pid. A local one runs at once, on top of the caller.
 
     With `link`, a failure of either thread kills the other. With `monitor`, the caller gets a `Down`. With
     neither, its failure ends the run. The timers of a `daemon` do not keep the run going.
     """
-    node = here()
-    node.operate()
-    has_room()
+    node = operate()
+    check_room()
+    name = None if name is None else _checked_name(name)
     dest, creation = destination(node, fn, on, "spawn")
     pid = Pid.of(node.transport.names[dest], node.draw_id(), creation)
     parent = node.level.thread
     if is_local(node, pid):
-        thread = Thread._blank(node, pid._id)
-        _equip(node, thread, parent.pid if link or monitor else pid, link, monitor, daemon)
+        thread = Thread(node, pid._id)
+        _equip(node, thread, parent.pid if link or monitor else pid, link, monitor, daemon, name)
         if link:
             _link(node, parent, pid)
         start_here(node, thread, fn, args)
         return pid
-    options = parent._id, bool(link), bool(monitor), bool(daemon)
+    options = parent._id, bool(link), bool(monitor), bool(daemon), name
     sent = request(node, "spawn", dest, creation, (pid._id, options), fn, args)
     if link:
         _link(node, parent, pid)
@@ -87,10 +100,9 @@ def spawn(
 
 def monitor(pid: Pid) -> None:
     """Get one `Down` message when a thread ends, or at once if it does not exist."""
-    node = here()
-    node.operate()
+    node = operate()
     check_pid(pid, "monitor")
-    has_room()
+    check_room()
     watcher = self_pid()
     if is_local(node, pid):
         _watch(node, pid, watcher)
@@ -103,10 +115,9 @@ def monitor(pid: Pid) -> None:
 
 def kill(pid: Pid) -> None:
     """Raise `Killed` in a thread: at its wait, or when control returns to it."""
-    node = here()
-    node.operate()
+    node = operate()
     check_pid(pid, "kill")
-    has_room()
+    check_room()
     if not is_local(node, pid):
         tell(node, "kill", pid, (self_pid(), None, False))
     elif (victim := find(node, pid._id)) is not None:
@@ -115,7 +126,11 @@ def kill(pid: Pid) -> None:
         node.deliver_kill()
 
 
-def _equip(node: Node, thread: Thread, parent: Pid, link: bool, monitor: bool, daemon: bool) -> None:
+def _equip(
+    node: Node, thread: Thread, parent: Pid, link: bool, monitor: bool, daemon: bool, name: str | None
+) -> None:
+    if name is not None:
+        _name(node, thread, name)
     if daemon:
         thread._own_extras().daemon = True
     if link:

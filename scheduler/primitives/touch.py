@@ -6,14 +6,17 @@ from collections.abc import Coroutine, Generator
 from typing import Any, TypeVar
 
 from ..errors import ASYNCIO_ADVICE, Timeout
-from ..kernel import tracepoints
-from ..kernel.current import current, here, running_node
+from ..kernel.coroutines import blocking
+from ..kernel.current import here, operate
+from ..kernel.markers import ELSEWHERE, NOTHING
 from ..kernel.node import Node
 from ..kernel.thread import Future, Thread
-from ..kernel.wait import NOTHING, Cause, ValueSource, Wait, blocking, check_seconds
+from ..kernel.wait import Cause, ValueSource, Wait
 from ..pid import Pid
 from ..remote.messenger import messenger_of
 from .channel import Channel
+from .taking import begin_touch, take_from
+from .timing import check_seconds, set_timer
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Future[Any] | Channel[Any]")
@@ -25,33 +28,13 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
 
     After `timeout` seconds it raises `Timeout`, and nothing is taken. Zero means "only if it is there".
     """
-    value: T
-    if type(source) is Future and (value := source._value) is not NOTHING:
-        if tracepoints.touched is not None:
-            _report_ready(source)
+    value: T = begin_touch(source)
+    if value is ELSEWHERE:
+        source = _own(here(), source, "touch")
+        value = take_from(here(), source)
+    if value is not NOTHING:
         return value
-    node = current.node
-    node.fuel -= 1
-    if node.fuel < 0:
-        node.pause()
-    if type(source) is Channel and source._node is node and tracepoints.touched is None:
-        if source._values:
-            if tracepoints.consumed is not None:
-                tracepoints.consumed(node, node.level.thread, source)
-            return source._values.popleft()
-    elif type(source) is Future and source._node is node and tracepoints.touched is None:
-        if source._has_value():
-            value = source._take()
-            return value
-    else:
-        source = _own(node, source, "touch")
-        if _arrive(node, source):
-            value = source._take()
-            return value
-    if timeout is None:
-        value = yield source
-    else:
-        value = yield _limited(node, source, timeout)
+    value = yield source if timeout is None else _limited(source, timeout)
     while value is NOTHING:
         if source._has_value():
             value = source._take()
@@ -62,25 +45,10 @@ def touch(source: Future[T] | Channel[T], timeout: float | None = None) -> Gener
     return value
 
 
-def _report_ready(source: ValueSource) -> None:
-    node = running_node()
-    if node is not None and node.level.height:
-        _arrive(node, source)
-
-
-def _arrive(node: Node, source: ValueSource) -> bool:
-    ready = source._has_value()
-    if tracepoints.touched is not None:
-        tracepoints.touched(node, node.level.thread, source, ready)
-    if ready and tracepoints.consumed is not None and isinstance(source, Channel):
-        tracepoints.consumed(node, node.level.thread, source)
-    return ready
-
-
-def _limited(node: Node, source: ValueSource, timeout: float) -> Wait:
+def _limited(source: ValueSource, timeout: float) -> Wait:
     check_seconds(timeout, "timeout")
     if timeout > 0:
-        node.timers.set(node.level.thread, node.transport.now() + timeout)
+        set_timer(here(), timeout)
         return source
     if source._is_proxy:
         return _ZeroTimeoutWait(source)
@@ -165,8 +133,7 @@ class AnyOf(Wait):
 @blocking
 def wait_any(*sources: S, timeout: float | None = None) -> Generator[Wait, Any, S]:
     """Return a future or channel that has a value, and take nothing. The first one named wins a tie."""
-    node = here()
-    node.operate()
+    node = operate()
     if not sources:
         raise ValueError("wait_any() needs at least one future or channel")
     mine: list[ValueSource] = [_own(node, source, "wait_any") for source in sources]

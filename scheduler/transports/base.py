@@ -59,6 +59,7 @@ class BaseTransport(Transport[Node, Message]):
         self.skips_waits = False  # a debugger is running the past again
         self.stood_still = 0.0  # real seconds for which a debugger has held this process
         self.interrupted = False  # Ctrl-C found no program code to raise in, and waits to be acted on
+        self.waits_at_interrupt: dict[int, list[str]] = {}  # by node
 
     def real_clock(self) -> float:
         """Real time, less the time spent stopped, so that a stop fires no timeout."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any
 
 from ..errors import RUN_ENDED, Killed
@@ -27,6 +28,15 @@ def kill_all(node: Node, daemons: float, others: float) -> int:
     for thread in sorted(threads, key=lambda thread: id(thread) in ready):
         node.kill(thread, Killed(RUN_ENDED), "end of run")
     return len(threads)
+
+
+def kill_for(node: Node, error: BaseException) -> None:
+    """The run is aborted."""
+    if isinstance(error, KeyboardInterrupt):
+        from ..deadlock import keep_waits
+
+        keep_waits(node)
+    kill_all(node, -inf, -inf)
 
 
 def failures(node: Node) -> tuple[list[tuple[Pid, Any]], set[int]]:

@@ -59,7 +59,7 @@ class catching_interrupts:
 def _in_program(frame: FrameType | None) -> bool:
     called = None  # by the nearest frame that is not the runtime's
     while frame is not None and in_runtime(frame.f_code.co_filename):
-        called, frame = frame.f_code.co_name, frame.f_back
+        called, frame = frame.f_code.co_qualname, frame.f_back
     if called is not None and called not in _READERS:
         return False
     while frame is not None and not in_runtime(frame.f_code.co_filename):

@@ -41,7 +41,7 @@ def test_the_events_of_a_blocking_touch_and_its_reply():
     assert names(main) == (
         "Opened Started Forked Started Touched Blocked Left Replied Resumed Ended Left Ended Left Closed"
     )
-    assert tracepoints.started is None and not tracepoints.switches_watched
+    assert tracepoints.started is None
 
 
 def test_a_listener_that_is_added_as_a_thread_ends_hears_it_leave():

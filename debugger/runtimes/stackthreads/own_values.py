@@ -19,6 +19,8 @@ class StackthreadsValues(OwnValues):
         kind = type(value)
         if kind is view.Pid:
             return f"{value} (stale)" if in_full and self._is_stale(value) else repr(value)
+        if kind is view.Down:
+            return f"Down(pid={value.pid}, reason={value.reason!r}, error={inner(value.error)})"
         if issubclass(kind, view.Future):
             ended, result, error = view.outcome(value)
             state = "pending" if not ended else f"done: {inner(result)}" if error is None else inner(error)
@@ -38,7 +40,7 @@ class StackthreadsValues(OwnValues):
 
     def hides_fields_of(self, kind: type) -> bool:
         is_ours = str(kind.__module__).startswith("stackthreads.scheduler")
-        return is_ours and not (is_dataclass(kind) or issubclass(kind, BaseException))
+        return is_ours and not (is_dataclass(kind) or kind is view.Down or issubclass(kind, BaseException))
 
     def contents(self, value: Any) -> Collection[Any] | dict[str, Any] | None:
         if issubclass(type(value), view.Channel):

@@ -52,6 +52,12 @@ class Recorder:
         self._run_place = self._code.caller(1)
         self._deadlocks.clear()
 
+    def adopt(self, thread: view.Thread) -> None:
+        """It started before the agent came, so who started it is not known."""
+        wait = view.wait_of(thread)
+        place = None if wait is None else next(filter(None, map(self._code.place, view.frames(thread))), None)
+        thread.note = (view.node_of(thread).index, None, None, None, 0), wait and (place, type(wait))
+
     def _ancestry(self, node: view.Node, by: view.Thread | view.Message | None) -> Ancestry:
         if isinstance(by, view.Thread):
             older, _ = by.note
@@ -65,11 +71,15 @@ class Recorder:
         thread.note = self._ancestry(node, view.actor(node)), None
         self._deferred.add(id(thread))
 
+    def named(self, node: view.Node, thread: view.Thread, name: str) -> None:
+        self._timeline.name(node.index, thread.id, name)
+
     # Every future pays for the next two, so they have their usual case in line, which halves their cost.
 
     def started(self, node: view.Node, thread: view.Thread, function: Any, by: Any) -> None:
         timeline, frame = self._timeline, _getframe(_CALLER)
         epoch = timeline.epoch + 1
+        place: Place | None
         try:
             place = self._places[id(frame.f_code)][frame.f_lasti]
         except KeyError:  # the first call from this place, or one through frames of the runtime
@@ -86,7 +96,7 @@ class Recorder:
         thread.note, timeline.epoch = (ancestry, None), epoch
         when = time() if timeline.merged else timeline.time
         name = getattr(function, "__qualname__", "a thread")
-        timeline.entries.append((epoch, when, "start", node.index, thread.id, place, name, ancestry))
+        timeline.entries.append((epoch, when, "start", node.index, thread.id, place, name, by.id))
 
     def ended(self, node: view.Node, thread: view.Thread, error: BaseException | None) -> None:
         timeline = self._timeline
@@ -118,7 +128,7 @@ class Recorder:
         else:
             ancestry, _ = thread.note
             timeline.note_failure(
-                FailedThread(pid_of(thread), None, ancestry, error, error.__traceback__), error
+                FailedThread(pid_of(thread), view.name(thread), ancestry, error, error.__traceback__), error
             )
             timeline.add("fail", node.index, thread.id, None, brief(error, 80))
         timeline.count(self._events.ended, node, thread)
@@ -206,10 +216,9 @@ class Recorder:
         if type(channel) is not view.Channel:  # a proxy may be freed while its channel lives on
             remember(self._remote_uses, (view.channel_number(channel), verb), use)
             return
-        try:
-            channel.note[verb] = use
-        except (AttributeError, TypeError):  # it has no note yet
-            channel.note = {verb: use}
+        if channel.note is None:
+            channel.note = {}
+        channel.note[verb] = use
 
     def uses(self, number: object, channels: Iterable[object]) -> list[Use]:
         uses = [use for channel in channels for use in (getattr(channel, "note", None) or {}).values()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from contextlib import AbstractContextManager
 from types import FrameType
@@ -25,7 +26,7 @@ _REFUSAL = "the debugger never changes the schedule, so its expressions cannot c
 _RECORDED = (
     events.Started, events.Ended, events.Blocked, events.Queued, events.Resumed, events.Sent, events.Taken,
     events.Handled, events.Dropped, events.NodeLost, events.Closed, events.Fatal, events.Consumed,
-    events.Replied, events.Deferred,
+    events.Replied, events.Deferred, events.Named,
 )  # fmt: skip
 _ON_DEMAND: dict[EventKind, type[events.Event]] = {
     "left": events.Left, "forked": events.Forked, "touched": events.Touched, "replied": events.Replied,
@@ -52,6 +53,17 @@ class StackthreadsRuntime(Runtime):
         for kind, listener in self._listeners.items():
             hooks.listen_to_fields(listener, kind)
         hooks.listen_to_fields(self._closed, events.Closed)
+
+    def adopt(self) -> None:
+        """No event has told of the run or of its threads, so they are sought among all objects."""
+        found = [each for each in gc.get_objects() if issubclass(type(each), (view.Node, view.Thread))]
+        nodes = [each for each in found if isinstance(each, view.Node) and each in view.nodes(each)]
+        busy = [node for node in nodes if view.stack(node) or view.heap(node)]
+        for thread in (*found, *(thread for node in busy for thread in view.stack(node))):
+            if isinstance(thread, view.Thread):
+                self._recorder.adopt(thread)
+        for node in busy[-1:]:
+            self._opened(view.nodes(node)[0])
 
     def detach(self) -> None:
         self.listen(set())

@@ -51,8 +51,12 @@ class StackThread(Thread):
         return pid_of(self.thread)
 
     @property
+    def name(self) -> str | None:  # type: ignore[override]
+        return view.name(self.thread)
+
+    @property
     def ancestry(self) -> Ancestry | None:  # type: ignore[override]
-        ancestry, _ = getattr(self.thread, "note", None) or (None, None)
+        ancestry, _ = self.thread.note or (None, None)
         return ancestry
 
     def state(self) -> r.ThreadState:

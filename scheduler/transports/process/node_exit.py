@@ -16,7 +16,8 @@ from types import AsyncGeneratorType, CoroutineType, FrameType, FunctionType, Ge
 from typing import Any
 
 from ...kernel import tracepoints
-from ..real.output import all_objects, flush, flush_output, of_kinds, open_files
+from ...kernel.native import with_finalizers
+from ..real.output import all_objects, flush, flush_output, open_files
 
 _LEFT_ALONE = CoroutineType, AsyncGeneratorType, socket.socket
 """An abandoned thread must run no cleanup, and the system closes sockets."""
@@ -68,11 +69,6 @@ class NodeExit:
         for file in open_files(own):
             flush(file)
         flush_c_streams()
-
-
-def with_finalizers(objects: list[Any]) -> list[Any]:
-    """Files are among them."""
-    return of_kinds(objects, lambda kind: any("__del__" in vars(base) for base in kind.__mro__))
 
 
 def _may_finalize(value: Any) -> bool:

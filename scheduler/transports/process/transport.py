@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from functools import partial
 from math import inf
 
+from ...kernel.native import with_finalizers
 from ...kernel.node import Node
 from ..real.link import CHUNK, Packet, PeerLink
 from ..real.output import all_objects, flush_output, open_files, ordered_output
@@ -20,7 +21,7 @@ from ..real.transport import RealTransport
 from . import control_socket, fork_server
 from .control_socket import ControlRecord
 from .fork_server import IN_FLIGHT, ForkServer, NodeSetup, Pipes
-from .node_exit import NodeExit, flush_c_streams, with_finalizers
+from .node_exit import NodeExit, flush_c_streams
 
 MAX_NODES = 256
 """The pipes grow with the square of this."""

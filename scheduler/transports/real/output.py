@@ -4,13 +4,15 @@ import gc
 import io
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import compress
 from typing import IO, Any, cast
 
 _BUFFERED = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 _UNUSABLE = AttributeError, OSError, RuntimeError, ValueError
 """A missing, broken, busy or closed file is for the program's own next use to report."""
+_is_file_type = io.IOBase.__base__.__subclasscheck__  # type: ignore[union-attr]
+"""Of the plain class beneath the abstract one: it is quick, and runs no code of the program."""
 
 _shared: list[weakref.ref[IO[Any]]] = []
 
@@ -46,17 +48,10 @@ def all_objects() -> list[Any]:
         gc.freeze()
 
 
-def of_kinds(objects: list[Any], wanted: Callable[[type], bool]) -> list[Any]:
-    """It asks once for each type, and runs no code of the objects or their classes."""
-    kinds = list(map(type, objects))
-    keys = list(map(id, kinds))
-    chosen = {key for key, kind in dict(zip(keys, kinds, strict=True)).items() if wanted(kind)}
-    return list(compress(objects, map(chosen.__contains__, keys)))
-
-
 def open_files(objects: list[Any]) -> list[IO[Any]]:
     """Those that may hold bytes which the system has not been given."""
-    return of_kinds(objects, lambda kind: issubclass(kind, _BUFFERED))
+    files = compress(objects, map(_is_file_type, map(type, objects)))
+    return [file for file in files if issubclass(type(file), _BUFFERED)]
 
 
 def flush_every_file() -> None:

@@ -21,7 +21,7 @@ from ...remote.failures import portable
 from ...remote.message import Message
 from ...remote.refcounts import references_of
 from ..base import TURN
-from ..ending import dispose, kill_all
+from ..ending import dispose, kill_for
 from .link import PeerLink
 from .packets import PacketTransport
 from .quiescence import Counts, QuiescenceDetector, count
@@ -173,8 +173,8 @@ class RealTransport(PacketTransport):
     def _on_failed(self, node: Node, link: PeerLink, body: Any) -> None:
         self.abort(node, *self._unpack(node, link, body))
 
-    def _on_abort(self, node: Node, link: PeerLink) -> None:
-        self._fail(node, RuntimeError("node 0 has the error"), None)
+    def _on_abort(self, node: Node, link: PeerLink, is_interrupt: bool) -> None:
+        self._fail(node, KeyboardInterrupt() if is_interrupt else RuntimeError("node 0 has the error"), None)
 
     def _on_watched(self, node: Node, link: PeerLink) -> None:
         self.watched.add(link.peer)
@@ -198,7 +198,7 @@ class RealTransport(PacketTransport):
             self.failure = error, pid
             if tracepoints.fatal is not None:
                 tracepoints.fatal(node, error, pid)
-            self.order_all("abort")
+            self.order_all("abort", isinstance(error, KeyboardInterrupt))
             self._fail(node, error, pid)
         else:
             # The threads stay as they are until node 0 has reported `Fatal`.
@@ -218,7 +218,7 @@ class RealTransport(PacketTransport):
         self.arrivals.clear()
         self._quiescence.reset()
         self._give_up_at = self.now() + GRACE
-        kill_all(node, -inf, -inf)
+        kill_for(node, error)
 
     def _give_up_on(self, node: Node, silent: Collection[int]) -> None:
         for index in silent:
@@ -242,7 +242,8 @@ class RealTransport(PacketTransport):
         self._hub = getcurrent()
         # A greenlet of its own can be left for good, and hides any exception that the caller is handling.
         with entered(self.nodes[self.index]) as node:
-            node.greenlet = greenlet(node.serve)
+            # Compiled, `serve` has no frame, and a listener or signal handler is to find one beneath it.
+            node.greenlet = greenlet(lambda: node.serve())
             node.greenlet.switch()
 
     def leave_if_lost(self) -> None:

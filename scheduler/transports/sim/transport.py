@@ -21,7 +21,7 @@ from ...remote.message import Message
 from ...remote.refcounts import references_of
 from ...settings import Overrides
 from ..base import TURN, BaseTransport
-from ..ending import abandon, dispose, kill_all
+from ..ending import abandon, dispose, kill_for
 from .spares import Dismissed, Spare
 from .turns import TICK, Turns
 
@@ -318,7 +318,7 @@ class SimTransport(BaseTransport):
         self._turns_left = _SPARE_TURNS + sum(len(other.spilled) for other in self.nodes.values())
         for index, other in self.nodes.items():
             self.turns.forget(index)
-            kill_all(other, -inf, -inf)
+            kill_for(other, error)
             self.turns.review(other)
 
     def stop(self, node: Node, index: int) -> None:

@@ -5,6 +5,7 @@ from runtime_kit import Room, down, everywhere, fail, forever, until
 
 from stackthreads import (
     Channel,
+    Deadlock,
     Down,
     Killed,
     Pid,
@@ -19,10 +20,12 @@ from stackthreads import (
     run,
     self_pid,
     send,
+    set_name,
     sleep,
     spawn,
     touch,
 )
+from stackthreads.scheduler import events, hooks, view
 
 
 @everywhere
@@ -189,3 +192,40 @@ async def test_killing_a_caller_withdraws_its_call_and_releases_the_object():
             await room.seen()
         await room.enter("next")
         assert await room.seen() == ["holder", "next"]
+
+
+async def tell_name(to):
+    send(to, view.name(view.top(view.running_node())))
+
+
+@everywhere
+async def test_a_spawned_thread_has_its_name_from_the_start():
+    for on in 0, 1:
+        spawn(tell_name, self_pid(), on=on, name=f"clerk {on}")
+        assert await receive() == f"clerk {on}"
+
+
+def test_a_name_is_reported_and_shown_in_a_deadlock():
+    async def main():
+        with pytest.raises(TypeError, match="name is a str"):
+            set_name(3)
+        set_name("leader")
+        await receive()
+
+    names = []
+    listening = hooks.listening(lambda event: names.append(event.name), events.Named)
+    with listening, pytest.raises(Deadlock, match="<0.1.0> leader in "):
+        run(main)
+    assert names == ["leader"]
+
+
+def test_a_down_is_a_frozen_value_that_can_be_matched():
+    pid = run(self_pid)
+    message = Down(pid, "failed", KeyError())
+    assert {message} == {Down(pid, "failed")} and message != Down(pid, "ended")
+    with pytest.raises(AttributeError):
+        message.reason = "ended"
+    match message:
+        case Down(first, second):
+            matched = first, second
+    assert matched == (pid, "failed")

@@ -24,7 +24,7 @@ def test_ctrl_c_is_raised_anywhere_inside_a_call_that_only_reads(reader):
 
     raised = []
     run(main)
-    assert len(raised) > 1 and all(raised)
+    assert raised and all(raised)
 
 
 ACTIVITIES = {

@@ -1,0 +1,20 @@
+cimport cython
+
+from .native cimport frames_left, is_async_def
+from .thread cimport Thread
+
+cdef int AMPLE, RESERVE
+cdef object MethodType
+
+@cython.final
+cdef class Level:
+    cdef public Level above, below
+    cdef public Thread thread
+    cdef public int height
+    cdef public object _screen_budget, screen
+    cpdef Level grow(self)
+
+cpdef new_root(function, tuple args)
+@cython.locals(left=int)
+cpdef bint is_shallow() except -1
+cpdef check_room()
