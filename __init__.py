@@ -34,15 +34,14 @@ def _departure() -> Any:
 
 
 class _MpiImportWatch:
-    """A finder that leaves finding mpi4py's MPI to the others, and acts once that module has run."""
+    """A finder that leaves finding mpi4py's MPI to those after it, and acts once that module has run."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         if name != "mpi4py.MPI":
             return None
-        from importlib.util import find_spec
-
-        _sys.meta_path.remove(self)
-        spec: Any = find_spec(name)
+        finders: list[Any] = list(_sys.meta_path)
+        found = (finder.find_spec(name, path, target) for finder in finders[finders.index(self) + 1 :])
+        spec = next(filter(None, found), None)
         if spec is not None:
             execute = spec.loader.exec_module
 
