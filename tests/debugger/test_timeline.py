@@ -132,3 +132,18 @@ def test_a_message_that_wakes_two_threads_hides_neither(stdb, write):
     assert [step.kind for step in first.steps] == ["send", "take", "resume"]
     assert (later[0].kind, later[0].thread) == ("end", first.other)
     assert [event.kind for event in later if event.message == first.message] == ["resume"]
+
+
+@pytest.mark.parametrize("transport", ["sim", "process"])
+def test_our_threads_have_their_names_on_every_node(stdb, write, transport):
+    named = VOTE.replace("on=1", "on=1, name='voter one'").replace("import future", "import set_name")
+    d = stdb(write(named.replace("    peer =", "    set_name('chair')\n    peer =")), transport=transport)
+    d.break_at(6, thread="voter one")
+    voter = d.run().thread
+    assert d.why("chair").waits[0].thread.pid == "<0.1.0>"
+    d.delete()
+    d.run_to_exit()
+    assert [event.text for event in messages(d, thread="voter one", text="tea")] == [
+        f"('tea', <0.1.0>)  <0.1.0> chair → {voter} voter one",
+        f"'Yes to tea'  {voter} voter one → <0.1.0> chair",
+    ]
