@@ -1,7 +1,8 @@
 """Real bugs of released libraries, under `stdb explore` and its peers, with the programs as they stand.
 
-`races/cases.tsv` names each program's buggy release, its fixed release and its public report. The releases are
-installed once, into a temporary folder. The peers need Python 3.12, and the older releases 3.13 at most.
+`races/cases.tsv` names each program's buggy release, its fixed release and its public report. The releases
+are installed once, into a temporary folder. The peers need Python 3.12 or later, and the older releases
+have wheels for 3.13 at most.
 """
 
 import asyncio

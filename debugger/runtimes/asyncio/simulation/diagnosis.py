@@ -20,6 +20,7 @@ class Snapshot:
     """The tasks and timers at one moment."""
 
     def __init__(self, simulation: Simulation) -> None:
+        simulation.set_order = simulation.set_order or 0  # this hashes tasks, which must not make a decision
         tasks: list[Any] = [task for loop in simulation.loops for task in asyncio.all_tasks(loop)]
         self.waiters: dict[Any, object] = {task: task._fut_waiter for task in tasks}
         self.values = {task: plain_values(task) for task in tasks}

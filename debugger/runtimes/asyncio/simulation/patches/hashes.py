@@ -67,8 +67,6 @@ def _hash(self: object) -> int:
 def _next_hash(simulation: Simulation) -> int:
     number = simulation.hashes_given
     simulation.hashes_given += 1
-    if number == 0:
-        return 0  # one alone has no order
     if (order := simulation.set_order) is None:
         order = simulation.set_order = simulation.scheduler.vary(_ORDERS)
     if order < 2:
