@@ -83,7 +83,9 @@ def describe_callback(handle: Any) -> str:
         chain = await_chain(owner)
         return f"the next step {place_of(chain)}" if chain else "the end of a task"
     noun = "sleep" if name == "_set_result_unless_cancelled" else "timeout"
-    if isinstance(handle, asyncio.TimerHandle) or name == "Timeout._on_timeout":
+    is_timer = isinstance(handle, asyncio.TimerHandle)
+    if is_timer or name == "Timeout._on_timeout":
+        noun = noun if is_timer else "timeout of zero seconds"  # with which libraries poll
         fields = getattr(owner, "__dict__", {})
         for subject in (*handle._args[:1], owner, fields.get("_task"), fields.get("_host_task")):
             if isinstance(subject, asyncio.Future):
