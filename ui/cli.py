@@ -68,7 +68,9 @@ def _debug(words: list[str]) -> int:
     if options.version:
         from importlib.metadata import version
 
-        print(f"stdb {version('stackthreads')}")
+        from ..scheduler.compiled import FORM
+
+        print(f"stdb {version('stackthreads')} ({FORM})")
         return 0
     if options.json and not options.batch:
         parser.error("--json goes with --batch")
