@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from .program import Program as Program
-from .records import Breakpoint, Focus, Frame, Happening, Output, Stop
+from .records import Breakpoint, Focus, Frame, Happening, Stop
 
 HANDLE_NODES = 4096
 """A value's handle, modulo this, is a node of the agent that issued it."""
@@ -27,7 +27,6 @@ class Settings:
     libraries: bool = False
     non_stop: bool = False
     history: bool = True
-    repeat_effects: bool = False
 
 
 class Config(NamedTuple):
@@ -63,25 +62,55 @@ class Edit(NamedTuple):
     text: str
     abandons: tuple[int, ...] | None
     """For a statement, which begins a new future: the numbers of the edits in the old one."""
+    control: tuple[int, bool] | None = None
+    """In place of code: the node that was lost, and whether it was restarted."""
+
+
+class Mark(NamedTuple):
+    """A moment, and what an execution that comes to it must agree on."""
+
+    moment: Moment
+    position: int
+    """In the record of inputs."""
+    fingerprint: Fingerprint
+    """Empty if the program stood at no point, but somewhere after the moment."""
 
 
 class Goal(NamedTuple):
     """What going back looks for. `frames` names the selected frame and those outside it."""
 
-    kind: Literal["step", "next", "continue", "nothing"]
+    kind: Literal["step", "next", "continue", "follow", "death", "fault", "nothing"]
     node: int | None = None
     thread: str | None = None
     frames: tuple[Any, ...] = ()
+    token: str | None = None
+    """For "follow": the message that `thread` sent, or the task that it woke, if that did not run at once."""
+    before: int = 0
+    """For "follow": the epoch in which the woken thread went on."""
+
+
+class Revival(NamedTuple):
+    guard: bytes | None
+    """The seccomp filter, where the kernel takes one."""
+    is_heir: bool
 
 
 class Errand(NamedTuple):
     """The job of a revived checkpoint: run to `until`, and there report (with a goal) or stop (without)."""
 
     until: Moment
-    edits: tuple[Edit, ...]
+    end: int
+    """How far the record may be read."""
+    edits: tuple[Edit, ...] = ()
     goal: Goal | None = None
     look_from: int = 0
     """The epoch at which to begin looking for the goal."""
+    is_exact: bool = False
+    """Whether `until` lies at `end`."""
+    effects_from: Moment | None = None
+    """After this, an effect ends the errand."""
+    horizon: Moment | None = None
+    """The present, at which a copy that moves forward gives way to the program."""
 
 
 Role = Literal["node", "checkpoint", "revived"]
@@ -107,6 +136,9 @@ class Hello(NamedTuple):
     role: Role
     node: int = 0
     moment: Moment | None = None
+    position: int = 0
+    is_confined: bool = False
+    """The checkpoint was left by a copy, and is under its guard."""
 
 
 class Answer(NamedTuple):
@@ -133,12 +165,6 @@ class Stopped(NamedTuple):
     """How many processes the run has. The node of an OS thread, modulo this, is the node of its agent."""
 
 
-class Written(NamedTuple):
-    output: Output
-    end: int
-    """How many characters the process has written, these included."""
-
-
 class Progress(NamedTuple):
     events: int
     hits: tuple[tuple[int, int], ...] = ()
@@ -151,8 +177,31 @@ class Scanned(NamedTuple):
     found: tuple[Moment, Stop] | None
     earlier_goal: Goal
     """What to look for before this stretch, if nothing was found."""
-    at_start: Fingerprint
+    at_start: Mark
     at_end: Fingerprint
+    opened: set[int]
+    """The descriptors that were opened after `effects_from`."""
+
+
+class Returned(NamedTuple):
+    """A copy that was moving forward has come to the present."""
+
+    stop: Stop | None
+    """The stop that it would make here."""
+    rest: Motion | None
+
+
+class Passed(NamedTuple):
+    """A statement near the program's death."""
+
+    mark: Mark
+    stop: Stop
+
+
+class Ended(NamedTuple):
+    """The end of the history, as the program exits."""
+
+    mark: Mark
 
 
 class Strayed(NamedTuple):

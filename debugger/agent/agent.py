@@ -5,10 +5,14 @@ from __future__ import annotations
 import atexit
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ..protocol import Config, Progress
+from ..boundary.interception import Interception
+from ..boundary.jobs import Offloading
+from ..boundary.recorder import Recorder
+from ..protocol import Config, Hello, Progress
 from ..runtimes import registry
 from ..runtimes.base import Host, Runtime
 from ..runtimes.patches import Patches
@@ -26,8 +30,12 @@ from .inspection.variable_requests import VariableRequests
 from .interrupts import Interrupts
 from .lock import AgentLock
 from .output import OutputRelay
+from .reverse.checkpoints import Checkpoints
+from .reverse.copy import Copy
+from .reverse.goals import Goals
 from .reverse.moments import MomentCounter
 from .reverse.rewinder import Rewinder
+from .reverse.succession import Succession
 from .server import Server
 from .signals import HeldSignals, can_wake_program
 from .stepping.breakpoints import BreakpointTester
@@ -54,40 +62,43 @@ class Agent:
         self._timeline = timeline = Timeline()
         self._codemap = codemap = CodeMap(layout)
         self._threads = threads = ThreadTable(home)
-        self._output = output = OutputRelay(server, threads, lambda: interrupts.heed(), self.relays_output)
-        moments, reader = MomentCounter(timeline), TimelineReader(timeline)
         frames, evaluator = FrameTable(threads, codemap), Evaluator(threads)
+        self._copy = copy = Copy(server, codemap, evaluator)
+        self._recorder = recorder = Recorder(lock, copy)
+        offloading = Offloading(recorder, self._unseen)
+        self._interception = interception = Interception(recorder, offloading)
+        self._output = output = OutputRelay(
+            server, threads, recorder, lambda: interrupts.heed(), self.relays_output
+        )
+        moments, reader = MomentCounter(timeline, recorder.is_on_main_tape), TimelineReader(timeline)
+        goals = Goals(threads, frames, reader, moments)
         self._failures = failures = Failures(threads, frames, timeline)
         self._stepper = stepper = Stepper(threads, frames, evaluator.show, aim)
         self._breakpoints = breakpoints = BreakpointTester(threads, frames, evaluator, server.say)
         self._watchpoints = watchpoints = Watchpoints(threads, frames, evaluator, server.say)
         self._rewinder = rewinder = Rewinder(
-            server, moments, reader, output, codemap, threads, frames, evaluator, stepper, breakpoints,
-            watchpoints, aim,
+            server, moments, recorder, Checkpoints(recorder, offloading, interception), copy, goals, reader,
+            output, threads, frames, evaluator, stepper, breakpoints, watchpoints, aim,
         )  # fmt: skip
         variables = VariableRequests(threads, frames, evaluator, rewinder.record_edit)
         self._stops = stops = Stops(
-            server,
-            threads,
-            frames,
-            evaluator,
-            stepper,
-            breakpoints,
-            moments,
-            reader,
-            output,
+            server, threads, frames, evaluator, stepper, breakpoints, moments, reader, output, recorder,
             variables.forget,
-        )
+        )  # fmt: skip
         self._dispatcher = dispatcher = Dispatcher(
             server, lock, signals, timeline, moments, threads, frames, codemap, stepper, breakpoints,
             watchpoints, failures, rewinder, stops,
         )  # fmt: skip
         interrupts = Interrupts(server, lock, threads, evaluator, dispatcher)
         timeline.on_alarm = dispatcher.on_alarm
-        server.configure, server.after_request = self._configure, output.flush
+        copy.begin_epoch, copy.pause = dispatcher.on_recorded_calls, stops.discount
+        offloading.has_begun = moments.expect_os_threads
+        thread_requests = ThreadRequests(threads, frames, evaluator, timeline)
+        rewinder.control_node = thread_requests.control_node
+        server.configure, server.after_request = self._configure, self._after_request
         server.handlers = [
-            variables, ThreadRequests(threads, frames, evaluator, timeline), SourceRequests(codemap),
-            stepper, watchpoints, failures, rewinder,
+            variables, thread_requests, SourceRequests(codemap), stepper, watchpoints, failures, rewinder,
+            goals, Succession(server, recorder, copy.succeed),
         ]  # fmt: skip
         self._patches = Patches()
         self._host = Host(
@@ -105,8 +116,13 @@ class Agent:
         self._lock.enter()
         try:
             self._patch_libraries()
-            registry.load_on_demand(self._host, self._add_runtime)
             self._stops.await_motion()
+            if records := self._stepper.settings.history and self._server.connection.can_branch:
+                self._recorder.start()
+                self._interception.beneath_runtimes()
+            registry.load_on_demand(self._host, self._add_runtime)
+            if records:
+                self._interception.above_runtimes(self._dispatcher.on_end)
             prepared = prepare()
             self._dispatcher.go_on()
             return prepared
@@ -124,11 +140,26 @@ class Agent:
         if self._server.connection.open:
             entered = self._lock.enter()
             runtime.attach()
-            runtime.skip_waits(self._rewinder.rerun is not None)
             self._threads.runtimes = sorted([*self._threads.runtimes, runtime], key=lambda each: each.rank)
             if entered:
                 self._dispatcher.aim()
                 self._lock.leave()
+
+    @contextmanager
+    def _unseen(self) -> Iterator[None]:
+        """A copy runs a job as the agent, so that nothing stops in it."""
+        has_entered = self._lock.enter()
+        self._copy.is_running_job = True
+        try:
+            yield
+        finally:
+            self._copy.is_running_job = False
+            if has_entered:
+                self._lock.leave()
+
+    def _after_request(self) -> None:
+        self._copy.is_editing = False
+        self._output.flush()
 
     def _configure(self, config: Config) -> None:
         self._stepper.settings = config.settings
@@ -142,11 +173,12 @@ class Agent:
             runtime.report_failures()
         if error is not None:
             self._dispatcher.on_failure(lambda: self._failures.stop_for(error, None))
-        if (rerun := self._rewinder.rerun) is not None:
-            rerun.give_up("run again, the program turned out differently, and ended")
+        self._dispatcher.on_end()
 
     def say_goodbye(self) -> None:
         """As the process exits."""
+        if self._recorder.is_replaying:
+            self._copy.give_up("run again, the program turned out differently, and ended")
         if self._server.connection.open and self._lock.enter():
             self._output.flush()
             self._watchpoints.report_useless()
@@ -156,6 +188,7 @@ class Agent:
             self._detach()  # with the lock kept, so that no daemon OS thread can stop now
 
     def _detach(self) -> None:
+        self._recorder.stop()
         self._dispatcher.tracer.remove()
         for runtime in self._threads.runtimes:
             runtime.detach()
@@ -179,7 +212,7 @@ class Agent:
         self._timeline.entries.clear()
         atexit.register(self.say_goodbye)  # a node forgets the handlers of its parent
         self._breakpoints.hits.clear()
-        server.reconnect(server.connection.branch(), "node", node)
+        server.reconnect(server.connection.branch(), Hello("node", node))
         self._patch_libraries()
         for runtime in self._threads.runtimes:
             runtime.attach()

@@ -6,6 +6,7 @@ import fcntl
 import os
 import resource
 import select
+import signal
 import socket
 from _thread import RLock
 from collections import deque
@@ -13,8 +14,10 @@ from typing import Any
 
 from ..messages import MessageSocket
 from ..program import SECRET_VARIABLE
-from ..protocol import Hello, Moment, Role
+from ..protocol import Hello
 from .reaper import fork_revived
+
+_F_SETSIG = 10
 
 
 class EngineConnection:
@@ -71,13 +74,46 @@ class EngineConnection:
         assert self._lobby is not None
         return self._through(self._lobby)
 
-    def introduce(self, role: Role, node: int = 0, moment: Moment | None = None) -> None:
-        """The first thing to say on a connection. A revived process goes on as its own child."""
-        if role == "revived" and self._lifeline is not None:
-            lifeline, self._lifeline = self._lifeline, None
-            fork_revived(lifeline, self.close)
+    def introduce(self, hello: Hello) -> None:
+        """The first thing to say on a connection."""
         self._close_lifeline()
-        self.send(Hello(role, node, moment))
+        self.send(hello)
+
+    def introduce_revived(self, has_parent: bool) -> None:
+        """The process ends when the engine closes its lifeline: Linux can see to that, or else a parent."""
+        assert self._lifeline is not None
+        lifeline, self._lifeline = self._lifeline, None
+        if has_parent:
+            fork_revived(lifeline, self.close)
+        else:
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(lifeline, _F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+            self._lifeline = lifeline
+        self.send(Hello("revived"))
+
+    def descriptors(self) -> list[int]:
+        lobby = None if self._lobby is None else self._lobby.fileno()
+        return [each for each in (self._connection.fileno(), lobby, self._lifeline) if each is not None]
+
+    def move_lobby(self, lowest: int) -> None:
+        assert self._lobby is not None
+        with self._lobby as old:
+            self._lobby = socket.socket(fileno=fcntl.fcntl(old, fcntl.F_DUPFD_CLOEXEC, lowest))
+        self._lobby.setblocking(True)
+
+    def send_descriptors(self, numbers: list[int]) -> None:
+        with self._as_socket() as connection:
+            socket.send_fds(connection, [b"+"], numbers)
+
+    def receive_descriptors(self, count: int) -> list[int]:
+        with self._as_socket() as connection:
+            return socket.recv_fds(connection, 1, count)[1]
+
+    def _as_socket(self) -> socket.socket:
+        connection = socket.socket(fileno=os.dup(self._connection.fileno()))
+        connection.setblocking(True)
+        return connection
 
     def ring_on_arrival(self, on: bool) -> None:
         """Whether the kernel sends this process SIGIO when the engine says something."""

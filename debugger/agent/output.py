@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable
 
-from ..protocol import Written
+from ..boundary.calls import digest_of
+from ..boundary.recorder import Recorder
 from ..records import Output
 from .inspection.threads import ThreadTable
 from .server import Server
@@ -14,20 +14,32 @@ from .streams import StreamName, Streams
 
 class OutputRelay:
     def __init__(
-        self, server: Server, threads: ThreadTable, after_write: Callable[[], None], is_on: bool
+        self,
+        server: Server,
+        threads: ThreadTable,
+        recorder: Recorder,
+        after_write: Callable[[], None],
+        is_on: bool,
     ) -> None:
-        self._server, self._threads, self._after_write = server, threads, after_write
-        self.written = self.checksum = 0
-        self.muted = False
-        """While the past is run again."""
-        self.flush = Streams(self._write, lambda: self.muted).flush if is_on else lambda: None
+        self._server, self._threads, self._recorder, self._after_write = (
+            server,
+            threads,
+            recorder,
+            after_write,
+        )
+        self.flush = (
+            Streams(self._write, self._check, lambda: recorder.is_replaying).flush if is_on else lambda: None
+        )
+
+    def _check(self, text: str) -> None:
+        """A copy that prints something else has turned out differently."""
+        self._recorder.exchange("print", None, digest_of(text))
 
     def _write(self, stream: StreamName, text: str) -> bool:
-        if not self._server.connection.open:
+        server = self._server
+        if not server.connection.open:
             return False
-        end = self.written = self.written + len(text)
-        self.checksum = zlib.crc32(text.encode(), self.checksum) if "0x" not in text else self.checksum
-        if text and not self.muted:
-            self._server.send(Written(Output(stream, text, self._threads.top_pid()), end))
+        if text and (server.serving or not self._recorder.is_replaying):
+            server.send(Output(stream, text, self._threads.top_pid()))
             self._after_write()
         return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..protocol import Answer, Config, Moment, Refusal, Role
+from ..protocol import Answer, Config, Hello, Refusal
 from ..records import CommandError, Note
 from ..values import describe_error
 from .connection import EngineConnection
@@ -29,13 +29,11 @@ class Server:
         if self.connection.open:
             self.send(Note(text))
 
-    def reconnect(
-        self, connection: EngineConnection, role: Role, node: int = 0, moment: Moment | None = None
-    ) -> None:
+    def reconnect(self, connection: EngineConnection, hello: Hello) -> None:
         """In a forked process."""
         self.connection.close()
         self.connection = connection
-        connection.introduce(role, node, moment)
+        connection.introduce(hello)
 
     def serve(self) -> tuple[Any, ...]:
         """Answer requests, and return the first message that is not one."""

@@ -25,8 +25,10 @@ _MAX_PIECE, _MAX_PIECES = 4096, 256
 
 
 class _Sink:
-    def __init__(self, name: StreamName, deliver: Deliver, muted: Callable[[], bool]) -> None:
-        self._name, self._deliver, self._muted = name, deliver, muted
+    def __init__(
+        self, name: StreamName, deliver: Deliver, notice: Callable[[str], None], muted: Callable[[], bool]
+    ) -> None:
+        self._name, self._deliver, self._notice, self._muted = name, deliver, notice, muted
         self._text = getattr(sys, name)
         self._buffer = self._text.buffer
         self._write_text, self.flush = self._text.write, self._text.flush
@@ -41,6 +43,8 @@ class _Sink:
 
     def write_text(self, text: str, /) -> int:
         """A line is sent as it ends, while the thread that wrote it is on top."""
+        if text != "\n":
+            self._notice(text)
         count: int = self._write_text(text)
         if "\n" in text or "\r" in text:
             self.flush()
@@ -85,32 +89,15 @@ def _await_reader(descriptor: int) -> None:
         time.sleep(0.0005)
 
 
-class _Source:
-    """Announces each read of standard input to the audit hooks, so that going back can refuse it."""
-
-    def __init__(self, raw: Any) -> None:
-        self._readinto, self._readall = raw.readinto, raw.readall
-        raw.readinto, raw.readall = self.readinto, self.readall
-
-    def readinto(self, buffer: Any, /) -> Any:
-        sys.audit("stackthreads.stdin")
-        return self._readinto(buffer)
-
-    def readall(self) -> Any:
-        sys.audit("stackthreads.stdin")
-        return self._readall()
-
-
 class Streams:
     """`deliver` returns False in a process that has no engine, whose text then goes to the descriptor.
 
-    While `muted`, it is the agent that has pointed the descriptors elsewhere.
+    `notice` hears of each piece of text as the program writes it. While `muted`, it is the agent that has
+    pointed the descriptors elsewhere.
     """
 
-    def __init__(self, deliver: Deliver, muted: Callable[[], bool]) -> None:
-        self._sinks = _Sink("stdout", deliver, muted), _Sink("stderr", deliver, muted)
-        if sys.stdin is not None:
-            _Source(sys.stdin.buffer.raw)  # type: ignore[union-attr]
+    def __init__(self, deliver: Deliver, notice: Callable[[str], None], muted: Callable[[], bool]) -> None:
+        self._sinks = _Sink("stdout", deliver, notice, muted), _Sink("stderr", deliver, notice, muted)
 
     def flush(self) -> None:
         for sink in self._sinks:

@@ -39,14 +39,8 @@ def set_non_stop(session: Context, text: str) -> None:
 
 @command("set history on|off", "Session", completes=_SWITCH)
 def set_history(session: Context, text: str) -> None:
-    """Keep the checkpoints that going back needs. The default is on."""
+    """Record inputs and keep checkpoints, which going back needs. It takes hold at the next run."""
     session.engine.settings.history = _choice(text, _SWITCH) == "on"
-
-
-@command("set repeat-effects on|off", "Session", completes=_SWITCH)
-def set_repeat_effects(session: Context, text: str) -> None:
-    """Allow going back to write files, use sockets and start processes again, perhaps several times."""
-    session.engine.settings.repeat_effects = _choice(text, _SWITCH) == "on"
 
 
 @command("set args [ARGS]", "Session")

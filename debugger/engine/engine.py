@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -40,6 +41,9 @@ _KEPT_REASONS = ("breakpoint", "watch", "catch", "exception", "deadlock")
 
 
 class Engine:
+    move_in_past: Callable[[Motion], Stop | Exit | Motion]
+    change_past: Callable[[], None]
+
     def __init__(self, program: Program, emit: Callable[[Record], None]) -> None:
         self.program = program
         self.emit = emit
@@ -52,6 +56,9 @@ class Engine:
         self.stop: Stop | None = None
         self.edits: list[Edit] = []
         self.on_spare: Callable[[AgentLink], None] = lambda link: None
+        self.present_stop: Stop | None = None
+        """Where the program itself stands, while `stop` is in the past."""
+        self._ended: tuple[Inferior, Exit] | None = None  # a run that is over, and is kept for its history
         self.prepared: Launch | None = None
         """Processes that a front end has started ahead. The next run takes them, if its program is theirs."""
         self._inferior: Inferior | None = None
@@ -64,6 +71,21 @@ class Engine:
     @property
     def alive(self) -> bool:
         return self._inferior is not None
+
+    @property
+    def in_past(self) -> bool:
+        return self._inferior is not None and self._inferior.in_past
+
+    @property
+    def has_history(self) -> bool:
+        """Whether there is a run to go back in, though it may have ended."""
+        return self.alive or self._ended is not None
+
+    @property
+    def exit_code(self) -> int:
+        """Of the run that has ended."""
+        assert self._ended is not None
+        return self._ended[1].code
 
     @property
     def inferior(self) -> Inferior:
@@ -115,11 +137,15 @@ class Engine:
         return launch
 
     def kill(self) -> None:
-        inferior, self._inferior = self._inferior, None
-        self.stop = self._stopper = self._motion = None
-        self.focus, self.edits, self._story, self._untold = Focus(), [], [], 0
+        inferior = self._inferior or (self._ended and self._ended[0])
+        self._forget_stop()
+        self._ended, self.edits = None, []
         if inferior is not None:
             inferior.close()
+
+    def _forget_stop(self) -> None:
+        self._inferior = self.stop = self.present_stop = self._stopper = self._motion = None
+        self.focus, self._story, self._untold = Focus(), [], 0
 
     def interrupt(self, insist: bool) -> None:
         """Stop whatever is going on. Safe from another OS thread and from a signal handler."""
@@ -152,34 +178,77 @@ class Engine:
             self.inferior.hold(links)
         for link in links if on else ():
             if link is not self._stopper and link.held is not None and not self._has_news(link):
-                self._resume(link, Motion("continue"))
+                self.resume(link, Motion("continue"))
 
     def keep_edit(self, edit: Edit) -> None:
         if edit.abandons is not None:
             for old in [old for old in self.edits if old.number in edit.abandons]:
                 self.edits.remove(old)
                 self.emit(Note(f"This begins a new future, without the later `{old.text}`."))
-            self.inferior.shown = self.ask(0, "written")  # it may print something new
         self.edits.append(edit)
 
     def lose_node(self, index: int, restart: bool) -> None:
+        if self.in_past:
+            self.change_past()
         link = self.inferior.agents.get(index)
         if self.ask(0, "control_node", index, restart) and link is not None:
             self.inferior.drop(link)
+        if (edit := self.ask(0, "record_control", index, restart)) is not None:
+            self.keep_edit(edit)
         if self.focus.node == index:
             self.focus = Focus()
+
+    # The past
+
+    @contextmanager
+    def reopened(self) -> Iterator[None]:
+        """Have a run that has ended count as the present one, and stay so if its past is being shown."""
+        if self._inferior is None and self._ended is not None:
+            self._inferior = self._ended[0]
+            self._inferior.interrupted = False
+        try:
+            yield
+        finally:
+            if self._ended is not None and not self.in_past:
+                self._forget_stop()
+
+    def show_past(self, copy: AgentLink) -> Stop:
+        if not self.in_past:
+            self.present_stop = self.stop
+        self.inferior.show_past(copy)
+        return self.arrive(copy)
+
+    def return_to_present(self, stop: Stop | None = None) -> Stop | Exit:
+        """`stop` describes the present better than the one that the program made there."""
+        inferior = self.inferior
+        if not inferior.in_past:
+            self.present_stop = self.stop
+        inferior.leave_past()
+        if self._ended is not None:
+            self._forget_stop()
+            return self._ended[1]
+        if (link := inferior.agents.get(0)) is None or (before := self.present_stop) is None:
+            inferior.wait(lambda: False)
+            return self.finish()
+        link.held = Stopped(before if stop is None else replace(stop, question=before.question))
+        return self.arrive(link)
 
     # Agents
 
     def link(self, node: int) -> AgentLink:
         agents = self.inferior.agents
         link = agents.get(node) or agents.get(node % self._agents) or agents.get(0)
+        if link is None and self.in_past:
+            self.emit(self.return_to_present())
+            raise CommandError("the copy that showed the past has died, so this is the present again")
         if link is None:
             raise CommandError("the program's process has died")
         return link
 
     def ask(self, node: int, name: str, *args: Any) -> Any:
         """Put a request to the agent of a node. One that is running is held for that long."""
+        if self.in_past and name == "evaluate" and self.ask(node, "is_statement", args[1]):
+            self.change_past()
         return self.ask_link(self.link(node), name, *args)
 
     def ask_all(self, name: str, *args: Any) -> list[Any]:
@@ -194,7 +263,7 @@ class Engine:
             return self.inferior.ask(link, name, *args)
         finally:
             if running and link.held is not None and link.held.stop is None and link.held.handoff is None:
-                self._resume(link, None)
+                self.resume(link, None)
 
     def configure(self, link: AgentLink) -> None:
         config = Config(replace(self.settings), tuple(self.breakpoints))
@@ -209,11 +278,11 @@ class Engine:
         link.send("begin", self.program, self.sources.layout)
         if self._motion is not None or self.settings.non_stop:
             motion = self._motion or Motion("continue")
-            self._resume(
+            self.resume(
                 link, motion if link.hello.node == 0 or motion.kind != "start" else Motion("continue")
             )
 
-    def _resume(self, link: AgentLink, motion: Motion | None) -> None:
+    def resume(self, link: AgentLink, motion: Motion | None) -> None:
         self._take_news(link)
         self.configure(link)
         link.held = None
@@ -230,6 +299,10 @@ class Engine:
                 self._locate(entry)
         if motion.focus is not None and not self.ask(motion.focus.node, "check_motion", motion):
             motion = Motion("step")  # its node has died
+        if self.in_past:
+            if not isinstance(outcome := self.move_in_past(motion), Motion):
+                return outcome
+            motion = outcome
         if self._stopper is not None and self._stopper.held is not None:
             self._stopper.held = Stopped()
         for link in inferior.agents.values():
@@ -244,7 +317,7 @@ class Engine:
         self._motion, self.stop = motion, None
         for link in links:
             if not self._has_news(link):
-                self._resume(link, motion)
+                self.resume(link, motion)
 
     def _has_news(self, link: AgentLink) -> bool:
         stop = link.held and link.held.stop
@@ -291,7 +364,7 @@ class Engine:
         stop = stopped.stop
         if stopped.raised_in is not None:
             stop = self.ask(node_of(stopped.raised_in), "raised", stopped.raised_in, stop)
-        self.stop = replace(stop, source=self.sources.line(stop.path, stop.line))
+        self.stop = replace(stop, source=self.sources.line(stop.path, stop.line), past=inferior.in_past)
         self.focus = Focus(stop.node, stop.thread)
         return self.stop
 
@@ -316,14 +389,24 @@ class Engine:
         """The program has ended: take its last words, and clear up."""
         inferior = self.inferior
         code = inferior.exit_code or 0
+        inferior.leave_past()
         while any(link.connection.poll() for link in inferior.agents.values()):
             inferior.pump(0)
         inferior.drain_output()
         self.breakpoints.count_hits(inferior.last_hits)
-        self.kill()
+        outcome = _exit_of(code)
         if isinstance(self.program, AttachedProgram):
-            return Exit(0, f"Process {self.program.pid} has ended. Only its parent learns its exit code.")
-        if code >= 0:
-            return Exit(code, f"The program exited with code {code}.")
-        name = signal.Signals(-code).name if -code in list(signal.Signals) else f"signal {-code}"
-        return Exit(code, f"The program was killed by {name}.")
+            outcome = Exit(0, f"Process {self.program.pid} has ended. Only its parent learns its exit code.")
+        if inferior.outlive():
+            self._ended = inferior, outcome
+            self._forget_stop()
+        else:
+            self.kill()
+        return outcome
+
+
+def _exit_of(code: int) -> Exit:
+    if code >= 0:
+        return Exit(code, f"The program exited with code {code}.")
+    name = signal.Signals(-code).name if -code in list(signal.Signals) else f"signal {-code}"
+    return Exit(code, f"The program was killed by {name}.")

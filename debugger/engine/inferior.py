@@ -17,7 +17,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..messages import MessageSocket
-from ..protocol import Answer, Config, Hello, Progress, Refusal, Stopped, Written
+from ..protocol import Answer, Config, Ended, Hello, Mark, Progress, Refusal, Stopped
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
 
@@ -77,8 +77,11 @@ class Inferior:
         self.exit_code: int | None = None
         self._lifeline = launch.lifeline
         """The one on which the program's exit code will come."""
-        self.shown = 0
-        """How much of node 0's output has been passed on. A second execution repeats it."""
+        self.waiting: AgentLink | None = None
+        """The program, while a copy that shows the past stands in `agents` for it."""
+        self.in_past = False
+        self.last_mark: Mark | None = None
+        """Where the program ended, if it could say."""
         self.interrupted = False
         self._warned = self._giving_up = False
         self.last_hits: list[tuple[int, int]] = []
@@ -221,8 +224,8 @@ class Inferior:
         except (EOFError, OSError):
             self.drop(link)
             return
-        if isinstance(notice, Written):
-            self._show(link, notice)
+        if isinstance(notice, Ended):
+            self.last_mark = notice.mark
         elif isinstance(notice, Stopped):
             self.drain_output()
             link.held = notice
@@ -233,15 +236,6 @@ class Inferior:
             self._emit(notice)
         else:
             link.mail.append(notice)
-
-    def _show(self, link: AgentLink, written: Written) -> None:
-        output = written.output
-        if link.hello.node == 0:
-            fresh, self.shown = written.end - self.shown, max(self.shown, written.end)
-            if fresh <= 0:
-                return
-            output = Output(output.stream, output.text[-fresh:], output.thread)
-        self._emit(output)
 
     # Talking
 
@@ -267,6 +261,9 @@ class Inferior:
     def ask(self, link: AgentLink, name: str, *args: Any) -> Any:
         """Put a request to a held agent."""
         link.send(name, *args)
+        return self.answer(link)
+
+    def answer(self, link: AgentLink) -> Any:
         self.wait(lambda: link.mail or not link.alive or self._cancel(link))
         if not link.mail:
             raise CommandError(f"the process of node {link.hello.node} has died")
@@ -300,9 +297,31 @@ class Inferior:
         if self.agents.get(link.hello.node) is link:
             del self.agents[link.hello.node]
 
+    def show_past(self, copy: AgentLink) -> None:
+        """Have a copy answer for the program."""
+        self.leave_past()
+        self.spares.remove(copy)
+        self.waiting, self.agents, self.in_past = self.agents.get(0), {0: copy}, True
+
+    def leave_past(self) -> None:
+        if self.in_past:
+            for copy in list(self.agents.values()):
+                self.drop(copy)
+            self.agents = {0: self.waiting} if self.waiting is not None and self.waiting.alive else {}
+            self.waiting, self.in_past = None, False
+
+    def outlive(self) -> bool:
+        """The program has ended. True if it has left checkpoints, which can then be waited for as before."""
+        self.leave_past()
+        for link in list(self.agents.values()):
+            self.drop(link)
+        self.exit_code, self.interrupted = None, False
+        return any(link.hello.role == "checkpoint" for link in self.spares)
+
     def promote(self, revived: AgentLink) -> None:
         """Make a revived process the program, in place of the present one."""
         assert revived.lifeline is not None
+        self.leave_past()
         self._selector.unregister(self._lifeline)
         self._close_lifeline()
         self._lifeline, revived.lifeline = revived.lifeline, None
@@ -316,6 +335,7 @@ class Inferior:
             self._lifeline.close()
 
     def close(self) -> None:
+        self.leave_past()
         self._selector.close()
         self._launch.close()
         self._close_lifeline()

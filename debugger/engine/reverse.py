@@ -1,159 +1,179 @@
-"""Going back: revive a checkpoint to look for the place, and revive it again to stop there.
+"""Going back: revive a checkpoint to look for the place, and revive it again to show it.
 
-The present process is kept until its successor has arrived, so a refusal loses nothing.
+The program itself waits all the while, so looking back cannot change what it does.
 """
 
 from __future__ import annotations
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from ..protocol import Errand, Fingerprint, Goal, Moment, Scanned, Strayed
-from ..records import CommandError, Note, Stop
+from ..protocol import Errand, Goal, Mark, Moment, Motion, Returned, Strayed
+from ..records import CommandError, Exit, Note, Stop
+from .copies import Copies, Refused, moment_of
 from .engine import Engine
+from .futures import begin_future
 from .inferior import AgentLink
 
-MAX_CHECKPOINTS = 24
 _FIRST_WINDOW = 16
 """How many events back a step is first looked for. Tracing only those keeps a short move quick."""
-
-
-def _moment(checkpoint: AgentLink) -> Moment:
-    assert checkpoint.hello.moment is not None
-    return checkpoint.hello.moment
-
-
-def _compare(expected: Fingerprint, found: Fingerprint) -> None:
-    # A variable explains a difference better than the output does, and the output comes first.
-    for name, value in reversed(expected.items()):
-        if (again := found.get(name, ("unset", 0))) != value:
-            outcome = "differently" if again[0] == value[0] else f"as {again[0]}"
-            raise CommandError(
-                f"cannot go back: run again, the program turned out differently. {name} was {value[0]}, "
-                f"and came out {outcome}. Does it depend on the clock, on input, on addresses "
-                "or on a generator with no seed?"
-            )
+_INEXACT = "This stop has no exact place in the history: starting from the event before it."
+_FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL
 
 
 class History:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._scanning = False  # a search holds a list of the checkpoints, so none may go
-        engine.on_spare = lambda link: self._thin()
+        self._engine, self._copies = engine, Copies(engine)
+        self._present = Mark(Moment(0), 0, {})
+        """Where the history ends. It is found anew whenever the present is left."""
+        engine.on_spare = lambda link: self._copies.thin()
+        engine.move_in_past, engine.change_past = self._move_forward, self._change
 
-    def _checkpoints(self) -> list[AgentLink]:
-        found = [link for link in self._engine.inferior.spares if link.hello.role == "checkpoint"]
-        return sorted(found, key=lambda link: (_moment(link).epoch, len(_moment(link).hops)))
-
-    def _thin(self) -> None:
-        """Keep checkpoints dense near the present and sparse far from it."""
-        while not self._scanning and len(kept := self._checkpoints()) > MAX_CHECKPOINTS:
-            times = [_moment(link).epoch + position for position, link in enumerate(kept)]
-            gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
-            self._engine.inferior.drop(kept[1 + gaps.index(min(gaps))])
-
-    def _present(self) -> tuple[Moment, Fingerprint]:
-        """Where the program stands, and its fingerprint, which is empty if that is not known exactly."""
-        engine = self._engine
-        moment, fingerprint = engine.ask(0, "present")
-        engine.inferior.pump(0)
-        if not self._checkpoints():
-            raise CommandError("this run has no history: `set history on`, and run it again")
-        if not fingerprint:
-            engine.emit(
-                Note("An interrupt has no exact place in the history: starting from the event before it.")
-            )
-        return moment, fingerprint
+    # Backwards
 
     def go_back(self, kind: str) -> Stop:
         """Find the latest earlier point that a reverse command of this kind stops at, and go there."""
         engine = self._engine
-        present, expected = self._present()
-        goal: Goal = engine.ask(0, "goal", kind, engine.focus)
-        until, checkpoints = present, self._checkpoints()
+        with self._going_back():
+            if engine.inferior.agents:
+                return self._search(self._start(), engine.ask(0, "goal", kind, engine.focus))
+            if kind in ("follow", "finish"):
+                raise CommandError(f"`reverse-{kind}` needs a thread: first go back with `reverse-step`")
+            return self._back_from_the_end(Goal("continue" if kind == "continue" else "step", node=0))
+
+    @contextmanager
+    def _going_back(self) -> Iterator[None]:
+        with self._engine.reopened():
+            try:
+                yield
+            except Refused as refusal:
+                raise CommandError(f"cannot go back: {refusal}") from None
+
+    def _back_from_the_end(self, goal: Goal) -> Stop:
+        engine = self._engine
+        if (mark := engine.inferior.last_mark) is not None:
+            return self._search(self._leave_present(mark), goal)
+        mark, stop = self._copies.find_death(is_fault=-engine.exit_code in _FAULTS)
+        # The history ends somewhere inside that statement, and not at its beginning.
+        self._leave_present(
+            mark._replace(moment=Moment(mark.moment.epoch, (*mark.moment.hops, ("death", 1))))
+        )
+        return self._search(mark, goal) if goal.kind == "continue" else self._travel(mark.moment, stop)
+
+    def _search(self, start: Mark, goal: Goal) -> Stop:
+        until, checkpoints = start, self._copies.before(start.moment)
+        # A window that began inside a message would not know that `step` passes over it.
+        is_whole = goal.kind == "continue" or self._engine.settings.on_message == "next"
         for checkpoint in reversed(checkpoints):
-            window = until.epoch if kind == "continue" else _FIRST_WINDOW
-            while until != _moment(checkpoint):
-                report = self._scan(checkpoint, Errand(until, (), goal, until.epoch - window), expected)
+            window = until.moment.epoch if is_whole else _FIRST_WINDOW
+            while until.moment != moment_of(checkpoint):
+                look_from = until.moment.epoch - window
+                report = self._copies.scan(checkpoint, until, goal, look_from)
                 if report.found is not None:
-                    moment, stop = report.found
-                    nearer = [link for link in self._checkpoints() if link not in checkpoints]
-                    usable = nearer and _moment(nearer[0]).epoch < moment.epoch
-                    return self._travel(nearer[0] if usable else checkpoint, moment, stop)
-                if until.epoch - window <= _moment(checkpoint).epoch:
-                    until, expected, goal = _moment(checkpoint), report.at_start, report.earlier_goal
+                    return self._travel(*report.found, origin=checkpoint)
+                if look_from <= moment_of(checkpoint).epoch:
+                    until, goal = report.at_start, report.earlier_goal
                 window *= 16
-        if present == until and expected:
+        if goal.kind == "follow":
+            raise CommandError(f"the history holds no line of {goal.thread} that led to this")
+        if start.moment == until.moment and start.fingerprint:
             raise CommandError("this is the beginning of the history")
-        return self._travel(checkpoints[0], until, None)
+        return self._travel(until.moment, None)
 
-    def go_to(self, epoch: int) -> Stop:
+    def go_to(self, event: int) -> Stop:
         """Go back to an event of the timeline."""
-        until, expected = self._present()
-        if not 1 <= epoch <= until.epoch:
-            raise CommandError(f"there is no event {epoch}: {until.epoch} have happened")
-        # All that is being undone runs once under guard, since going forward will run it again.
-        for checkpoint in reversed(self._checkpoints()):
-            if until != _moment(checkpoint):
-                expected = self._scan(checkpoint, Errand(until, (), Goal("nothing")), expected).at_start
-                until = _moment(checkpoint)
-            if until.epoch < epoch:
-                return self._travel(checkpoint, Moment(epoch), None)
-        raise CommandError(f"event {epoch} is before the beginning of the history")
+        engine = self._engine
+        with self._going_back():
+            if not engine.inferior.agents:  # it takes a process to say how the events were numbered
+                self._back_from_the_end(Goal("step"))
+            until, epoch = self._start(), engine.ask(0, "epoch_of", event)
+            # All that lies between runs once under guard, since going forward will run it again.
+            for checkpoint in reversed(self._copies.before(until.moment)):
+                if until.moment != moment_of(checkpoint):
+                    until = self._copies.scan(checkpoint, until, Goal("nothing")).at_start
+                if until.moment.epoch < epoch or until.moment == Moment(epoch):
+                    return self._travel(Moment(epoch), None)
+            raise CommandError(f"event {event} is before the beginning of the history")
 
-    def _scan(self, checkpoint: AgentLink, errand: Errand, expected: Fingerprint) -> Scanned:
-        """One that finds its goal may leave a checkpoint near it, so that its stretch need not run again."""
-        inferior, known = self._engine.inferior, self._checkpoints()
-        self._scanning, keep = True, False
-        try:
-            link = self._run_errand(checkpoint, errand._replace(edits=tuple(self._engine.edits)))
-            report = link.mail.popleft()
-            inferior.drop(link)
-            assert isinstance(report, Scanned)
-            _compare(expected, report.at_end)
-            keep = report.found is not None
-            return report
-        finally:
-            self._scanning = False
-            for left in self._checkpoints():
-                if not keep and left not in known:
-                    inferior.drop(left)
+    def _start(self) -> Mark:
+        """Where the user stands."""
+        engine = self._engine
+        mark: Mark = engine.ask(0, "mark")
+        if not mark.fingerprint:
+            engine.emit(Note(_INEXACT))
+        return mark if engine.in_past else self._leave_present(mark)
 
-    def _travel(self, checkpoint: AgentLink, moment: Moment, stop: Stop | None) -> Stop:
-        engine, inferior = self._engine, self._engine.inferior
-        known = self._checkpoints()
-        link = self._run_errand(checkpoint, Errand(moment, tuple(engine.edits)))
-        for later in known[known.index(checkpoint) + 1 :]:
-            inferior.drop(later)
-        inferior.promote(link)
-        assert link.held is not None and link.held.stop is not None
+    def _leave_present(self, mark: Mark) -> Mark:
+        self._present = mark
+        self._engine.inferior.pump(0)
+        self._copies.forget_overwritten(mark.position)
+        if not self._copies.before(mark.moment):
+            raise Refused("the history holds no checkpoint before this point")
+        return mark
+
+    def _travel(self, moment: Moment, stop: Stop | None, origin: AgentLink | None = None) -> Stop:
+        """A moment that a scan has found in its checkpoint's own epoch is counted from that checkpoint."""
+        engine, present = self._engine, self._present
+        checkpoint = self._copies.before(moment)[-1]
+        if origin is not None and moment_of(origin).epoch == moment.epoch:
+            checkpoint = origin
+        link = self._copies.run(checkpoint, Errand(moment, present.position, horizon=present.moment))
+        if link.held is None or link.held.stop is None:  # it is the present
+            engine.inferior.drop(link)
+            outcome = engine.return_to_present()
+            if isinstance(outcome, Exit):
+                raise CommandError("that is the end of the history")
+            return outcome
         if stop is not None:
             link.held = link.held._replace(stop=replace(stop, question=link.held.stop.question))
-        return engine.arrive(link)
+        return engine.show_past(link)
 
-    def _run_errand(self, checkpoint: AgentLink, errand: Errand) -> AgentLink:
-        """Returns the revived agent once it has reported or stopped."""
+    # Forwards
+
+    def _move_forward(self, motion: Motion) -> Stop | Exit | Motion:
+        """Returns what is left of the motion, if it runs into the present."""
         engine, inferior = self._engine, self._engine.inferior
+        is_free = motion.kind == "continue" and not any(entry.enabled for entry in engine.breakpoints)
+        if is_free and not self._may_stop_unasked():
+            return self._go_on(Returned(None, motion), motion)
+        try:
+            if engine.ask(0, "is_touched"):
+                self._travel(engine.ask(0, "mark").moment, engine.stop)
+        except Refused as refusal:
+            return self._fall_back(str(refusal))
+        link = inferior.agents[0]
+        engine.resume(link, motion)
+        inferior.wait(
+            lambda: link.mail or link.held or not link.alive,
+            lambda: link.nag("interrupt") if inferior.interrupted else None,
+        )
+        if link.held is not None and link.alive:
+            return engine.arrive(link)
+        notice = link.mail[0] if link.mail else Strayed("the copy that showed it has died")
+        return self._go_on(notice, motion) if isinstance(notice, Returned) else self._fall_back(notice.text)
 
-        def revived() -> AgentLink | None:
-            return next((link for link in inferior.spares if link.hello.role == "revived"), None)
+    def _may_stop_unasked(self) -> bool:
+        """Whether the history may end in a failure or a call of `breakpoint()`."""
+        stop = self._engine.present_stop
+        return stop is None or stop.reason in ("exception", "deadlock", "breakpoint")
 
-        before = list(inferior.spares)
-        engine.configure(checkpoint)
-        inferior.ask(checkpoint, "revive")
-        inferior.wait(revived)
-        link = revived()
-        if link is None:
-            raise CommandError("cannot go back: the program has died")
-        link.held = None
-        link.send("errand", errand)
-        inferior.wait(lambda: link.mail or link.held or not link.alive or inferior.interrupted)
-        if link.held is not None or (link.mail and isinstance(link.mail[0], Scanned)):
-            inferior.pump(0)
-            return link
-        for other in [spare for spare in inferior.spares if spare not in before]:
-            inferior.drop(other)
-        if link.mail and isinstance(link.mail[0], Strayed):
-            raise CommandError(f"cannot go back: {link.mail[0].text}")
-        if inferior.interrupted:
-            raise CommandError("going back was interrupted; the program stands where it stood")
-        raise CommandError("cannot go back: run again, the program turned out differently, and ended")
+    def _go_on(self, returned: Returned, motion: Motion) -> Stop | Exit | Motion:
+        is_exact = bool(self._present.fingerprint)
+        outcome = self._engine.return_to_present(returned.stop if is_exact else None)
+        if isinstance(outcome, Exit) or returned.stop is not None or returned.rest is None:
+            return outcome
+        if not is_exact and (returned.rest.kind != "continue" or outcome.reason == "deadlock"):
+            return outcome
+        return returned.rest._replace(places=motion.places)
+
+    def _fall_back(self, reason: str) -> Stop | Exit:
+        self._engine.emit(Note(f"The past cannot be shown further: {reason}. Returning to the present."))
+        return self._engine.return_to_present()
+
+    def _change(self) -> None:
+        try:
+            begin_future(self._engine, self._copies, self._present)
+        except (CommandError, Refused) as refusal:
+            raise CommandError(f"cannot change the past: {refusal}") from None

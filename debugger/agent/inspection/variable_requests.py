@@ -28,7 +28,7 @@ class VariableRequests:
         threads: ThreadTable,
         frames: FrameTable,
         evaluator: Evaluator,
-        record_edit: Callable[[r.Focus, str], Edit | None],
+        record_edit: Callable[[r.Focus, str, bool], Edit | None],
     ) -> None:
         self._threads, self._frames, self._evaluator = threads, frames, evaluator
         self._record_edit = record_edit
@@ -72,7 +72,7 @@ class VariableRequests:
         """The value or the error, and what the history must keep."""
         shown, node = self._frames.selected(focus), self._threads.node(focus.node)
         snippet = prepare_in(text, shown.frame if shown else None)
-        edit = self._record_edit(focus, text) if snippet.may_change and remember else None
+        edit = self._record_edit(focus, text, remember) if snippet.may_change else None
         name = text if snippet.is_expression else snippet.target
         try:
             value = self._evaluator.run(text, shown, node)

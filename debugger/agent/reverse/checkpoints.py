@@ -7,9 +7,14 @@ import os
 import sys
 import time
 from collections import deque
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from ..forking import fork_unnoticed, is_alone
+from ...boundary import descriptors, shared_memory
+from ...boundary.interception import Interception
+from ...boundary.jobs import Offloading
+from ...boundary.recorder import Recorder
+from ..forking import fork_beside_idle_threads, fork_unnoticed, is_alone
 
 _LEAST_SECONDS = 0.02
 _OVERHEAD = 10
@@ -20,45 +25,71 @@ A checkpoint takes about 4 ms, and a step back may run a whole stretch again, wh
 
 
 class Checkpoints:
-    def __init__(self) -> None:
-        self._descriptors = _count_descriptors()
+    def __init__(self, recorder: Recorder, offloading: Offloading, interception: Interception) -> None:
+        self._recorder, self._offloading, self._interception = recorder, offloading, interception
         self._due = 0.0
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
         self._costs: deque[float] = deque(maxlen=3)
+        self._mask: set[int] = set()
+        self._on_child: int | None = None
 
     @property
     def due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def allow_descriptors(self, count: int) -> None:
-        self._descriptors += count
-
     def possible(self) -> bool:
-        """A copy would keep the program's pipes, sockets and locks open, and would lack its OS threads.
-
-        A handler of SIGCHLD would hear of the fork.
-        """
+        """A copy would lack the program's OS threads, and a handler of SIGCHLD would hear of the fork."""
         self._due = max(self._due, time.monotonic() + _LEAST_SECONDS)
-        unheard = not callable(signal.getsignal(signal.SIGCHLD))
-        return unheard and is_alone() and _count_descriptors() <= self._descriptors
+        is_unheard = not callable(signal.getsignal(signal.SIGCHLD))
+        return is_unheard and self._offloading.is_at_rest() and not self._recorder.is_inside_call()
 
-    def fork(self) -> bool:
-        """True in the copy. It is a grandchild, so that the program's `os.wait` never meets it."""
-        began = time.monotonic()
-        child = fork_unnoticed()
-        if child == 0 and fork_unnoticed():
+    def take(self, own_descriptors: Collection[int]) -> bool:
+        """True in the checkpoint. It is a grandchild, so that the program's `os.wait` never meets it.
+
+        By the time that the program goes on, the checkpoint has let go of all that they would share.
+        """
+        recorder, began = self._recorder, time.monotonic()
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        was_replaying, recorder.is_replaying = recorder.is_replaying, True
+        child = _keeping_loop(fork_unnoticed if is_alone() else fork_beside_idle_threads)
+        if child == 0:
+            try:
+                assert recorder.main is not None
+                descriptors.let_go(but=own_descriptors)
+                maps = shared_memory.shared_maps(but=recorder.main.memory)
+                shared_memory.let_go(maps, self._interception.has_forked)
+                if _keeping_loop(fork_unnoticed) == 0:
+                    return True
+            except BaseException:
+                os._exit(1)
             os._exit(0)
+        recorder.is_replaying = was_replaying
         if child > 0:
             with suppress(ChildProcessError):  # the program ignores SIGCHLD
                 os.waitpid(child, 0)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         ended = time.monotonic()
         self._costs.append(ended - began)
         self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
-        return child == 0
+        return False
+
+    def revive(self) -> bool:
+        """In a checkpoint. True in the copy."""
+        if self._on_child is None:
+            self._on_child = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no copy stays a zombie
+        if _keeping_loop(fork_unnoticed) != 0:
+            return False
+        signal.signal(signal.SIGCHLD, self._on_child)
+        self._on_child = None
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+        return True
 
 
-def _count_descriptors() -> int:
-    try:
-        return len(os.listdir("/dev/fd"))
-    except OSError:  # the program has none to spare
-        return sys.maxsize
+def _keeping_loop(fork: Callable[[], int]) -> int:
+    """asyncio takes a process with another id to have no running loop."""
+    module = sys.modules.get("_asyncio")
+    loop = module and module._get_running_loop()
+    child = fork()
+    if child == 0 and module is not None:
+        module._set_running_loop(loop)
+    return child

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import sys
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
+from zlib import crc32
 
 from ... import values
 from ...protocol import Fingerprint
@@ -14,19 +16,22 @@ from ...values import ValueFormatter, brief, children, container_base
 from ..inspection.frames import FrameTable
 from ..inspection.threads import ThreadTable
 from ..inspection.time_limit import time_limit
-from ..output import OutputRelay
 
 MAX_PARTS = 20_000
 """How many parts of all the values are compared one by one. A collection of plain values counts as one."""
 _MAX_LISTED = 50
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
+_OPAQUE = (
+    "threading", "_thread", "concurrent.", "_queue", "weakref", "_weakrefset", "mmap", "select", "_io",
+    "asyncio.unix_events",
+)  # fmt: skip
+"""Modules whose objects show what other OS threads, the collector or the kernel are doing."""
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 
 
-def fingerprint(table: ThreadTable, frames: FrameTable, output: OutputRelay) -> Fingerprint:
+def fingerprint(table: ThreadTable, frames: FrameTable) -> Fingerprint:
     digest = _Digest()
-    output.flush()
-    found: Fingerprint = {"The output": (f"{output.written} characters", output.checksum)}
+    found: Fingerprint = {"The program": ("stopped", 0)}
     spaces = [("", vars(sys.modules["__main__"]))]
     threads = [t for node in table.nodes() for t in (*node.stack(), *node.heap()[:_MAX_LISTED])]
     pinned, frames.pinned = frames.pinned, {}
@@ -57,6 +62,8 @@ class _Digest:
         self._full = ValueFormatter(time_limit)
 
     def look(self, value: Any) -> str:
+        if str(type(value).__module__).startswith(_OPAQUE):
+            return type(value).__name__
         # A type written in C, such as a datetime, shows its state only in its repr.
         show = brief if isinstance(type(value).__repr__, FunctionType) else self._full
         return _ADDRESS.sub("0x", show(value, 80) if not children(value, 0, 0)[0] else brief(value, 80))
@@ -68,6 +75,15 @@ class _Digest:
             return hash(value) if value is not None and value == value else 0
         if self._left < 0 or depth > 8 or (depth and values.is_shared(value)):
             return 0
+        if str(kind.__module__).startswith(_OPAQUE):
+            return 0
+        with suppress(TypeError, ValueError, BufferError):
+            if not isinstance(
+                getattr(kind, "__buffer__", None), FunctionType
+            ):  # which would be the program's
+                with memoryview(value) as view:
+                    if "O" not in view.format:  # else it holds addresses
+                        return crc32(view if view.c_contiguous else view.tobytes())
         base = container_base(kind)
         if base is not None:
             keys = tuple(base.__iter__(value))

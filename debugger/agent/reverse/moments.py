@@ -3,12 +3,18 @@
 Events of the runtime are always counted, and each begins an *epoch*. Within an epoch a moment is a list of
 hops: "the 3rd time at this statement, then the 1st time at that one". Each stop adds a hop. Only the
 statement that a motion stops at has to be counted, and that one is being traced anyway.
+
+A run of recorded calls begins an epoch too. What happens in other OS threads does not count.
 """
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Callable
+
 from ...protocol import Moment
-from ...timeline import Timeline
+from ...records import CommandError
+from ...timeline import MAX_EVENTS, Timeline
 
 CHORE_EVERY = 256
 """While nothing else cares about events, only one in this many is looked at."""
@@ -17,33 +23,76 @@ CHORE_EVERY = 256
 class MomentCounter:
     """It sets the timeline's alarm: until then there is no hop or count that an event would have to clear."""
 
-    __slots__ = ("_timeline", "counts", "exact", "hops", "last")
+    __slots__ = (
+        "_first", "_own", "_shift", "_shifts", "_timeline", "counts", "exact", "hops", "is_counted", "last",
+    )  # fmt: skip
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, is_counted: Callable[[], bool]) -> None:
         self._timeline = timeline
+        self.is_counted = is_counted
+        """Whether what this OS thread is doing has moments."""
         self.hops: tuple[tuple[str, int], ...] = ()
         self.counts: dict[str, int] = {}
         self.last: str | None = None
         """The key of the present point, unless it is the epoch's event or a hop has named it."""
         self.exact = True
         """False from an interrupt, which falls between points, until the next event."""
+        self._shift = 0  # from the number of an event to its epoch
+        self._shifts: deque[tuple[int, int]] = deque(maxlen=MAX_EVENTS)  # by the first event that each is for
+        self._own: int | None = None  # the epoch, once other OS threads have events on the timeline
+        self._first = -1
 
     @property
     def epoch(self) -> int:
-        return self._timeline.epoch
+        return self._timeline.epoch + self._shift if self._own is None else self._own
 
-    def begin_epoch(self, quiet: bool) -> bool:
+    @property
+    def is_at_first_event(self) -> bool:
+        return self.epoch == self._first
+
+    def epoch_of(self, event: int) -> int:
+        if not 1 <= event <= self._timeline.epoch:
+            raise CommandError(f"there is no event {event}: {self._timeline.epoch} have happened")
+        shift = next((shift for first, shift in reversed(self._shifts) if first <= event), None)
+        if shift is None and len(self._shifts) == MAX_EVENTS:
+            raise CommandError(f"event {event} is too long ago")
+        return event + (shift or 0)
+
+    def expect_os_threads(self) -> None:
+        if self._own is None:
+            self._own, self._timeline.alarm = self.epoch, 0
+
+    def begin_epoch(self, quiet: bool, is_event: bool = True) -> bool:
         """Call this for an event that has reached the alarm. True if it is the one in `CHORE_EVERY`."""
         timeline = self._timeline
         if self.counts or self.hops or not self.exact:
             self.counts.clear()
             self.hops, self.last, self.exact = (), None, True
-        timeline.alarm = timeline.epoch + -timeline.epoch % CHORE_EVERY + 1 if quiet else 0
-        return timeline.epoch % CHORE_EVERY == 1
+        if self._own is not None:
+            self._own += 1
+            timeline.alarm, number = 0, self._own
+            self._set_shift(timeline.epoch + (not is_event), self._own - timeline.epoch)
+        else:
+            number = timeline.epoch
+            timeline.alarm = number + -number % CHORE_EVERY + 1 if quiet else 0
+            if not is_event:
+                self._set_shift(number + 1, self._shift + 1)
+        if is_event and self._first < 0:
+            self._first = self.epoch
+            return True
+        return number % CHORE_EVERY == 1
+
+    def _set_shift(self, first: int, shift: int) -> None:
+        if shift != self._shift:
+            if self._shifts and self._shifts[-1][0] == first:
+                self._shifts.pop()
+            self._shifts.append((first, shift))
+            self._shift = shift
 
     def tick(self, key: str) -> None:
-        self.last, self._timeline.alarm = key, 0
-        self.counts[key] = self.counts.get(key, 0) + 1
+        if self._own is None or self.is_counted():
+            self.last, self._timeline.alarm = key, 0
+            self.counts[key] = self.counts.get(key, 0) + 1
 
     def lose_track(self) -> None:
         self.exact, self._timeline.alarm = False, 0

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf
-from typing import NoReturn
 
-from ...protocol import Errand, Fingerprint, Goal, Moment, Scanned, Strayed
+from ...boundary.recorder import Recorder
+from ...protocol import Errand, Goal, Mark, Moment, Passed, Scanned
 from ...records import Stop
 from ...runtimes.base import Event
 from ..inspection.frames import FrameTable
 from ..inspection.threads import ThreadTable
-from ..server import Server
 from ..stepping.pending_stop import PendingStop
 from ..stepping.stop_records import make_stop
 from ..tracing.codemap import code_key
+from .copy import Copy
 from .moments import CHORE_EVERY, MomentCounter, Seeker
 
 _LEAD = 64
+_LAST = "This is the last statement that the program is known to have begun."
+_SCRIPT = "<0.0.0>"
+"""The main OS thread's own code, which has no pid until there is a second OS thread."""
+_LED_TO = "This line led to it."
 
 
 class Rerun:
@@ -31,39 +34,44 @@ class Rerun:
     def __init__(
         self,
         errand: Errand,
-        server: Server,
+        copy: Copy,
+        recorder: Recorder,
         moments: MomentCounter,
         threads: ThreadTable,
         frames: FrameTable,
-        fingerprint: Callable[[], Fingerprint],
+        mark: Callable[[], Mark],
         aim: Callable[[], None],
         look_for: Callable[[Goal], None],
     ) -> None:
-        self._errand, self._server, self._moments, self.goal = errand, server, moments, errand.goal
-        self._threads, self._frames = threads, frames
-        self._fingerprint, self._aim, self._look_for = fingerprint, aim, look_for
+        self._errand, self._copy, self._moments, self.goal = errand, copy, moments, errand.goal
+        self._recorder, self._threads, self._frames = recorder, threads, frames
+        self._mark, self._aim, self._look_for = mark, aim, look_for
         self._seeker = Seeker(errand.until, moments)
+        self._watch_from = None if errand.effects_from is None else Seeker(errand.effects_from, moments)
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
-        self._at_start: Fingerprint | None = None
+        self._at_start: Mark | None = None
         self._earlier_goal = errand.goal
         self._checkpoint_at = min(errand.until.epoch - _LEAD, errand.look_from - 1 if errand.goal else inf)
         self._looking = False
-        self.distant = True
+        self.distant = self._watch_from is None
         """Nothing matters for many events yet, so most of them need no visit."""
 
     @property
     def seeking(self) -> bool:
-        return self._moments.epoch == self._errand.until.epoch
+        epoch = self._moments.epoch
+        return epoch == self._errand.until.epoch or (
+            self._watch_from is not None and epoch == self._watch_from.epoch
+        )
 
     @property
     def tests_breakpoints(self) -> bool:
-        return self._looking and self.goal is not None and self.goal.kind != "nothing"
+        return self._looking and self.goal is not None and self.goal.kind in ("step", "next", "continue")
 
     @property
     def wants_checkpoint(self) -> bool:
         """One a little before the destination makes the way there, and the next steps back, short."""
-        return self._moments.epoch == self._checkpoint_at
+        return self._moments.epoch == self._checkpoint_at and self._copy.is_confined
 
     def begin_epoch(self) -> None:
         epoch, errand = self._moments.epoch, self._errand
@@ -71,12 +79,12 @@ class Rerun:
             self.distant = False
             self._aim()
         if epoch > errand.until.epoch:
-            self.give_up("run again, the program turned out differently, and never came to this place")
+            self._copy.give_up("run again, the program turned out differently, and never came to this place")
         if not self._looking and self.goal is not None and epoch >= errand.look_from:
             self._looking = True
             self._look_for(self.goal)
             self._aim()
-        elif self.seeking:
+        elif self.seeking or self._watch_from is not None:
             self._aim()
 
     def visit(self, key: str | None, stop: PendingStop | None, event: Event | None) -> bool:
@@ -85,14 +93,52 @@ class Rerun:
         if self.goal is None:
             return arrived
         if self._at_start is None:
-            self._at_start = self._fingerprint()
-        if self.tests_breakpoints and not arrived:
+            self._at_start = self._mark()
+        if self._watch_from is not None and self._watch_from.arrived(self._moments, key):
+            self._watch_from, self._recorder.opened = None, set()
+        if self.goal.kind in ("death", "fault"):
+            self._report_progress(stop)
+        elif self.goal.kind == "follow":
+            self._follow(self.goal, stop, event)
+        elif self.tests_breakpoints and not arrived:
             self._consider(self.goal, stop, event)
         if arrived:
-            earlier = self._earlier_goal or self.goal
-            self._server.send(Scanned(self._found, earlier, self._at_start, self._fingerprint()))
-            os._exit(0)
+            if self._errand.is_exact:
+                self._recorder.catch_up()
+            earlier, opened = self._earlier_goal or self.goal, self._recorder.opened or set()
+            self._copy.leave(Scanned(self._found, earlier, self._at_start, self._mark().fingerprint, opened))
         return False
+
+    def _report_progress(self, pending: PendingStop | None) -> None:
+        """From the statement in which the record ends, tell of each one, since any may be the last."""
+        tape = self._recorder.main
+        assert tape is not None
+        if pending is None or pending.site is None:
+            return
+        here = self._moments.now(), make_stop(self._threads, self._frames, pending)
+        if not tape.is_at_end():
+            self._previous = here
+            return
+        for moment, stop in filter(None, (self._previous, here)):
+            self._copy.tell(Passed(Mark(moment, tape.position, {}), replace(stop, reason="step", text=_LAST)))
+        self._previous = None
+
+    def _follow(self, goal: Goal, pending: PendingStop | None, event: Event | None) -> None:
+        """The cause is the last line of `goal.thread` before it sent or woke, or before the other went on."""
+        if not self._looking or self._moments.epoch >= goal.before:
+            return
+        if pending is not None and event is None and pending.site is not None:
+            stop = make_stop(self._threads, self._frames, pending)
+            if stop.thread == goal.thread:
+                self._previous = self._moments.now(), replace(stop, reason="step", text=_LED_TO)
+        if goal.token is None:
+            self._found = self._previous
+        elif (
+            event
+            and event.kind in ("sent", "woke")
+            and getattr(event.token, "pid", event.token) == goal.token
+        ):
+            self._found, self._earlier_goal = self._previous, goal._replace(token=None)
 
     def _consider(self, goal: Goal, pending: PendingStop | None, event: Event | None) -> None:
         if goal.kind == "next" and event is not None and event.pid == goal.thread is not None:
@@ -111,7 +157,11 @@ class Rerun:
             node = None if goal.node is None else self._threads.node(goal.node)
             return stop.node == goal.node or node is None or not (node.stack() or node.heap())
         frame = pending.frame
-        if frame is None or stop.thread != goal.thread or code_key(frame.f_code) not in goal.frames:
+        if (
+            frame is None
+            or (stop.thread or _SCRIPT) != (goal.thread or _SCRIPT)
+            or code_key(frame.f_code) not in goal.frames
+        ):
             return False
         path = tuple(code_key(shown.frame.f_code) for shown in reversed(self._frames.of(self._threads.top())))
         return path == goal.frames[: len(path)]
@@ -120,7 +170,3 @@ class Rerun:
         """A watched value has changed: going back stops before the write."""
         text = change.text.replace(" changed ", " is about to change ", 1)
         self._found = moment, replace(writer, text=text, **change.fields)
-
-    def give_up(self, text: str) -> NoReturn:
-        self._server.send(Strayed(text))
-        os._exit(0)

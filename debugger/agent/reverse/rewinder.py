@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...protocol import Answer, Edit, Errand, Fingerprint, Goal, Moment
-from ...records import CommandError, Focus, Frame
+from ...boundary import shared_memory
+from ...boundary.recorder import Recorder
+from ...protocol import Answer, Edit, Ended, Errand, Goal, Hello, Mark, Returned
+from ...records import CommandError, Focus
 from ...runtimes.base import Event
 from ...timeline_reader import TimelineReader
 from ..inspection.evaluation import Evaluator
@@ -20,23 +22,29 @@ from ..stepping import plans
 from ..stepping.breakpoints import BreakpointTester
 from ..stepping.pending_stop import PendingStop
 from ..stepping.stepper import Stepper
+from ..stepping.stop_records import make_stop
 from ..stepping.watchpoints import Watchpoints
-from ..tracing.codemap import CodeMap, code_key
 from .checkpoints import Checkpoints
-from .effects import Guard
+from .copy import Copy
 from .fingerprints import fingerprint
+from .goals import Goals
 from .moments import MomentCounter, Seeker
 from .rerun import Rerun
 
 
 class Rewinder:
+    control_node: Callable[[int, bool], object]
+
     def __init__(
         self,
         server: Server,
         moments: MomentCounter,
+        recorder: Recorder,
+        checkpoints: Checkpoints,
+        copy: Copy,
+        goals: Goals,
         reader: TimelineReader,
         output: OutputRelay,
-        codemap: CodeMap,
         threads: ThreadTable,
         frames: FrameTable,
         evaluator: Evaluator,
@@ -45,58 +53,73 @@ class Rewinder:
         watchpoints: Watchpoints,
         aim: Callable[[], None],
     ) -> None:
-        self._server, self._moments, self._reader, self._output = server, moments, reader, output
-        self._codemap, self._threads, self._frames, self._evaluator = codemap, threads, frames, evaluator
-        self._stepper, self._breakpoints, self._watchpoints, self._aim = (
-            stepper,
-            breakpoints,
-            watchpoints,
-            aim,
-        )
-        self.checkpoints = Checkpoints()
+        self._server, self._moments, self._recorder, self._reader = server, moments, recorder, reader
+        self._checkpoints, self._copy, self._goals, self._output = checkpoints, copy, goals, output
+        self._threads, self._frames, self._evaluator, self._stepper = threads, frames, evaluator, stepper
+        self._breakpoints, self._watchpoints, self._aim = breakpoints, watchpoints, aim
         self.rerun: Rerun | None = None
         self.awaited: list[tuple[Seeker, Edit]] = []
         """Edits that this execution has yet to pass."""
+        self.horizon: Seeker | None = None
+        """In a copy: where the history ends."""
+        self.has_controlled_node = False
         self._edits_known = 0
-        self._guard = Guard()
-        self._standard: list[int] = []
+        self._untouched: Mark | None = None
+        """In a copy: how it stood before something was called at the prompt."""
 
     @property
     def _obstacle(self) -> str:
-        return next(filter(None, (runtime.obstacle for runtime in self._threads.runtimes)), "")
+        obstacles = self._recorder.obstacle, *(runtime.obstacle for runtime in self._threads.runtimes)
+        return next(filter(None, obstacles), "")
 
     @property
     def _is_possible(self) -> bool:
-        return self._server.connection.can_branch and not self._obstacle
+        return self._recorder.main is not None and not self._obstacle
 
     # Requests
 
-    def present(self) -> tuple[Moment, Fingerprint]:
+    def mark(self) -> Mark:
         if self._obstacle:
             raise CommandError(self._obstacle)
-        return self._moments.now(), self._fingerprint() if self._moments.exact else {}
+        if self._recorder.main is None:
+            raise CommandError("this run has no history: `set history on`, and run it again")
+        if not self._moments.is_counted():
+            raise CommandError("cannot go back from a stop in another OS thread")
+        found = fingerprint(self._threads, self._frames) if self._moments.exact else {}
+        return self._untouched or Mark(self._moments.now(), self._recorder.main.position, found)
 
-    def written(self) -> int:
-        return self._output.written
+    def is_touched(self) -> bool:
+        return self._untouched is not None
 
-    def goal(self, kind: str, focus: Focus) -> Goal:
-        frames = self._frames.at(focus)[focus.frame + (kind == "finish") :]
-        if kind == "continue":
-            return Goal("continue")
-        if kind == "step" or (focus.thread is None and not frames):
-            return Goal("step", focus.node)
-        path = tuple(code_key(shown.frame.f_code) for shown in reversed(frames))
-        return Goal("next", focus.node, focus.thread, path)
+    def is_statement(self, text: str) -> bool:
+        return not prepare(text).is_expression
 
-    def _fingerprint(self) -> Fingerprint:
-        return fingerprint(self._threads, self._frames, self._output)
+    def record_edit(self, focus: Focus, text: str, remember: bool) -> Edit | None:
+        """Something that may change the program is about to be evaluated."""
+        if self._recorder.is_replaying:
+            self._untouched = self.mark()
+            return None
+        edit = self._new_edit(focus, text, self.is_statement(text)) if remember else None
+        self._copy.is_editing = edit is not None
+        return edit
 
-    def record_edit(self, focus: Focus, text: str) -> Edit | None:
+    def record_control(self, index: int, restart: bool) -> Edit | None:
+        """A node has been stopped or restarted."""
+        edit = self._new_edit(Focus(), f"{'restart' if restart else 'stop'}-node {index}", True)
+        return edit and edit._replace(control=(index, restart))
+
+    def _new_edit(self, focus: Focus, text: str, is_change: bool) -> Edit | None:
         if not self._is_possible:
+            return None
+        if not (self._moments.exact and self._moments.is_counted()):
+            if is_change:
+                self._recorder.gap(
+                    f"`{text}` was typed at no exact place in the history", self._recorder.main
+                )
             return None
         self._edits_known += 1
         abandons = None
-        if not prepare(text).is_expression:
+        if is_change:
             abandons, self.awaited = tuple(edit.number for _, edit in self.awaited), []
         return Edit(self._edits_known, self._moments.now(), focus, text, abandons)
 
@@ -105,8 +128,9 @@ class Rewinder:
     @property
     def seeking(self) -> bool:
         """Whether a moment is being sought in this epoch, so that every point must be counted."""
-        awaited = (seeker.epoch for seeker, _ in self.awaited)
-        return (self.rerun is not None and self.rerun.seeking) or self._moments.epoch in awaited
+        seekers = (self.horizon, *(seeker for seeker, _ in self.awaited))
+        epochs = (seeker.epoch for seeker in seekers if seeker is not None)
+        return (self.rerun is not None and self.rerun.seeking) or self._moments.epoch in epochs
 
     @property
     def has_chores(self) -> bool:
@@ -114,121 +138,142 @@ class Rewinder:
 
     @property
     def wants_checkpoint(self) -> bool:
-        """At this event. One as main starts puts the effects of imports and set-up behind every step back."""
-        rerun = self.rerun
-        return (
-            self.checkpoints.due or self._moments.epoch == 1 or (rerun is not None and rerun.wants_checkpoint)
-        )
+        """At this event. One as main starts keeps imports and set-up out of the stretch that runs again."""
+        if self._recorder.is_replaying:
+            return self.rerun is not None and self.rerun.wants_checkpoint
+        return self._is_possible and (self._checkpoints.due or self._moments.is_at_first_event)
 
     def is_worth_checkpoint(self, stop: PendingStop | None, is_milestone: bool) -> bool:
+        if self._recorder.is_replaying:  # only an epoch has the same name in every execution
+            return is_milestone and self.wants_checkpoint and not self._moments.now().hops
         if stop is None or stop.handoff is not None:
             return is_milestone
-        is_notable = stop.reason not in plans.STEP_REASONS or self.checkpoints.due
+        is_notable = stop.reason not in plans.STEP_REASONS or self._checkpoints.due
         return stop.reason != "interrupt" and (is_milestone or is_notable)
+
+    def begin_epoch(self) -> None:
+        if self.rerun is not None:
+            self.rerun.begin_epoch()
+        elif self.horizon is not None and self._moments.epoch > self.horizon.epoch:
+            self._copy.give_up("run again, the program turned out differently, and never came to the present")
 
     def visit(
         self, key: str | None, stop: PendingStop | None, here: PendingStop, event: Event | None
     ) -> PendingStop | None:
         """The stop to make at a point: on an errand, none until it arrives."""
+        if not self._moments.is_counted():
+            return None if self._recorder.is_replaying else stop
         for entry in [entry for entry in self.awaited if entry[0].arrived(self._moments, key)]:
             self.awaited.remove(entry)
             self._repeat(entry[1])
-        if self.rerun is None:
-            return stop
-        return self._arrive(here) if self.rerun.visit(key, stop, event) else None
+        is_present = self.horizon is not None and self.horizon.arrived(self._moments, key)
+        if self.rerun is not None:
+            if not self.rerun.visit(key, stop, event):
+                if stop is not None and self._stepper.settings.on_message == "next":
+                    self._step_again(stop)
+                return None
+            stop = self._arrive(here)
+        if is_present:
+            record = None if stop is None else make_stop(self._threads, self._frames, stop)
+            self._copy.leave(Returned(record, self._goals.rest_of(self._stepper.plan)))
+        return stop
+
+    def _step_again(self, passed: PendingStop) -> None:
+        """Where a standing answer has changed the plan, the user would stop and type `step` once more."""
+        stepper, goal = self._stepper, None if self.rerun is None else self.rerun.goal
+        if stepper.plan.stepping and goal is not None:
+            stepper.last_stepped = (
+                make_stop(self._threads, self._frames, passed).thread or stepper.last_stepped
+            )
+            node = None if goal.node is None else self._threads.node(goal.node)
+            stepper.switch(plans.Step(stepper, node if node and (node.stack() or node.heap()) else None))
 
     def _repeat(self, edit: Edit) -> None:
+        self._copy.is_editing = True
         with suppress(CommandError):  # as it failed the first time
-            shown, node = self._frames.selected(edit.focus), self._threads.node(edit.focus.node)
-            self._evaluator.run(edit.text, shown, node)
+            if edit.control is not None:
+                self.control_node(*edit.control)
+                self.has_controlled_node = True
+            else:
+                shown, node = self._frames.selected(edit.focus), self._threads.node(edit.focus.node)
+                self._evaluator.run(edit.text, shown, node)
+        self._copy.is_editing = False
         self._watchpoints.settle()
+
+    def end_history(self) -> None:
+        """The program is about to end, here."""
+        if self._is_possible and self._moments.is_counted() and not self._recorder.is_replaying:
+            with suppress(Exception):  # an odd object must not spoil its exit
+                self._server.send(Ended(self.mark()))
 
     # Checkpoints and errands
 
     def checkpoint(self) -> bool:
         """Leave a checkpoint at this point. True in a revived copy, which has been given its errand."""
-        server, rerun = self._server, self.rerun
-        scanning = rerun is not None and rerun.goal is not None and not rerun.wants_checkpoint
-        if not (self._is_possible and self._stepper.settings.history and self._moments.exact) or scanning:
+        server, moments, tape = self._server, self._moments, self._recorder.main
+        if not (self._is_possible and self._stepper.settings.history and moments.exact):
             return False
-        if not self.checkpoints.possible():
+        if tape is None or not moments.is_counted() or not self._checkpoints.possible():
             return False
         self._output.flush()
-        moment = self._moments.hop()
-        refuse, self._guard.refuse = self._guard.refuse, None
-        # Before the fork, so that the engine hears of it before any later stop.
-        connection = server.connection.branch()
-        if not self.checkpoints.fork():
-            connection.close()
-            self._guard.refuse = refuse
+        try:
+            # Before the fork, so that the engine hears of it before any later stop.
+            connection = server.connection.branch()
+        except OSError:  # the program has no descriptor to spare
             return False
-        server.reconnect(connection, "checkpoint", 0, moment)
-        while server.serve()[0] != "revive" or not self.checkpoints.fork():
+        hello = Hello("checkpoint", 0, moments.hop(), tape.position, self._copy.is_confined)
+        began = time.monotonic()
+        if not self._checkpoints.take([*connection.descriptors(), *server.connection.descriptors()]):
+            connection.close()
+            return False
+        server.reconnect(connection, hello)
+        while True:
+            _, revival = server.serve()
+            if self._checkpoints.revive():
+                break
             server.send(Answer(None))
-        server.reconnect(server.connection.branch(), "revived")
+        if not revival.is_heir:
+            shared_memory.make_read_only(tape.memory)
+        self._copy.connect(revival)
+        self._reader.discount(time.monotonic() - began)
         _, errand = server.serve()
         self._begin(errand)
         return True
 
     def _begin(self, errand: Errand) -> None:
-        stepper, moments = self._stepper, self._moments
+        moments, recorder = self._moments, self._recorder
         new = [edit for edit in errand.edits if edit.number > self._edits_known]
         self.awaited = [(seeker, edit) for seeker, edit in self.awaited if edit in errand.edits]
         self.awaited += [(Seeker(edit.moment, moments), edit) for edit in new]
         self._edits_known = max([self._edits_known, *(edit.number for edit in new)])
+        self.horizon = None if errand.horizon is None else Seeker(errand.horizon, moments)
+        assert recorder.main is not None
+        recorder.main.end, recorder.opened = errand.end, None
         self.rerun = Rerun(
-            errand,
-            self._server,
-            moments,
-            self._threads,
-            self._frames,
-            self._fingerprint,
-            self._aim,
+            errand, self._copy, recorder, moments, self._threads, self._frames, self.mark, self._aim,
             self._look_for,
-        )
-        stepper.asked, stepper.settings.on_message = None, "ask"
-        if not self._standard:
-            self._standard = [os.dup(descriptor) for descriptor in range(3)]
-            self.checkpoints.allow_descriptors(3)
-        # No audit event tells of a raw read, so standard input is put out of reach too.
-        with open(os.devnull, "r+b") as nowhere:
-            for descriptor in range(stepper.settings.repeat_effects, 3):
-                os.dup2(nowhere.fileno(), descriptor)
-        self._set_mode(in_past=True)
-        if not stepper.settings.repeat_effects:
-            self._guard.arm(self._refuse_effect)
+        )  # fmt: skip
+        self._stepper.asked, self._stepper.plan = None, plans.Plan()
+        self._breakpoints.counting = False
         self.rerun.begin_epoch()
 
-    def _set_mode(self, in_past: bool) -> None:
-        self._stepper.plan = plans.Plan()
-        self._output.muted, self._breakpoints.counting = in_past, not in_past
-        for runtime in self._threads.runtimes:
-            runtime.skip_waits(in_past)
-
     def _look_for(self, goal: Goal) -> None:
-        if goal.kind in ("step", "next"):
+        if goal.kind not in ("continue", "nothing"):
             self._stepper.plan = plans.Step(self._stepper, None)
+        if goal.kind != "step":  # only `step` passes over what a standing answer skips
+            self._stepper.settings.on_message = (
+                "ask" if self._stepper.settings.on_message == "ask" else "step"
+            )
         self._watchpoints.settle()
 
-    def _refuse_effect(self, words: str) -> None:
-        assert self.rerun is not None
-        place = self._codemap.caller(1)
-        where = "" if place is None else " at {0.file}:{0.line}".format(Frame(*place))
-        self.rerun.give_up(
-            f"the stretch that would run again {words}{where}. To do that again, `set repeat-effects on`"
-        )
-
     def _arrive(self, here: PendingStop) -> PendingStop:
-        """The errand is over, and this process is now the program."""
-        self.rerun = self._guard.refuse = None
-        self._set_mode(in_past=False)
+        """The errand is over, and this process shows the past."""
+        self.rerun, self._stepper.plan = None, plans.Plan()
+        self._breakpoints.counting = True
         self._breakpoints.hits.clear()
         self._reader.story()
-        for descriptor, saved in enumerate(self._standard):
-            os.dup2(saved, descriptor)
         if here.reason == "history":
-            latest = [each for each in self._reader.latest(1) if each.index == self._moments.epoch]
             here.text = "This is the beginning of the history."
-            for happening in latest:
+            for happening in self._reader.latest(1) if not self._moments.now().hops else ():
                 here.text = f"Back at event {happening.index}: {happening.text}."
         return here

@@ -170,9 +170,28 @@ class Dispatcher(TraceScope):
 
     def on_alarm(self, urgent: bool, make: Callable[..., Event], fields: tuple[Any, ...]) -> None:
         """An event has begun an epoch."""
+        if not self._moments.is_counted():
+            if urgent or not self.quiet:
+                self.report(make(*fields))
+            return
         is_chore = self._moments.begin_epoch(self.quiet)
         if urgent or not self.quiet or (is_chore and self._has_chores()):
             self._on_event(None, make(*fields))
+
+    def on_recorded_calls(self) -> None:
+        """They begin an epoch, so that a script with no events has checkpoints too."""
+        self._moments.begin_epoch(self.quiet, is_event=False)
+        if not self.quiet or self._has_chores():
+            self._visit(None, lambda: None, PendingStop("history", ""))
+
+    def on_end(self) -> None:
+        self._visit("end", lambda: None, PendingStop("history", ""))
+        if self._server.connection.open and self._lock.enter():
+            try:
+                with headroom():
+                    self._rewinder.end_history()
+            finally:
+                self._lock.leave()
 
     def _has_chores(self) -> bool:
         return time.monotonic() - self._reported > _PROGRESS_SECONDS or self._rewinder.has_chores
@@ -184,7 +203,12 @@ class Dispatcher(TraceScope):
         def look() -> PendingStop | None:
             return self._choose(self._breakpoints.event(event), self._stepper.plan.event(event))
 
-        if event.kind in ("fatal", "deadlock"):
+        if event.kind == "deadlock" and event.error is None and key is not None:
+            # It is looked for by the real clock, so no copy could find the same point again.
+            if self._rewinder.rerun is None and self._rewinder.horizon is None:
+                self._moments.lose_track()
+                self.on_failure(lambda: self._failures.stop_for_event(event), key)
+        elif event.kind in ("fatal", "deadlock"):
             self.on_failure(lambda: self._failures.stop_for_event(event), key)
         elif event.kind == "taken" and event.message is not None:
             self._visit(key, look, plans.question(event.message), event)
@@ -194,12 +218,11 @@ class Dispatcher(TraceScope):
 
     def _begin_epoch(self) -> None:
         rewinder = self._rewinder
-        if rewinder.rerun is not None:
-            rewinder.rerun.begin_epoch()
-        elif time.monotonic() - self._reported > _PROGRESS_SECONDS:
+        rewinder.begin_epoch()
+        if rewinder.rerun is None and time.monotonic() - self._reported > _PROGRESS_SECONDS:
             self._reported = time.monotonic()
             self._server.send(Progress(self._timeline.epoch))
-        if rewinder.awaited and rewinder.seeking != self.seeking:
+        if (rewinder.awaited or rewinder.horizon) and rewinder.seeking != self.seeking:
             self.aim()
 
     def _visit(
@@ -240,7 +263,7 @@ class Dispatcher(TraceScope):
         if self.watching:
             stop = self._with_changes(stop, here)
         is_milestone = self.first or (key is None and rewinder.wants_checkpoint)
-        if self.first:
+        if self.first and self._moments.is_counted():
             self.first = False
             self._moments.hop()
             self.aim()
@@ -303,7 +326,8 @@ class Dispatcher(TraceScope):
 
     def leave(self, frame: FrameType | None) -> None:
         """Give the program back its OS thread, and then what was kept from it during a stop."""
-        has_stopped, self._has_stopped = self._has_stopped, False
+        has_stopped = self._has_stopped or self._rewinder.has_controlled_node
+        self._has_stopped = self._rewinder.has_controlled_node = False
         self._lock.leave()
         for runtime in self._threads.runtimes if has_stopped else ():
             runtime.go_on()

@@ -59,7 +59,8 @@ class TraceScope:
         more = self._everywhere or self.wants_raises or bool(plan.codes or plan.places or plan.returning)
         self.wants_anything = more or (self.testing and bool(breakpoints.lines))
         self.wants_only_breakpoints, self.breakpoint_lines = not more, breakpoints.lines
-        plain = type(plan) is plans.Plan and not rewinder.awaited and not every_statement
+        plain = type(plan) is plans.Plan and not (rewinder.awaited or every_statement or self.seeking)
+        plain = plain and (rerun is not None or rewinder.horizon is None)
         self.quiet = plain and not (self.watching or breakpoints.catches or (rerun and not rerun.distant))
         self.only_watching = plain and self.watching and rerun is None
         for runtime in self._threads.runtimes:
@@ -69,7 +70,10 @@ class TraceScope:
         wanted = {*(_ON_DEMAND if self.seeking else _ON_DEMAND & self._breakpoints.catches.keys())}
         if self._plan.stepping or self.watching:
             wanted.add("left")
-        if self._plan.follows:
+        rerun = self._rewinder.rerun
+        if self._plan.follows or (
+            rerun is not None and rerun.goal is not None and rerun.goal.kind == "follow"
+        ):
             wanted.add("woke")
         if self.watching:
             wanted.update(("touched", "replied"))

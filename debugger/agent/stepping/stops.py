@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
+from ...boundary.recorder import Recorder
 from ...protocol import Motion, Stopped
 from ...timeline_reader import TimelineReader
 from ..inspection.evaluation import Evaluator
@@ -31,13 +31,12 @@ class Stopwatch:
         total, since = self._state
         return total if since is None else total + time.monotonic() - since
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._state = self.stopped(), time.monotonic()
-        try:
-            yield
-        finally:
-            self._state = self.stopped(), None
+    def start(self, now: float) -> None:
+        self._state = self._state[0], now
+
+    def add(self, seconds: float) -> None:
+        """A stop of this length is over."""
+        self._state = self._state[0] + seconds, None
 
 
 class Stops:
@@ -54,23 +53,37 @@ class Stops:
         moments: MomentCounter,
         reader: TimelineReader,
         output: OutputRelay,
+        recorder: Recorder,
         forget: Callable[[], None],
     ) -> None:
         self._server, self._threads, self._frames, self._evaluator = server, threads, frames, evaluator
         self._stepper, self._breakpoints, self._moments = stepper, breakpoints, moments
         self._reader, self._output, self._forget = reader, output, forget
-        self.stopwatch = Stopwatch()
+        self._recorder, self.stopwatch = recorder, Stopwatch()
 
     def stand_still(self, pending: PendingStop | None) -> None:
         """Answer the engine until it says to go on. With nothing pending, it asked for a hold."""
-        before = self.stopwatch.stopped()
-        with self.stopwatch.running(), alarm_paused():
-            self._announce(pending)
-            while (pending := self.await_motion()) is not None:
+        recorder, began = self._recorder, time.monotonic()
+        if not (was_past := recorder.is_replaying):
+            self.stopwatch.start(began)
+        try:
+            with alarm_paused():
                 self._announce(pending)
-        self._reader.discount(self.stopwatch.stopped() - before)
+                while (pending := self.await_motion()) is not None:
+                    self._announce(pending)
+        finally:
+            self._reader.discount(time.monotonic() - began)
+            if not recorder.is_replaying:
+                if was_past:  # a new future has begun, and the clock has gone on since the program read it
+                    (began,) = recorder.readings["time.monotonic"] or (began,)
+                recorder.paused(seconds := time.monotonic() - began)
+                self.discount(seconds)
+
+    def discount(self, seconds: float) -> None:
+        """Keep a stop off the program's clocks. A copy does so for each stop that the program made."""
+        self.stopwatch.add(seconds)
         for runtime in self._threads.runtimes:
-            runtime.discount(self.stopwatch.stopped() - before)
+            runtime.discount(seconds)
 
     def await_motion(self) -> PendingStop | None:
         """Serve, and take up the motion that follows. With none, the plan that was interrupted goes on."""
@@ -87,7 +100,7 @@ class Stops:
         self._server.connection.ring_on_arrival(False)
         stop = None
         if pending is not None and pending.handoff is None:
-            if pending.reason == "interrupt":
+            if pending.reason == "interrupt" or not self._moments.is_counted():
                 self._moments.lose_track()
             self._moments.hop()
             stop = make_stop(self._threads, self._frames, pending)

@@ -192,17 +192,21 @@ def test_a_file_that_cannot_be_collected_stops_at_its_line(suite):
         assert (stop.file, stop.line, d.value("limit").value) == ("test_suite.py", 2, "0")
 
 
-def test_going_back_from_a_failure(suite):
-    source = """
+@pytest.mark.parametrize(
+    ("head", "pause"), [("def", "pass"), ("@pytest.mark.asyncio\nasync def", "await asyncio.sleep(0)")]
+)
+def test_going_back_from_a_failure(suite, head, pause):
+    source = f"""import asyncio, pytest
 def test_earlier(tmp_path):
     (tmp_path / "written").write_text("once")
-def test_sum():
+{head} test_sum():
     total = 1
+    {pause}
     print("captured")
     total += 2
     assert total == 4
 """
-    with suite(source, "-s", "-p", "no:faulthandler", "-p", "no:logging") as d:
+    with suite(source, *PLUGINS) as d:
         assert d.run().source.strip() == "assert total == 4"
         assert d.move("reverse-step").source.strip() == "assert total == 4"
         assert d.move("reverse-step").source.strip() == "total += 2"

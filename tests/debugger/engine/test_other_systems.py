@@ -45,6 +45,7 @@ def test_going_back_and_quitting_leave_no_process(stdb, write, env):
     d = play(stdb(path, env=env), path, "tbreak @two\nrun -> breakpoint <module> @two")
     first = int(d.value("os.getpid()").value)
     d.command("reverse-next")
+    d.command("x = 5")
     until(lambda: is_gone(first))
     play(d, path, "advance @three -> step <module> @three")
     pids = [int(d.value(name).value) for name in ("os.getpid()", "os.getppid()", "child.pid")]

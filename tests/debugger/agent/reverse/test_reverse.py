@@ -145,34 +145,6 @@ def test_an_assignment_is_part_of_the_history(stdb, write):
     assert d.output.endswith("\n11\n")
 
 
-@pytest.mark.parametrize(
-    ("effect", "words"),
-    [
-        ("open('log', 'a').write('x')", "wrote a file"),
-        ("__import__('os').system('echo x >> log')", "started a process"),
-        ("input()", "read input"),
-        ("__import__('socket').create_server(('127.0.0.1', 0)).close()", "used a socket"),
-    ],
-)
-def test_going_back_never_repeats_an_effect(stdb, write, tmp_path, effect, words):
-    path = write(HISTORY.format(middle=effect))
-    d = stdb(path, cwd=tmp_path)
-    d.start()
-    d.send_input("typed\n")
-    play(
-        d,
-        path,
-        f"""
-        tbreak @total
-        continue         -> breakpoint main @total
-        next             -> step main @more
-        reverse-next     -> step main @total
-        reverse-next     -> error {words} at program.py:6
-        next             -> step main @more""",
-    )
-    assert "log" not in effect or (tmp_path / "log").read_text().strip() == "x"
-
-
 def test_an_assignment_in_the_past_abandons_later_ones(stdb, write):
     path = write(HISTORY.format(middle="pass"))
     script = """
@@ -186,24 +158,6 @@ def test_an_assignment_in_the_past_abandons_later_ones(stdb, write):
         next         -> step main @last
         print total  -> 8"""
     play(stdb(path), path, script)
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        "time.time_ns()",
-        "__import__('datetime').datetime.now()",
-        "{'id': __import__('uuid').uuid4()}",
-        "[*range(5000), time.time()]",
-        "__import__('os').read(0, 3)",
-    ],
-)
-def test_a_different_past_is_not_shown(stdb, write, value):
-    path = write(HISTORY.format(middle=f"began = {value}"))
-    d = stdb(path)
-    d.start()
-    d.send_input("abcdef")
-    play(d, path, "tbreak @last\nc -> breakpoint main @last\nrs -> error `began`\ncontinue -> exit 0")
 
 
 def test_a_long_run_keeps_few_checkpoints_and_can_go_back_to_its_beginning(stdb, write):

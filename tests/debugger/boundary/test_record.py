@@ -1,0 +1,20 @@
+import pytest
+
+from stackthreads.debugger.boundary.record import RingTape, is_overwritten
+
+
+def test_the_newest_entries_survive_the_wrapping_of_the_ring():
+    tape, starts = RingTape(capacity=500), []
+    entries = [(n, 0, True, b"x" * (n % 70)) for n in range(200)]
+    for entry in entries:
+        starts.append(tape.position)
+        tape.write(entry)
+    first = next(n for n, start in enumerate(starts) if not is_overwritten(start, tape.position, 500))
+    tape.end, tape.position = tape.position, starts[first]
+    assert list(iter(tape.read, None)) == entries[first:]
+    assert first < 198
+
+
+def test_an_entry_that_would_fill_the_ring_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        RingTape(capacity=500).write((2, 0, True, bytes(400)))
