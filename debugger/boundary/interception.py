@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial, wraps
@@ -90,6 +91,7 @@ class Interception:
         put(_importer.SourceFileLoader, "path_stats", self._noting_source)
         put(_importer.ExtensionFileLoader, "exec_module", self._loading_extension)
         self._stand_ins.rebind()
+        os.register_at_fork(before=self._note_fork)
 
     def _on_import(self, module: str, owner: str, names: str, make: Callable[[str, Any], Any]) -> None:
         def patch(found: Any) -> None:
@@ -108,14 +110,17 @@ class Interception:
     def _recording(self, kind: Kind, name: str, original: Any) -> Any:
         return self._recorder.wrap(name, kind, original)
 
-    def _refusing(self, reason: str, name: str, original: Any) -> Any:
-        def refuse(*args: object) -> None:
-            self.has_forked |= "fork" in name
-            self._offloading.has_begun()
-            if self._recorder.tape() is not None or self._recorder.is_replaying:
-                self._recorder.gap(reason)
+    def _refuse(self, reason: str, *args: object) -> None:
+        self._offloading.has_begun()
+        if self._recorder.tape() is not None or self._recorder.is_replaying:
+            self._recorder.gap(reason)
 
-        return _around(original, refuse)
+    def _refusing(self, reason: str, name: str, original: Any) -> Any:
+        return _around(original, partial(self._refuse, reason))
+
+    def _note_fork(self) -> None:
+        self.has_forked = True
+        self._refuse("the program forked")
 
     def _patch_sqlite(self, sqlite: Any) -> None:
         databases.route_shortcuts(sqlite, self._patches, self._recorder.wrap)

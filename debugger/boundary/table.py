@@ -94,7 +94,6 @@ ROWS: tuple[tuple[str, str, c.Kind, str], ...] = (
 
 UNRECORDABLE = (
     ("_thread", "", "start_new_thread start_joinable_thread", "an OS thread ran beside the program"),
-    ("posix", "", "fork forkpty", "the program forked"),
     ("_dbm", "", "open", "the program opened a dbm database"),
     ("_gdbm", "", "open", "the program opened a dbm database"),
 )

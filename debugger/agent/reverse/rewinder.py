@@ -221,12 +221,13 @@ class Rewinder:
             connection = server.connection.branch()
         except OSError:  # the program has no descriptor to spare
             return False
-        hello = Hello("checkpoint", 0, moments.hop(), tape.position, self._copy.is_confined)
+        connection.introduce(Hello("checkpoint", 0, moments.hop(), tape.position, self._copy.is_confined))
         began = time.monotonic()
         if not self._checkpoints.take([*connection.descriptors(), *server.connection.descriptors()]):
             connection.close()
             return False
-        server.reconnect(connection, hello)
+        server.connection.close()
+        server.connection = connection
         while True:
             _, revival = server.serve()
             if self._checkpoints.revive():
