@@ -78,7 +78,7 @@ class Agent:
         self._watchpoints = watchpoints = Watchpoints(threads, frames, evaluator, server.say)
         self._rewinder = rewinder = Rewinder(
             server, moments, recorder, Checkpoints(recorder, offloading, interception), copy, goals, reader,
-            output, threads, frames, evaluator, stepper, breakpoints, watchpoints, aim,
+            threads, frames, evaluator, stepper, breakpoints, watchpoints, aim,
         )  # fmt: skip
         variables = VariableRequests(threads, frames, evaluator, rewinder.record_edit)
         self._stops = stops = Stops(

@@ -16,7 +16,6 @@ from ..inspection.evaluation import Evaluator
 from ..inspection.frames import FrameTable
 from ..inspection.snippets import prepare
 from ..inspection.threads import ThreadTable
-from ..output import OutputRelay
 from ..server import Server
 from ..stepping import plans
 from ..stepping.breakpoints import BreakpointTester
@@ -44,7 +43,6 @@ class Rewinder:
         copy: Copy,
         goals: Goals,
         reader: TimelineReader,
-        output: OutputRelay,
         threads: ThreadTable,
         frames: FrameTable,
         evaluator: Evaluator,
@@ -54,7 +52,7 @@ class Rewinder:
         aim: Callable[[], None],
     ) -> None:
         self._server, self._moments, self._recorder, self._reader = server, moments, recorder, reader
-        self._checkpoints, self._copy, self._goals, self._output = checkpoints, copy, goals, output
+        self._checkpoints, self._copy, self._goals = checkpoints, copy, goals
         self._threads, self._frames, self._evaluator, self._stepper = threads, frames, evaluator, stepper
         self._breakpoints, self._watchpoints, self._aim = breakpoints, watchpoints, aim
         self.rerun: Rerun | None = None
@@ -215,7 +213,6 @@ class Rewinder:
             return False
         if tape is None or not moments.is_counted() or not self._checkpoints.possible():
             return False
-        self._output.flush()
         try:
             # Before the fork, so that the engine hears of it before any later stop.
             connection = server.connection.branch()
