@@ -44,6 +44,8 @@ KEYS = {
         _command("N", "reverse-next", "Next, backwards"),
         _command("F", "reverse-finish", "Back to the caller"),
         _command("C", "reverse-continue", "Continue backwards"),
+        _command("<", "reverse-follow", "Back to what set this off"),
+        _command("P", "present", "Return to the present", "present"),
     ],
     "Source": [
         Key("b", "source('toggle_breakpoint')", "Set or delete a breakpoint", "break"),
@@ -78,7 +80,8 @@ _BARS = {
     "stopped": "s n f c b S a p w > z tab ctrl+p",
     "playing": "a + -",
     "running": "ctrl+c i",
-    "ended": "r b : ctrl+p",
+    "past": "P s n S c p w z tab ctrl+p",
+    "ended": "r S b : ctrl+p",
 }
 _PROMPT_BARS = {
     "command": {"enter": "run it", "tab": "complete", "↑↓": "history", "pgup": "scroll", "esc": "leave"},

@@ -138,6 +138,8 @@ class MainScreen(Screen[None]):
             self.key_bar.state = "command" if prompt.complete else "input" if prompt.end else "prompt"
         elif status.running is not None:
             self.key_bar.state = "running"
+        elif not status.pace and self.snapshot.stop is not None and self.snapshot.stop.past:
+            self.key_bar.state = "past"
         else:
             self.key_bar.state = "playing" if status.pace else "ended" if self.snapshot.exit else "stopped"
         self.command_line.pose(

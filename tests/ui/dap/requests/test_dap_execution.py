@@ -88,8 +88,8 @@ def test_a_step_applies_to_the_thread_that_the_editor_names(editor):
 
 def test_going_back(editor):
     editor.run_to(SHOP, "ring")
-    editor.go("next")
-    editor.go("stepBack")
+    assert "description" not in editor.go("next")
+    assert editor.go("stepBack")["description"].startswith("[in the past]")
     assert editor.at() == "ring"
     editor.mark("loop")
     assert editor.go("reverseContinue")["reason"] == "breakpoint"

@@ -84,3 +84,12 @@ async def test_a_long_row_is_wrapped_where_there_is_room(echo):
         await user.type("woken to be killed")
         assert "…" not in user.text("Timeline") and user.pane("Timeline").count() > 1
         assert "has ended" in user.text("Timeline")
+
+
+@piloted
+async def test_the_past_is_marked_until_the_present_is_reached(shop):
+    async with debugging(shop) as user:
+        await user.press("n", "n", "N")
+        assert user.status.startswith(" past: ") and "P present" in user.text(user.main_screen.key_bar)
+        await user.press("P")
+        assert "past" not in user.status and "present" not in user.text(user.main_screen.key_bar)
