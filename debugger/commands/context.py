@@ -40,6 +40,8 @@ class Context(ABC):
         self._triggered: deque[str] = deque()
         """The commands of the breakpoints that the program has stopped at, which are yet to run."""
         self._interrupted = False
+        self._run_in_past: int | None = None
+        """Which run it is, if the last stop showed the past."""
 
     def _hear(self, record: Record) -> None:
         if isinstance(record, LastPage):
@@ -76,6 +78,10 @@ class Context(ABC):
         """Tell the listener where a motion ended, and do what goes with a stop."""
         self.listed = None
         self._triggered.clear()
+        is_past = isinstance(outcome, Stop) and outcome.past
+        if self._run_in_past == self.engine.runs and not is_past:
+            self.say("This is the present again.")
+        self._run_in_past = self.engine.runs if is_past else None
         if isinstance(outcome, Exit):
             self.failed |= outcome.code != 0
             self.emit(outcome)
@@ -129,6 +135,8 @@ class Context(ABC):
 
     def begin(self) -> None:
         """A new command or question begins: an earlier interrupt does not apply to it."""
+        if not self.engine.in_past:
+            self._run_in_past = None  # an assignment may have made the past the present
         self._interrupted = False
         if self.engine.alive:
             self.engine.inferior.interrupted = False

@@ -79,8 +79,11 @@ async def test_the_question_names_the_request_and_leaves_the_panes_in_view(write
         assert "poll()" in user.text("Source") and "node 1" in user.text("Nodes")
         await user.click(user.main_screen.command_line.notice, "trace ", shift=1)
         assert "▶" in user.row("Source", "# asked") and "Trace" not in user.notice
-        await user.press("S", "n")
-        assert user.stop.function == "main"
+        await user.press("S")
+        assert user.stop.past and "Trace this request?" in user.notice
+        await user.press("n")  # which meets the present on its way
+        assert (user.stop.function, user.stop.past) == ("ask", False)
+        assert "This is the present again." in user.text("Output")
 
 
 @piloted
