@@ -25,7 +25,11 @@ from .record import JobTape
 from .recorder import Recorder
 from .sharing import reach_of
 
-_HELPERS = "BaseEventLoop._do_shutdown", "ThreadedChildWatcher._do_waitpid"
+_HELPERS = (
+    "BaseEventLoop._do_shutdown",
+    "ThreadedChildWatcher._do_waitpid",
+    "_ThreadedChildWatcher._do_waitpid",
+)
 _SHARES = "a job in another OS thread could use the program's state"
 _ACQUIRE, _RELEASE = RLock.acquire, RLock.release
 
@@ -250,12 +254,24 @@ class Offloading:
             job = self._pending.pop(number)
             if recorder.is_replaying:
                 job.tape = JobTape(entries)
-                with self._unseen(), self._within(job):
+                with self._unseen(), self._within(job), _no_running_loop():
                     job.run()
                 self._by_future = {key: other for key, other in self._by_future.items() if other is not job}
             assert job.word is not None
             job.word()
             job.word, job.run, job.call, job.reach = list, list, (), None
+
+
+@contextmanager
+def _no_running_loop() -> Iterator[None]:
+    """As in the OS thread that the job had."""
+    events = sys.modules["asyncio.events"]
+    loop = events._get_running_loop()
+    events._set_running_loop(None)
+    try:
+        yield
+    finally:
+        events._set_running_loop(loop)
 
 
 def _apply(function: Callable[..., Any], *args: Any) -> Any:

@@ -9,19 +9,6 @@ from typing import Any
 
 from ..records import Breakpoint, CommandError
 
-CATCHABLE = {
-    "future": "a thread is created: `child`, `function`, `args`",
-    "touch": "a future or channel is touched: `source`, `ready`",
-    "reply": "a channel is replied to: `channel`, `value`",
-    "message": "a node takes a message from another: `kind`, `source`, `sender`",
-    "queue": "an exclusive call finds its object busy: `target`, `method`, `holder`",
-    "block": "a thread spills to the heap: `wait`",
-    "resume": "a thread comes back from the heap: `wait`, `cause`",
-    "send": "a message is sent to a mailbox: `to`, `value`",
-    "receive": "a thread calls receive: `mailbox`",
-    "throw": "an exception is raised: `exception`",
-}
-
 
 def check_expression(text: str, what: str) -> None:
     try:

@@ -27,6 +27,7 @@ class Copy:
         self.is_editing = False
         """What is being evaluated has become a part of the history."""
         self.is_running_job = False
+        self.before_giving_up: Callable[[], None] = lambda: None
 
     def is_repeated(self) -> bool:
         return self.is_running_job or (self.is_editing and self._evaluator.running_in is not None)
@@ -38,6 +39,7 @@ class Copy:
     def give_up(self, text: str) -> NoReturn:
         if self._server.serving:
             raise OSError("the world outside cannot be reached from the past")
+        self.before_giving_up()
         self.leave(Strayed(text))
 
     def tell(self, notice: object) -> None:

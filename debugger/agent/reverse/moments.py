@@ -24,7 +24,8 @@ class MomentCounter:
     """It sets the timeline's alarm: until then there is no hop or count that an event would have to clear."""
 
     __slots__ = (
-        "_first", "_own", "_shift", "_shifts", "_timeline", "counts", "exact", "hops", "is_counted", "last",
+        "_asked", "_first", "_own", "_shift", "_shifts", "_timeline", "counts", "exact", "hops",
+        "is_counted", "last",
     )  # fmt: skip
 
     def __init__(self, timeline: Timeline, is_counted: Callable[[], bool]) -> None:
@@ -40,7 +41,7 @@ class MomentCounter:
         self._shift = 0  # from the number of an event to its epoch
         self._shifts: deque[tuple[int, int]] = deque(maxlen=MAX_EVENTS)  # by the first event that each is for
         self._own: int | None = None  # the epoch, once other OS threads have events on the timeline
-        self._first = -1
+        self._first, self._asked = -1, 0
 
     @property
     def epoch(self) -> int:
@@ -57,6 +58,12 @@ class MomentCounter:
         if shift is None and len(self._shifts) == MAX_EVENTS:
             raise CommandError(f"event {event} is too long ago")
         return event + (shift or 0)
+
+    def is_stalled(self) -> bool:
+        """Whether there has been no event since this was last asked. If so, the caller begins an epoch."""
+        asked, epoch = self._asked, self.epoch
+        self._asked = epoch + (asked == epoch)
+        return asked == epoch
 
     def expect_os_threads(self) -> None:
         if self._own is None:
@@ -117,6 +124,8 @@ class Seeker:
         self.epoch = moment.epoch
         self._hops = list(moment.hops[len(clock.hops) if moment.epoch == clock.epoch else 0 :])
         self._count = 0
+        self.keys = frozenset(key for key, _ in self._hops)
+        """The points that it must hear of."""
 
     def arrived(self, clock: MomentCounter, key: str | None) -> bool:
         """Call once at each point of its epoch, with None for the epoch's event."""

@@ -58,11 +58,8 @@ class Rerun:
         """Nothing matters for many events yet, so most of them need no visit."""
 
     @property
-    def seeking(self) -> bool:
-        epoch = self._moments.epoch
-        return epoch == self._errand.until.epoch or (
-            self._watch_from is not None and epoch == self._watch_from.epoch
-        )
+    def seekers(self) -> list[Seeker]:
+        return [self._seeker] if self._watch_from is None else [self._seeker, self._watch_from]
 
     @property
     def tests_breakpoints(self) -> bool:
@@ -84,7 +81,7 @@ class Rerun:
             self._looking = True
             self._look_for(self.goal)
             self._aim()
-        elif self.seeking or self._watch_from is not None:
+        elif any(seeker.epoch == epoch for seeker in self.seekers):
             self._aim()
 
     def visit(self, key: str | None, stop: PendingStop | None, event: Event | None) -> bool:
@@ -111,17 +108,17 @@ class Rerun:
 
     def _report_progress(self, pending: PendingStop | None) -> None:
         """From the statement in which the record ends, tell of each one, since any may be the last."""
+        if pending is not None and pending.site is not None:
+            self._copy.before_giving_up = self._tell_if_last  # it may have died inside a call
+            self._tell_if_last()
+            self._previous = self._moments.now(), make_stop(self._threads, self._frames, pending)
+            self._tell_if_last()
+
+    def _tell_if_last(self) -> None:
         tape = self._recorder.main
-        assert tape is not None
-        if pending is None or pending.site is None:
-            return
-        here = self._moments.now(), make_stop(self._threads, self._frames, pending)
-        if not tape.is_at_end():
-            self._previous = here
-            return
-        for moment, stop in filter(None, (self._previous, here)):
+        if tape is not None and tape.is_at_end() and self._previous is not None:
+            (moment, stop), self._previous = self._previous, None
             self._copy.tell(Passed(Mark(moment, tape.position, {}), replace(stop, reason="step", text=_LAST)))
-        self._previous = None
 
     def _follow(self, goal: Goal, pending: PendingStop | None, event: Event | None) -> None:
         """The cause is the last line of `goal.thread` before it sent or woke, or before the other went on."""

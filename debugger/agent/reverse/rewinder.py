@@ -124,11 +124,14 @@ class Rewinder:
     # At each point
 
     @property
-    def seeking(self) -> bool:
-        """Whether a moment is being sought in this epoch, so that every point must be counted."""
-        seekers = (self.horizon, *(seeker for seeker, _ in self.awaited))
-        epochs = (seeker.epoch for seeker in seekers if seeker is not None)
-        return (self.rerun is not None and self.rerun.seeking) or self._moments.epoch in epochs
+    def sought(self) -> frozenset[str] | None:
+        """If a moment is being sought in this epoch: the keys of the points that must be counted."""
+        seekers = [self.horizon, *(seeker for seeker, _ in self.awaited)]
+        seekers += [] if self.rerun is None else self.rerun.seekers
+        keys = [
+            seeker.keys for seeker in seekers if seeker is not None and seeker.epoch == self._moments.epoch
+        ]
+        return frozenset().union(*keys) if keys else None
 
     @property
     def has_chores(self) -> bool:
@@ -257,7 +260,14 @@ class Rewinder:
 
     def _look_for(self, goal: Goal) -> None:
         if goal.kind not in ("continue", "nothing"):
-            self._stepper.plan = plans.Step(self._stepper, None)
+            self._stepper.plan = step = plans.Step(self._stepper, None)
+            # What started a thread may be any statement. Once it is there, only its own frames matter.
+            if (
+                goal.kind == "next"
+                and goal.frames
+                and (goal.thread is None or self._threads.find(goal.thread))
+            ):
+                step.everywhere, step.code_keys = False, frozenset(goal.frames)
         if goal.kind != "step":  # only `step` passes over what a standing answer skips
             self._stepper.settings.on_message = (
                 "ask" if self._stepper.settings.on_message == "ask" else "step"

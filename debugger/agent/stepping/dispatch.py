@@ -180,6 +180,8 @@ class Dispatcher(TraceScope):
 
     def on_recorded_calls(self) -> None:
         """They begin an epoch, so that a script with no events has checkpoints too."""
+        if not self._moments.is_stalled():
+            return
         self._moments.begin_epoch(self.quiet, is_event=False)
         if not self.quiet or self._has_chores():
             self._visit(None, lambda: None, PendingStop("history", ""))
@@ -222,7 +224,7 @@ class Dispatcher(TraceScope):
         if rewinder.rerun is None and time.monotonic() - self._reported > _PROGRESS_SECONDS:
             self._reported = time.monotonic()
             self._server.send(Progress(self._timeline.epoch))
-        if (rewinder.awaited or rewinder.horizon) and rewinder.seeking != self.seeking:
+        if (rewinder.awaited or rewinder.horizon) and rewinder.sought != self.sought:
             self.aim()
 
     def _visit(

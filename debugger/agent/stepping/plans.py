@@ -34,6 +34,8 @@ class Plan:
     follows = False
     """Whether it must hear of whom a line wakes."""
     codes: frozenset[int] = frozenset()
+    code_keys: frozenset[str] = frozenset()
+    """Like `codes`, for code that another execution has named."""
     places: frozenset[tuple[str, int]] = frozenset()
     returning: FrameType | None = None
 

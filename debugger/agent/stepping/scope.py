@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from ...runtimes.base import EventKind
 from ..inspection.threads import ThreadTable
 from ..reverse.rewinder import Rewinder
-from ..tracing.codemap import CodeMap, Site
+from ..tracing.codemap import CodeMap, Site, code_key
 from . import plans
 from .breakpoints import BreakpointTester
 from .stepper import Stepper
@@ -37,8 +37,9 @@ class TraceScope:
         self.wants_anything = self.wants_raises = self.wants_only_breakpoints = False
         self.breakpoint_lines: Mapping[str, Set[int]] = {}
         self._everywhere = False
+        self.sought: frozenset[str] | None = None
+        """If a moment of the past is sought in this epoch: the keys of the points that must be counted."""
         self.seeking = False
-        """A moment of the past is sought in this epoch, so every point must be counted."""
         self.testing = True
         """Whether breakpoints are tested. They are not on the way to a known place in the past."""
         self.watching = False
@@ -53,10 +54,12 @@ class TraceScope:
         rerun = rewinder.rerun
         self.testing = rerun is None or rerun.tests_breakpoints
         self.watching = self.testing and bool(self._watchpoints.active)
-        self.seeking = rewinder.seeking
-        self._everywhere = plan.everywhere or self.watching or self.seeking or every_statement
-        self.wants_raises = self.seeking or (self.testing and bool(breakpoints.throws))
+        self.sought = sought = rewinder.sought
+        self.seeking = sought is not None
+        self._everywhere = plan.everywhere or self.watching or every_statement
+        self.wants_raises = "raise" in (sought or ()) or (self.testing and bool(breakpoints.throws))
         more = self._everywhere or self.wants_raises or bool(plan.codes or plan.places or plan.returning)
+        more = more or bool(sought or plan.code_keys)
         self.wants_anything = more or (self.testing and bool(breakpoints.lines))
         self.wants_only_breakpoints, self.breakpoint_lines = not more, breakpoints.lines
         plain = type(plan) is plans.Plan and not (rewinder.awaited or every_statement or self.seeking)
@@ -87,20 +90,32 @@ class TraceScope:
         if file is None:
             return False
         return (
-            self._everywhere or self.wants_raises or self._plan.stepping or file.path in self.breakpoint_lines
+            self._everywhere
+            or self.wants_raises
+            or self.seeking
+            or self._plan.stepping
+            or file.path in self.breakpoint_lines
         )
 
     def wanted_sites(self, code: CodeType) -> Mapping[int, Site]:
-        if self._everywhere or id(code) in self._plan.codes:
+        plan = self._plan
+        if (
+            self._everywhere
+            or id(code) in plan.codes
+            or (plan.code_keys and code_key(code) in plan.code_keys)
+        ):
             return self._codemap.sites(code)
         file = self._codemap.file(code.co_filename)
         assert file is not None
         lines = {line for path, line in self._plan.places if path == file.path}
         lines.update(self.breakpoint_lines.get(file.path, ()) if self.testing else ())
-        if not any(line >= code.co_firstlineno for line in lines):
+        sought = self.sought or ()
+        if not sought and not any(line >= code.co_firstlineno for line in lines):
             return {}
-        return {offset: site for offset, site in self._codemap.sites(code).items() if site.place[2] in lines}
+        sites = self._codemap.sites(code).items()
+        return {offset: site for offset, site in sites if site.place[2] in lines or site.key in sought}
 
     def wants_return(self, code: CodeType) -> bool:
         returning = self._plan.returning
-        return self.watching or self.seeking or (returning is not None and returning.f_code is code)
+        is_sought = self.sought is not None and f"return {code_key(code)}" in self.sought
+        return self.watching or is_sought or (returning is not None and returning.f_code is code)

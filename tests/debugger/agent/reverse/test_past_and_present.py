@@ -284,3 +284,36 @@ def test_moving_back_and_forth_changes_nothing(stdb, write, tmp_path, seed):
         assert seen.setdefault(line, state) == state
     assert d.run_to_exit().code == 0
     assert (d.output, world(debugged)) == (expected, world(free))
+
+
+def test_reverse_next_does_not_trace_the_call_that_it_passes(stdb, write):
+    path = write("""
+        def work():
+            total = 0
+            for number in range(3_000_000):
+                total += number
+
+        work()  # @work
+        last = 1  # @last
+    """)
+    play(stdb(path), path, "break @last\nrun -> breakpoint <module> @last\nrn -> step <module> @work")
+
+
+def test_the_oldest_history_goes_when_the_record_is_full(stdb, write):
+    path = write("""
+        import time
+        with open("/dev/zero", "rb", 0) as zeros:
+            for number in range(150):
+                size = len(zeros.read(1 << 20))  # @read
+                time.sleep(0.003)
+        last = 1  # @last
+    """)
+    d = play(stdb(path), path, "tbreak @last\nrun -> breakpoint <module> @last")
+    assert d.move("reverse-continue").reason == "history"
+    assert 150 - 128 <= int(d.value("number").value) < 150
+    play(d, path, "break @read if number == 149\ncontinue -> breakpoint <module> @read")
+
+
+def test_the_history_outlives_a_fatal_signal(stdb, write):
+    path = write("import os\nx = 1  # @x\nos.kill(os.getpid(), 9)  # @kill\nnever = 2\n")
+    play(stdb(path), path, "run -> exit -9\nrs -> step <module> @kill\nrs -> step <module> @x\nc -> exit -9")
