@@ -11,6 +11,7 @@ import sys
 import threading
 from _thread import get_ident
 from collections.abc import Callable
+from functools import wraps
 from inspect import unwrap
 from typing import Any
 
@@ -144,6 +145,7 @@ def _take_over(simulation: Simulation, new: SimThread) -> None:
     thread, scheduler = new.thread, simulation.scheduler
     bootstrap, say_started, invoke_hook = thread._bootstrap, thread._started.set, thread._invoke_excepthook
 
+    @wraps(bootstrap)  # by its name the debugger knows it from a raw OS thread
     def run_and_leave() -> None:
         del thread._bootstrap
         try:
