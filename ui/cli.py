@@ -17,6 +17,7 @@ _SUBCOMMANDS = ("run", "explore", "samples", "dap", "mcp")
 _USAGE = """\
 stdb [OPTIONS] PROGRAM [ARGS]    debug a program; with none, choose a sample
        stdb [OPTIONS] -m MODULE [ARGS]
+       stdb [OPTIONS] -p PID            attach to a process (Python 3.14 or later)
        stdb run PROGRAM [ARGS]          run it without the debugger
        stdb explore PROGRAM [ARGS]      search its schedules for a failure
        stdb samples [NAME [FOLDER]]     list the samples, or copy one out
@@ -44,6 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
+def _process_id(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the id of a process")
+    return int(text)
+
+
 def _debug(words: list[str]) -> int:
     parser = argparse.ArgumentParser("stdb", _USAGE, allow_abbrev=False)
     parser.add_argument("--plain", action="store_true", help="use the line prompt")
@@ -60,6 +67,7 @@ def _debug(words: list[str]) -> int:
         metavar="FILE",
         help="run a file of them",
     )
+    parser.add_argument("-p", dest="pid", type=_process_id, metavar="PID", help="attach to a process")
     parser.add_argument("--launcher", metavar="CMD", help="for mpi: what starts the ranks (mpiexec -n NODES)")
     parser.add_argument("--address", metavar="HOST", help="for mpi: listen here for ranks on other machines")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -77,7 +85,13 @@ def _debug(words: list[str]) -> int:
     if (options.launcher or options.address) and options.transport != "mpi":
         parser.error("--launcher and --address go with --transport mpi")
     program = program_from(options)
-    if program is not None:
+    if options.pid is not None:
+        if program or {options.nodes, options.transport, options.seed, options.replay} != {None}:
+            parser.error("-p goes with no program, and with no flag that says how to run one")
+        from ..debugger.attach.attachment import find_program
+
+        program, options.commands = find_program(options.pid), ["start", *options.commands]
+    elif program is not None:
         program = replace(program, launcher=options.launcher, address=options.address)
         if program.module and program.target == "pytest" and not (options.batch or options.commands):
             options.commands = ["run"]  # pytest's own first statement is of no interest

@@ -39,6 +39,8 @@ class Thread(ABC):
     ancestry: Ancestry | None
     name: str | None = None
     """What the program called it."""
+    function: str | None = None
+    """The one that it began in."""
 
     @property
     def pid(self) -> str:

@@ -100,6 +100,29 @@ class Loops:
                 node.tasks[thread.id] = thread
         return node
 
+    def adopt_node(self, loop: Any, ident: int) -> LoopNode:
+        """For a loop that was running in an OS thread before the agent came."""
+        os = self._os_nodes.by_ident[ident]
+        node = self._by_loop[loop] = self._by_os_node[os, False] = LoopNode(os, self.inspector, False)
+        return node
+
+    def adopt_run(self, loop: Any, node: LoopNode, main: TaskThread | None, patches: Patches) -> None:
+        """What `run_forever` would have done, had it been ours."""
+        os, state = node.os, RunningLoop(loop, main)
+
+        def ending(original: Callable[[], None]) -> Callable[[], None]:
+            def cleanup() -> None:
+                if os.loop is state:
+                    self.running.pop(os.ident, None)
+                    node.loop, os.loop, os.running = None, None, os.own
+                original()
+
+            return cleanup
+
+        self.running[os.ident], node.loop, os.loop = node, loop, state
+        os.running = node.top()
+        patches.wrap(loop, "_run_forever_cleanup", ending)
+
     def _running(self, original: Callable[[Any], None]) -> Callable[[Any], None]:
         def run_forever(loop: Any) -> None:
             if loop.is_running() or get_ident() in self.running:

@@ -132,7 +132,7 @@ class TaskRecorder:
             node.running.pop()
             node.os.running = node.running[-1] if node.running else None
         if not ended:
-            self._suspend(thread, task)
+            self.suspend(thread, task)
         if "left" in self._threading.operations.wanted:
             text = f"{thread.title} has {'ended' if ended else 'been suspended'}"
             self._host.report(Event("left", node, thread, step_text=text, ended=ended))
@@ -150,7 +150,7 @@ class TaskRecorder:
         finally:
             thread.node.tasks.pop(thread.id, None)
 
-    def _suspend(self, thread: TaskThread, task: Any) -> None:
+    def suspend(self, thread: TaskThread, task: Any) -> None:
         parked, place, subject = classify(task), None, task._fut_waiter
         for frame in reversed(parked.chain):
             if (place := self._host.code.place(frame)) is not None:

@@ -60,6 +60,11 @@ class AsyncioRuntime(Runtime):
             Operation(asyncio.Semaphore, "release", "semaphore"),
         )
 
+    def adopt(self) -> None:
+        from .adoption import adopt
+
+        adopt(self._host, self._loops, self._recorder, self._patches)
+
     def detach(self) -> None:
         self._patches.close()
 

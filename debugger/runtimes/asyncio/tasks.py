@@ -48,6 +48,7 @@ class TaskThread(Thread):
         "purpose", "resource", "task", "woken_by",
     )  # fmt: skip
     node: LoopNode
+    function: str
 
     def __init__(self, node: LoopNode, task: ref[Any], function: str, ancestry: Ancestry) -> None:
         self.node, self.id, self.task, self.function = node, next(node.ids), task, function

@@ -40,7 +40,11 @@ class Lifecycle:
     def thread_for(self, value: object) -> Thread | None:
         """Of a `threading.Thread` that has not ended."""
         node = self._by_object.get(id(value))
-        return None if node is None else node.own
+        return None if node is None or node.has_ended else node.own
+
+    def know(self, thread: object, node: OsNode) -> None:
+        """Of a `threading.Thread` that started before the agent came."""
+        self._by_object[id(thread)] = node
 
     def patch(self, threading: Any, patches: Patches) -> None:
         self._by_object[id(threading.main_thread())] = self._nodes.main

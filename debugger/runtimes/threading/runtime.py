@@ -21,7 +21,7 @@ from .deadlocks import Deadlocks
 from .jobs import Jobs
 from .lifecycle import Lifecycle
 from .locks import Locks
-from .nodes import OsNodes
+from .nodes import OsNode, OsNodes
 from .waits import Services
 
 
@@ -36,11 +36,12 @@ class ThreadingRuntime(Runtime):
         self.lifecycle = Lifecycle(nodes, self.operations)
         self.jobs = Jobs(nodes, self.lifecycle)
         self.deadlocks = Deadlocks(host, nodes)
-        services = Services(nodes, self.lifecycle, self.jobs, self.resources)
+        self._services = services = Services(nodes, self.lifecycle, self.jobs, self.resources)
         self._blocking = Blocking(services, self.operations, self.deadlocks)
         self._locks = Locks(services, self._blocking)
         self._patches = Patches()
         self._latest = 0.0
+        self._refresh: Callable[[list[OsNode]], None] = lambda nodes: None
         nodes.queues = self._queues
 
     def attach(self) -> None:
@@ -56,6 +57,12 @@ class ThreadingRuntime(Runtime):
         patches.on_import("concurrent.futures._base", self._patch_futures)
         patches.on_import("concurrent.futures.thread", lambda module: self.jobs.patch(module, patches))
         patches.on_import("subprocess", lambda module: patches.set(module, "_time", self._time))
+
+    def adopt(self) -> None:
+        from . import adoption
+
+        adoption.adopt(self._services)
+        self._refresh = adoption.forget_ended_waits
 
     def detach(self) -> None:
         self.operations.clear()
@@ -118,7 +125,8 @@ class ThreadingRuntime(Runtime):
 
     def nodes(self) -> Sequence[Node]:
         nodes = self.os_nodes
-        return [node for node in nodes.live() if node.ident != nodes.numbers.host] if nodes.is_in_use else ()
+        self._refresh(live := nodes.live())
+        return [node for node in live if node.ident != nodes.numbers.host] if nodes.is_in_use else ()
 
     def running_node(self) -> Node | None:
         nodes, ident = self.os_nodes, get_ident()
