@@ -16,6 +16,7 @@ from .hooks import Hooks
 from .inspector import LoopInspector
 from .loops import Loops
 from .recorder import TaskRecorder
+from .replays import observe_replays
 from .waits import closed_over
 
 
@@ -39,6 +40,7 @@ class AsyncioRuntime(Runtime):
         self._loops.running.clear()
         self._hooks.patch(patches)
         self._loops.patch(patches)
+        observe_replays(self._host, self._threading, patches)
         resources = self._threading.resources
         resources.record_holders(patches, asyncio.Lock, "_locked", "lock")
         resources.record_holders(patches, asyncio.Semaphore, "_value", "semaphore")

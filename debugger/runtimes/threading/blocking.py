@@ -57,7 +57,7 @@ class Blocking:
 
     def block(self, gate: Gate, seconds: float | None) -> bool:
         """For the function that stands in a built-in method's place. False if the time ran out."""
-        frame = _getframe(1).f_back or _getframe(1)
+        frame = gate.simulated_for or _getframe(1).f_back or _getframe(1)
         if self._host.in_agent() or frame.f_code.co_filename.startswith(_AGENT_FOLDER):
             return _block_agent(gate, seconds, frame)
         purpose, subject, is_told = classify(self._host, frame, gate)
@@ -79,7 +79,10 @@ class Blocking:
             waits[key][wait], node.blockage = None, wait
             if wait.is_told:
                 self._tell_blocked(thread, wait, place)
-            got = self._wait_long(wait) if seconds is None else self._wait_timed(gate.attempt, seconds)
+            if gate.simulated_for is not None:
+                got = gate.attempt(0)
+            else:
+                got = self._wait_long(wait) if seconds is None else self._wait_timed(gate.attempt, seconds)
         finally:
             node.blockage = outer
             del waits[key][wait]

@@ -70,11 +70,16 @@ class Deadlocks:
             return None
         if count_wakeful() > len(stuck) or _stuck(nodes) != stuck:
             return None
+        thread = self.main_thread()
+        return Event(
+            "deadlock", thread.node, thread, step_text="Deadlock: nothing can ever wake the program."
+        )
+
+    def main_thread(self) -> Thread:
+        """The one at which a standstill is shown."""
         main = self._nodes.main
         thread = self._host.top() if main.ident == self._nodes.numbers.host else None
         thread = thread or (main.running if main.blockage else main.loop.principal() if main.loop else None)
         thread = thread or self._host.find(MAIN) or main.own
         self._nodes.is_in_use |= thread is main.own
-        return Event(
-            "deadlock", thread.node, thread, step_text="Deadlock: nothing can ever wake the program."
-        )
+        return thread

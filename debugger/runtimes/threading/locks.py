@@ -40,6 +40,9 @@ class Locks:
         patches.wrap(RLock, "_release_save", partial(self._releasing_reentrant, vars(RLock)["_release_save"]))
         patches.wrap(RLock, "_acquire_restore", partial(self._restoring, take, release))
 
+    def hold(self, lock: object) -> Hold | None:
+        return self._holds.get(id(lock))
+
     def _gate(self, lock: Any, take: Callable[..., bool], taken: list[bool]) -> Gate:
         holds, key, caller = self._holds, id(lock), _getframe(1)
         is_scoped, frame = caller.f_code.co_name == "enter", caller.f_back or caller

@@ -37,8 +37,8 @@ class ThreadingRuntime(Runtime):
         self.jobs = Jobs(nodes, self.lifecycle)
         self.deadlocks = Deadlocks(host, nodes)
         self._services = services = Services(nodes, self.lifecycle, self.jobs, self.resources)
-        self._blocking = Blocking(services, self.operations, self.deadlocks)
-        self._locks = Locks(services, self._blocking)
+        self.blocking = Blocking(services, self.operations, self.deadlocks)
+        self.locks = Locks(services, self.blocking)
         self._patches = Patches()
         self._latest = 0.0
         self._refresh: Callable[[list[OsNode]], None] = lambda nodes: None
@@ -49,8 +49,8 @@ class ThreadingRuntime(Runtime):
             self.os_nodes.begin(self.os_nodes.main.index)
             self.deadlocks.renew()
         self._patches = patches = Patches()
-        self._locks.patch(patches)
-        builtin_waits.patch_join(patches, self._blocking)
+        self.locks.patch(patches)
+        builtin_waits.patch_join(patches, self.blocking)
         self.lifecycle.patch_raw(patches)
         patches.on_import("threading", self._patch_threading)
         patches.on_import("queue", self._patch_queue)
@@ -98,7 +98,7 @@ class ThreadingRuntime(Runtime):
 
     def _patch_queue(self, queue: Any) -> None:
         self._patches.set(queue, "time", self._time)
-        builtin_waits.patch_simple_queue(queue, self._patches, self._blocking, self.resources)
+        builtin_waits.patch_simple_queue(queue, self._patches, self.blocking, self.resources)
         self.resources.record_uses(self._patches, queue.Queue, "put", "queue", PUT)
         self.resources.record_uses(self._patches, queue.Queue, "get", "queue", TAKEN)
         for kind in queue.Queue, queue.SimpleQueue:

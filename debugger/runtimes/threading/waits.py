@@ -69,6 +69,8 @@ class Gate(NamedTuple):
     hold: Callable[[], Hold | None] = lambda: None
     is_scoped: bool = False
     """A `with` statement waits."""
+    simulated_for: FrameType | None = None
+    """Under a replay, the frame that waits. One attempt is then the whole wait, in virtual time."""
 
 
 class OsWait:
