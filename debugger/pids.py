@@ -9,8 +9,18 @@ from .records import CommandError
 MAIN = "<0.1.0>"
 THREAD_WORD = r""""[^"]*"|'[^']*'|\S+"""
 """The pattern of a pid or a name in a command."""
+_NUMBERS = 32768
+"""A thread's number wraps here, which raises its serial."""
 _FIELDS = r"([0-9]{1,10})\.([0-9]{1,10})(?:\.([0-9]{1,10}))?"
 _FORMS = re.compile(rf"(?:#PID)?<{_FIELDS}>|{_FIELDS}")
+
+
+def format_pid(node: int, thread_id: int) -> str:
+    return f"<{node}.{thread_id % _NUMBERS}.{thread_id // _NUMBERS}>"
+
+
+def thread_id_of(number: int, serial: int) -> int:
+    return serial * _NUMBERS + number
 
 
 def is_pid(text: str) -> bool:
@@ -23,8 +33,8 @@ def parse_pid(text: str) -> tuple[int, int, int]:
     if match is None:
         raise CommandError(f"{text!r} is not a pid: write <0.1.0>, #PID<0.1.0>, 0.1.0 or 0.1")
     node, number, serial = [*(int(part) for part in match.groups() if part is not None), 0][:3]
-    if number >= 1 << 15 or serial >= 1 << 32:
-        raise CommandError(f"{text} is out of range: a number is below 32768, and a serial below 2**32")
+    if number >= _NUMBERS or serial >= 1 << 32:
+        raise CommandError(f"{text} is out of range: a number is below {_NUMBERS}, and a serial below 2**32")
     return node, number, serial
 
 

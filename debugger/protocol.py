@@ -198,7 +198,7 @@ class Passed(NamedTuple):
     stop: Stop
 
 
-class Ended(NamedTuple):
+class HistoryEnded(NamedTuple):
     """The end of the history, as the program exits."""
 
     mark: Mark

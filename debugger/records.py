@@ -115,7 +115,7 @@ class MessageInfo(Record):
     """The call and its arguments, or the value."""
 
 
-class Wait(Record):
+class WaitEntry(Record):
     """One thread in a `Why`. Its parent, which waits for it, is the nearest earlier one of less depth."""
 
     depth: int
@@ -127,7 +127,7 @@ class Wait(Record):
 
 
 class Why(Record, event="why"):
-    waits: tuple[Wait, ...]
+    waits: tuple[WaitEntry, ...]
     cut_short: bool = False
 
 

@@ -50,14 +50,6 @@ class FailedThread(NamedTuple):
     """As it was when the thread ended. A runtime whose errors must be freed on time gives neither."""
 
 
-def format_pid(node: int, thread_id: int) -> str:
-    return f"<{node}.{thread_id & 0x7FFF}.{thread_id >> 15}>"
-
-
-def thread_id_of(number: int, serial: int) -> int:
-    return serial << 15 | number
-
-
 def descend(node: int, creator_id: int | None, place: Place | None, older: Ancestry | None) -> Ancestry:
     """The ancestry of a thread that is started at `place`. A long line of descent begins afresh."""
     if older is not None:

@@ -8,8 +8,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from .pids import format_pid
 from .records import Happening, Record
-from .timeline import MAX_EVENTS, Entry, Timeline, format_pid
+from .timeline import MAX_EVENTS, Entry, Timeline
 from .timeline_text import STORY_LENGTH, happening
 
 _STORY_KINDS = ("block", "queue", "resume", "send", "drop", "fail", "lost", "cancel", "slow")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .pids import titled
+from .pids import format_pid, titled
 from .records import Frame, Happening, HappeningKind, MessageInfo, Origin
-from .timeline import Ancestry, Place, format_pid
+from .timeline import Ancestry, Place
 
 STORY_LENGTH = 12
 _ADDRESSED = re.compile(r"the message (.*) to (<[0-9.]+>)|(a kill) of (<[0-9.]+>)", re.DOTALL)

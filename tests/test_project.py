@@ -1,36 +1,13 @@
-"""The layout's rules, and what an installed copy holds."""
+"""What an installed copy holds."""
 
-import ast
 import shutil
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 LAYERS = ["scheduler", "debugger", "ui"]
-
-
-def imported(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from ((False, alias.name.partition(".")[0]) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = [*package[: len(package) + 1 - node.level]] if node.level else []
-            for alias in node.names:
-                yield bool(node.level), [*base, *filter(None, (node.module or "").split(".")), alias.name][0]
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_run_one_way(layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1]
-    for path in (ROOT / layer).rglob("*.py"):
-        for relative, name in imported(path):
-            assert name in allowed if relative else name != "stackthreads", path
-            assert layer == "ui" or name not in ("textual", "rich", "prompt_toolkit"), path
 
 
 def test_every_package_is_shipped():

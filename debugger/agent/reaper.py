@@ -12,28 +12,20 @@ import os
 import resource
 import select
 import signal
-import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from ..processes import adopt_orphans, family_of, kill_children
 from .forking import fork_unnoticed
 
-_LINUX = sys.platform == "linux"
-_PR_SET_CHILD_SUBREAPER = 36
 _LAUNCHER_SECONDS = 6
-_KILL_SECONDS = 3
 
 
 def fork_program(lifeline: int, max_files: int, launcher: Sequence[str]) -> None:
     """Become the reaper, which leads the run's process group. Its child returns, or runs the launcher."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    if _LINUX:
-        import ctypes
-
-        # Checkpoints and the program's own orphans then become our children, and none can get away.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()  # checkpoints among them
     if (child := _fork_child(lifeline)) is None:
         if launcher:
             os.execv(launcher[0], list(launcher))
@@ -41,12 +33,10 @@ def fork_program(lifeline: int, max_files: int, launcher: Sequence[str]) -> None
     os.close(0)
     child.watch(lifeline)
     if launcher:
-        if _LINUX:
-            _remove_mpich_memory()
+        _remove_mpich_memory()
         child.stop(_LAUNCHER_SECONDS)  # Open MPI's removes the job's shared memory and session folders
     child.kill()
-    if _LINUX:
-        _kill_adopted()
+    kill_children()
     os.killpg(0, signal.SIGKILL)
 
 
@@ -125,32 +115,10 @@ class _Child:
         return False
 
 
-def _kill_adopted() -> None:
-    """Each death may bring more orphans. Those that have left the process group can be found no other way."""
-    deadline = time.monotonic() + _KILL_SECONDS
-    with suppress(ChildProcessError):
-        while time.monotonic() < deadline:
-            if not os.waitpid(-1, os.WNOHANG)[0]:
-                for orphan in _children_by_parent()[os.getpid()]:
-                    with suppress(PermissionError):
-                        os.kill(orphan, signal.SIGKILL)
-                time.sleep(0.001)
-
-
 def _remove_mpich_memory() -> None:
     """MPICH removes its shared memory only in `Finalize`, which a rank that is killed never reaches."""
-    children, family = _children_by_parent(), [os.getpid()]
-    for pid in family:
-        family += children[pid]
+    for pid in family_of(os.getpid()):
         with suppress(OSError), open(f"/proc/{pid}/maps", "rb") as maps:
             for path in {line.split()[-1] for line in maps}:
                 if path.startswith(b"/dev/shm/mpich_"):
                     os.unlink(path)
-
-
-def _children_by_parent() -> defaultdict[int, list[int]]:
-    children = defaultdict(list)
-    for name in os.listdir("/proc"):
-        with suppress(OSError, ValueError), open(f"/proc/{int(name)}/stat", "rb") as stat:
-            children[int(stat.read().rpartition(b")")[2].split()[1])].append(int(name))
-    return children

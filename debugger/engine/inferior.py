@@ -17,7 +17,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..messages import MessageSocket
-from ..protocol import Answer, Config, Ended, Hello, Mark, Progress, Refusal, Stopped
+from ..protocol import Answer, Config, Hello, HistoryEnded, Mark, Progress, Refusal, Stopped
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
 
@@ -224,7 +224,7 @@ class Inferior:
         except (EOFError, OSError):
             self.drop(link)
             return
-        if isinstance(notice, Ended):
+        if isinstance(notice, HistoryEnded):
             self.last_mark = notice.mark
         elif isinstance(notice, Stopped):
             self.drain_output()

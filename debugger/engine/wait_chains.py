@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..attach.target import AttachedProgram
 from ..pids import is_pid, node_of, titled
 from ..protocol import Shared, Use
-from ..records import Wait, Why
+from ..records import WaitEntry, Why
 from .engine import Engine
 
 MAX_WAITS = 200
@@ -25,7 +25,7 @@ def names_of(engine: Engine, pids: Iterable[str | None]) -> dict[str, str]:
 
 
 def wait_chain(engine: Engine, root: str) -> Why:
-    waits: list[Wait] = []
+    waits: list[WaitEntry] = []
     seen: dict[str, int] = {}
     path: list[str] = []
     pending = [(root, 0)]
@@ -38,7 +38,7 @@ def wait_chain(engine: Engine, root: str) -> Why:
                 waits[seen[member]] = replace(waits[seen[member]], in_cycle=True)
             if not (waits[-1].repeated and waits[-1].in_cycle and waits[-1].depth >= depth):
                 # In a starved pool each waits for all the others: one row says that the cycle closes.
-                waits.append(Wait(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
+                waits.append(WaitEntry(depth, waits[seen[current]].thread, (), bool(cycle), repeated=True))
             continue
         info, following, details, shared = engine.ask(node_of(current), "explain", current)
         for each in shared:
@@ -47,7 +47,7 @@ def wait_chain(engine: Engine, root: str) -> Why:
             following += awaited
         seen[current] = len(waits)
         path.append(current)
-        waits.append(Wait(depth, info, tuple(details)))
+        waits.append(WaitEntry(depth, info, tuple(details)))
         pending += [(other, depth + 1) for other in reversed(dict.fromkeys(following))]
     return Why(tuple(waits), cut_short=bool(pending))
 

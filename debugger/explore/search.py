@@ -22,7 +22,7 @@ from .plan import SearchPlan
 from .policies.replay import Replay
 from .target import SearchTarget
 from .trial import FailingRun, Trial
-from .worker import Share, Tally, Worker, Worthwhile
+from .worker import SearchWorker, Share, Tally, Worthwhile
 
 _FIRST_RUN_SECONDS = 10.0
 _STALL_SECONDS = 4.0
@@ -155,13 +155,13 @@ class Search:
         horizons = max(len(self.baseline.outcome.widths), 4), max(self._longest, 4)
         steps = zip(self.target.runtimes, self.baseline.outcome.steps, strict=True)
         favoured = [name for runtime, count in steps if count for name in runtime.favoured]
-        work = partial(Worker.sample, limits=limits, horizons=horizons, last=last, favoured=favoured)
+        work = partial(SearchWorker.sample, limits=limits, horizons=horizons, last=last, favoured=favoured)
         return _earliest(self._spread(self.target, self._jobs, work))
 
-    def _spread(self, target: SearchTarget, jobs: int, work: Callable[[Worker], Share]) -> list[Share]:
+    def _spread(self, target: SearchTarget, jobs: int, work: Callable[[SearchWorker], Share]) -> list[Share]:
         """Do `work` in a process for each worker, until all are done or the time is up."""
         policies.sampling()  # imports them once for all the workers
-        workers = [Worker(target, self._plan, self._deadline, self.tally, i, jobs) for i in range(jobs)]
+        workers = [SearchWorker(target, self._plan, self._deadline, self.tally, i, jobs) for i in range(jobs)]
         shares = []
         with ExitStack() as stack:
             running = [stack.enter_context(Fork(partial(work, worker))) for worker in workers]

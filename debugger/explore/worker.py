@@ -49,7 +49,7 @@ class Share(NamedTuple):
     longest: int = 0
 
 
-class Worker:
+class SearchWorker:
     """Of `count` workers, number `index` makes every `count`th run after those that are done."""
 
     def __init__(

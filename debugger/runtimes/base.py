@@ -1,7 +1,7 @@
 """What the agent asks of a runtime, and what it gives one. The rest of the debugger knows only this.
 
-A runtime records what happens on the timeline, which is cheap. It builds an `Event` only when the agent is
-listening, and `Thread` and `Node` objects only when it is asked.
+A runtime records what happens on the timeline, which is cheap. It builds a `RuntimeEvent` only when the
+agent is listening, and views of its threads and nodes only when it is asked.
 """
 
 from __future__ import annotations
@@ -14,11 +14,12 @@ from types import CodeType, FrameType
 from typing import Any, Literal, NamedTuple, Protocol
 
 from .. import records as r
+from ..pids import format_pid
 from ..protocol import Shared, Use
-from ..timeline import Ancestry, Place, Timeline, format_pid
+from ..timeline import Ancestry, Place, Timeline
 
 
-class Wait(NamedTuple):
+class WaitView(NamedTuple):
     """What a thread waits for."""
 
     text: str
@@ -30,11 +31,11 @@ class Wait(NamedTuple):
     """Channels and queues, whose last users are likely to end the wait."""
 
 
-class Thread(ABC):
+class ThreadView(ABC):
     """A lightweight thread, a task, or an OS thread's own code. Two objects may stand for the same one."""
 
     __slots__ = ()
-    node: Node
+    node: NodeView
     id: int
     ancestry: Ancestry | None
     name: str | None = None
@@ -58,10 +59,10 @@ class Thread(ABC):
         """Innermost first."""
 
     @abstractmethod
-    def wait(self, in_full: bool = False) -> Wait | None:
+    def wait(self, in_full: bool = False) -> WaitView | None:
         """Only `why` asks `in_full`; else the text alone is used."""
 
-    def blockers(self) -> Iterable[Thread]:
+    def blockers(self) -> Iterable[ThreadView]:
         """The threads of this process that must each move before its wait can end."""
         return ()
 
@@ -72,7 +73,7 @@ class Thread(ABC):
         """The function that it will go on with, if that has run no statement yet."""
         return None
 
-    def principal(self) -> Thread:
+    def principal(self) -> ThreadView:
         """The thread on whose behalf it takes a lock."""
         return self
 
@@ -80,7 +81,7 @@ class Thread(ABC):
         return 0
 
 
-class Node(ABC):
+class NodeView(ABC):
     name: str
     creation: int = 1
     terms: r.Terms
@@ -98,14 +99,14 @@ class Node(ABC):
         self._index = value
 
     @abstractmethod
-    def stack(self) -> Sequence[Thread]:
+    def stack(self) -> Sequence[ThreadView]:
         """Bottom first."""
 
     @abstractmethod
-    def find(self, thread_id: int) -> Thread | None: ...
+    def find(self, thread_id: int) -> ThreadView | None: ...
 
     @abstractmethod
-    def is_empty(self, leaving: Thread | None) -> bool:
+    def is_empty(self, leaving: ThreadView | None) -> bool:
         """Whether it has nothing left to do, once `leaving` has gone."""
 
     @abstractmethod
@@ -115,18 +116,18 @@ class Node(ABC):
     def loose_frames(self) -> list[FrameType]:
         """The frames that run here outside every thread, innermost first."""
 
-    def top(self) -> Thread | None:
+    def top(self) -> ThreadView | None:
         return next(reversed(self.stack()), None)
 
-    def heap(self) -> Sequence[Thread]:
+    def heap(self) -> Sequence[ThreadView]:
         """Oldest first."""
         return ()
 
-    def ended(self) -> Sequence[Thread]:
+    def ended(self) -> Sequence[ThreadView]:
         """Some that are over, and can still be asked about."""
         return ()
 
-    def heap_groups(self, heap: Sequence[Thread]) -> list[Hashable]:
+    def heap_groups(self, heap: Sequence[ThreadView]) -> list[Hashable]:
         """A key for each thread of `heap()`, equal for those at the same place with the same sort of wait."""
         return []
 
@@ -139,10 +140,10 @@ EventKind = Literal[
 
 
 @dataclass(slots=True)
-class Event:
+class RuntimeEvent:
     kind: EventKind
-    node: Node
-    thread: Thread | None = None
+    node: NodeView
+    thread: ThreadView | None = None
     describe: Callable[[], tuple[str, dict[str, Any]]] | None = None
     """What a catchpoint says, and the names that it offers. Without this, no catchpoint stops."""
     step_text: str = ""
@@ -184,16 +185,16 @@ class Host:
     clock: StopClock
     read_locals: Callable[[FrameType], Mapping[str, Any]]
     untraced: Callable[[Callable[..., None]], Callable[..., None]]
-    report: Callable[[Event], None]
+    report: Callable[[RuntimeEvent], None]
     """Takes an event that does not count on the timeline. The program may stop in this call."""
     in_agent: Callable[[], bool]
     """Whether this OS thread is working for the agent, on an expression for example."""
-    running_node: Callable[[], Node | None]
-    top: Callable[[], Thread | None]
+    running_node: Callable[[], NodeView | None]
+    top: Callable[[], ThreadView | None]
     handles_signals: Callable[[], bool]
     """Whether the program has a handler that a signal could wake it with."""
-    find: Callable[[str], Thread | None]
-    thread_for: Callable[[object], Thread | None]
+    find: Callable[[str], ThreadView | None]
+    thread_for: Callable[[object], ThreadView | None]
     """The thread that another runtime's object, such as a task, stands for."""
     say: Callable[[str], None]
     is_connected: Callable[[], bool]
@@ -226,11 +227,11 @@ class Runtime(ABC):
         """Report these of the events that come on demand, and no others."""
 
     @abstractmethod
-    def nodes(self) -> Sequence[Node]:
+    def nodes(self) -> Sequence[NodeView]:
         """Those of this process."""
 
     @abstractmethod
-    def running_node(self) -> Node | None:
+    def running_node(self) -> NodeView | None:
         """The node whose code this OS thread is running, if it is this runtime's."""
 
     def node_names(self) -> Sequence[str]:
@@ -245,7 +246,7 @@ class Runtime(ABC):
         """Frames that are in the middle of a call, though on no OS thread's stack."""
         return ()
 
-    def frozen(self, node: Node | None) -> AbstractContextManager[object] | None:
+    def frozen(self, node: NodeView | None) -> AbstractContextManager[object] | None:
         """Keeps the user's expressions from changing the schedule."""
         return None
 
@@ -255,13 +256,10 @@ class Runtime(ABC):
     def go_on(self) -> None:  # noqa: B027
         """The last thing that a stop does. It does not return if the stopped node is no more."""
 
-    def skip_waits(self, skip: bool) -> None:  # noqa: B027
-        """Whether to jump to timers without waiting, as the past may."""
-
     def report_failures(self) -> None:  # noqa: B027
         """The script has ended: report the errors that nobody has looked at."""
 
-    def thread_for(self, value: object) -> Thread | None:
+    def thread_for(self, value: object) -> ThreadView | None:
         return None
 
     def origin(self, error: BaseException) -> str | None:
@@ -276,7 +274,7 @@ class Runtime(ABC):
         """The first of the things that threads hold, each with the object whose fields to show; how many."""
         return [], 0
 
-    def uses(self, waiter: Thread | None, key: Hashable) -> list[Use]:
+    def uses(self, waiter: ThreadView | None, key: Hashable) -> list[Use]:
         """The last uses, in this process, of what a `Shared` names."""
         return []
 

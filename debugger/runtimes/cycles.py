@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .base import Event, Thread
+from .base import RuntimeEvent, ThreadView
 
 _NAMED = 6
 
@@ -13,11 +13,11 @@ class CycleFinder:
     def __init__(self) -> None:
         self._reported: set[frozenset[str]] = set()
 
-    def find(self, suspects: Iterable[Thread]) -> list[Thread] | None:
+    def find(self, suspects: Iterable[ThreadView]) -> list[ThreadView] | None:
         """A cycle that has not been found before, and that can be reached from one of `suspects`."""
         done: set[str] = set()
         for suspect in suspects:
-            path: dict[str, Thread] = {}
+            path: dict[str, ThreadView] = {}
             pending = [iter((suspect,))]
             while pending:
                 thread = next(pending[-1], None)
@@ -36,7 +36,7 @@ class CycleFinder:
         return None
 
 
-def cycle_event(cycle: list[Thread]) -> Event:
+def cycle_event(cycle: list[ThreadView]) -> RuntimeEvent:
     *others, last = [thread.title for thread in cycle[:_NAMED]] + ["more"] * (len(cycle) > _NAMED)
     text = f"{', '.join(others)} and {last} wait for each other" if others else f"{last} waits for itself"
-    return Event("deadlock", cycle[0].node, cycle[0], step_text=f"Deadlock: {text}.")
+    return RuntimeEvent("deadlock", cycle[0].node, cycle[0], step_text=f"Deadlock: {text}.")

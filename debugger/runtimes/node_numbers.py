@@ -5,23 +5,23 @@ from __future__ import annotations
 from _thread import get_ident
 from itertools import count
 
-from .base import Node
+from .base import NodeView
 
 
 class NodeNumbers:
     def __init__(self) -> None:
         self._next = count(1)
-        self._nodes: dict[Node, None] = {}
-        self.main: Node | None = None
+        self._nodes: dict[NodeView, None] = {}
+        self.main: NodeView | None = None
         self.main_ident = get_ident()
         self.host: int | None = None
         """The OS thread that is inside `run`. It is no node itself meanwhile."""
 
-    def assign(self, node: Node) -> None:
+    def assign(self, node: NodeView) -> None:
         node.index = next(self._next)
         self._nodes[node] = None
 
-    def drop(self, node: Node) -> None:
+    def drop(self, node: NodeView) -> None:
         self._nodes.pop(node, None)
 
     def reserve(self, cluster_size: int, home: int, agents: int) -> None:

@@ -7,7 +7,7 @@ from sys import _getframe
 from typing import Any, NamedTuple
 
 from ..values import brief
-from .base import Event, EventKind, Host
+from .base import EventKind, Host, RuntimeEvent
 from .patches import Patches, hide_frame
 from .resources import Resources
 
@@ -83,4 +83,4 @@ class Operations:
 
         if (node := self._host.running_node()) is not None:
             kind: EventKind = "replied" if operation.is_ready is None else "touched"
-            self._host.report(Event(kind, node, node.top(), describe))
+            self._host.report(RuntimeEvent(kind, node, node.top(), describe))

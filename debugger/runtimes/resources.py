@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary, ref
 from .. import records as r
 from ..protocol import Shared, Use
 from ..timeline import Place
-from .base import Event, Host, Thread
+from .base import Host, RuntimeEvent, ThreadView
 from .frames import variable_name
 from .patches import Patches, hide_frame
 
@@ -27,7 +27,7 @@ _ADDRESSES = 1 << 64
 _PLACED_USES = 1000
 _MAX_HOLDERS = 10_000
 
-Holder = tuple[Thread, Place | None]
+Holder = tuple[ThreadView, Place | None]
 
 
 class Resource:
@@ -51,8 +51,8 @@ class Resource:
         self.namesake = False
         """Another goes by the same name, as the `self.lock` of two objects do."""
         self.holders: list[Holder] = []
-        self.waiters: dict[Thread, None] = {}
-        self.uses: dict[str, tuple[Thread | None, Place | None]] = {}
+        self.waiters: dict[ThreadView, None] = {}
+        self.uses: dict[str, tuple[ThreadView | None, Place | None]] = {}
         self.use_count = 0
         self.is_signal = False
         """It has been released by a thread that did not hold it, so no holder need move to end a wait."""
@@ -62,7 +62,7 @@ class Resource:
             return f"{self.noun} #{self.number}"
         return f"{self.noun} `{self.name}`" + f" #{self.number}" * self.namesake
 
-    def release(self, thread: Thread | None) -> None:
+    def release(self, thread: ThreadView | None) -> None:
         for position, (holder, _) in enumerate(self.holders):
             if holder is thread:
                 del self.holders[position]
@@ -70,7 +70,7 @@ class Resource:
         self.is_signal = True
         del self.holders[:1]
 
-    def blockers(self, waiter: Thread) -> list[Thread]:
+    def blockers(self, waiter: ThreadView) -> list[ThreadView]:
         """The one holder that must move. A semaphore's own holder may be waiting for another's signal."""
         holders = {holder: None for holder, _ in self.holders}
         is_certain = (
@@ -94,7 +94,7 @@ def at(place: Place | None, word: str = "at") -> str:
 
 
 class Resources:
-    def __init__(self, host: Host, actor: Callable[[], Thread | None]) -> None:
+    def __init__(self, host: Host, actor: Callable[[], ThreadView | None]) -> None:
         self._host, self._actor = host, actor
         self._by_id: dict[int, Resource] = {}
         self._by_name: WeakValueDictionary[str, Resource] = WeakValueDictionary()
@@ -164,7 +164,7 @@ class Resources:
         # With no `__get__`, reading the field still finds it in the instance.
         patches.set(owner, field, type("Watched", (), {"__set__": staticmethod(changed)})())
 
-    def hold(self, resource: Resource, thread: Thread | None, place: Place | None) -> None:
+    def hold(self, resource: Resource, thread: ThreadView | None, place: Place | None) -> None:
         if thread is not None and len(resource.holders) < (
             MAX_FOLLOWED if resource.is_signal else _MAX_HOLDERS
         ):
@@ -195,7 +195,7 @@ class Resources:
 
 def tell_blocked(
     host: Host,
-    thread: Thread,
+    thread: ThreadView,
     place: Place | None,
     what: Any,
     resource: Resource | None,
@@ -211,13 +211,15 @@ def tell_blocked(
             "queue", index, thread.id, place, ("queued for", f"{resource}{',' * bool(behind)}", *behind)
         )
         offered = {"target": subject, "method": "acquire", "holder": holder and holder.pid}
-        timeline.count(Event, "queued", thread.node, thread, lambda: (f"queues for {resource}", offered))
+        timeline.count(
+            RuntimeEvent, "queued", thread.node, thread, lambda: (f"queues for {resource}", offered)
+        )
     else:
         timeline.add("block", index, thread.id, place, (f"{verb}, to wait for", what))
     timeline.count(_blocked, thread, what, subject, verb)
 
 
-def _blocked(thread: Thread, what: object, subject: object, verb: str) -> Event:
-    return Event(
+def _blocked(thread: ThreadView, what: object, subject: object, verb: str) -> RuntimeEvent:
+    return RuntimeEvent(
         "blocked", thread.node, thread, lambda: (f"has {verb}, to wait for {what}", {"wait": subject})
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from ... import values
 from ...records import CommandError
-from ...runtimes.base import Node
+from ...runtimes.base import NodeView
 from ...values import ValueFormatter, describe_error
 from ..tracing import frame_locals
 from .frames import ShownFrame
@@ -65,7 +65,7 @@ class Evaluator:
         with self._threads.frozen():
             return eval(snippet.code, _namespace(snippet, globals_, variables, code))
 
-    def run(self, text: str, shown: ShownFrame | None, node: Node | None) -> Any:
+    def run(self, text: str, shown: ShownFrame | None, node: NodeView | None) -> Any:
         """Run what was typed at the prompt, and write what it assigns back to the frame."""
         snippet = prepare_in(text, shown.frame if shown else None)
         globals_ = shown.frame.f_globals if shown else vars(sys.modules["__main__"])

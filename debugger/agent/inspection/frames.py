@@ -8,7 +8,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from ...records import GLOBALS_FRAME, Focus, Frame, ThreadInfo
-from ...runtimes.base import Thread
+from ...runtimes.base import ThreadView
 from ...runtimes.frames import frames_of
 from ...timeline import Place
 from .. import signals
@@ -61,7 +61,7 @@ class FrameTable:
     def show(self, frames: Iterable[FrameType]) -> list[ShownFrame]:
         return _fold((frame, self._codemap.place(frame)) for frame in frames)
 
-    def of(self, thread: Thread | None) -> list[ShownFrame]:
+    def of(self, thread: ThreadView | None) -> list[ShownFrame]:
         """Innermost first. With no thread, those that this OS thread runs outside every thread."""
         if thread is None:
             node = self._threads.running_node()
@@ -102,14 +102,14 @@ class FrameTable:
         frames = [] if focus.frame == GLOBALS_FRAME else self.at(focus)
         return frames[focus.frame] if 0 <= focus.frame < len(frames) else None
 
-    def thread_with_frames(self, thread: Thread | None, otherwise: str | None) -> Thread | None:
+    def thread_with_frames(self, thread: ThreadView | None, otherwise: str | None) -> ThreadView | None:
         """`thread` or the running one; if that has no frame, `otherwise` or one beneath that has."""
         node = self._threads.running_node()
         stack = node.stack() if node is not None else ()
         choices = thread or self._threads.top(), self._threads.find(otherwise), *reversed(stack)
         return next((choice for choice in choices if choice is not None and self.of(choice)), thread)
 
-    def describe(self, thread: Thread, limit: int = 1) -> ThreadInfo:
+    def describe(self, thread: ThreadView, limit: int = 1) -> ThreadInfo:
         frames, state = self.of(thread), thread.state()
         places = [shown.place for shown in frames[:limit]]
         code = None if frames else thread.about_to_begin()

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 from ... import records as r
-from ...runtimes.base import Node, Thread
+from ...runtimes.base import NodeView, ThreadView
 from .frames import FrameTable
 
 
-def _position(heap: Sequence[Thread], node: Node, thread: Thread | None) -> int | None:
+def _position(heap: Sequence[ThreadView], node: NodeView, thread: ThreadView | None) -> int | None:
     if thread is None or thread.node.index != node.index:
         return None
     try:
@@ -20,7 +20,7 @@ def _position(heap: Sequence[Thread], node: Node, thread: Thread | None) -> int 
         return None
 
 
-def node_info(frames: FrameTable, node: Node, limit: int, selected: Thread | None) -> r.NodeInfo:
+def node_info(frames: FrameTable, node: NodeView, limit: int, selected: ThreadView | None) -> r.NodeInfo:
     heap, depth, terms = node.heap(), max(limit, 2), node.terms
     positions = range(len(heap))
     chosen = {*positions[: limit - limit // 2], *positions[max(len(heap) - limit // 2, 0) :]}
@@ -41,7 +41,7 @@ def node_info(frames: FrameTable, node: Node, limit: int, selected: Thread | Non
 
 
 def thread_groups(
-    frames: FrameTable, nodes: Iterable[Node], groups: int, each: int, current: Thread | None
+    frames: FrameTable, nodes: Iterable[NodeView], groups: int, each: int, current: ThreadView | None
 ) -> tuple[list[r.ThreadGroup], int]:
     found: list[r.ThreadGroup] = []
     total = 0

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import islice
 
 from ... import records as r
-from ...pids import is_pid, node_of, parse_pid, printed_pid
+from ...pids import is_pid, node_of, parse_pid, printed_pid, thread_id_of
 from ...protocol import Shared, Use
-from ...timeline import Timeline, thread_id_of
+from ...timeline import Timeline
 from ...timeline_reader import Page, TimelineReader
 from ...timeline_text import origins
 from ...values import fields

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 
-from ...pids import parse_pid
+from ...pids import parse_pid, thread_id_of
 from ...records import CommandError
-from ...runtimes.base import Node, Runtime, Thread
+from ...runtimes.base import NodeView, Runtime, ThreadView
 from ...runtimes.frames import outward
-from ...timeline import thread_id_of
 
 
 class ThreadTable:
@@ -21,23 +20,23 @@ class ThreadTable:
         self.home = home
         """The node that this process was started for."""
 
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[NodeView]:
         found = {node.index: node for runtime in reversed(self.runtimes) for node in runtime.nodes()}
         return [found[index] for index in sorted(found)]
 
-    def node(self, index: int) -> Node | None:
+    def node(self, index: int) -> NodeView | None:
         return next(self._nodes_at(index), None)
 
-    def _nodes_at(self, index: int) -> Iterator[Node]:
+    def _nodes_at(self, index: int) -> Iterator[NodeView]:
         return (node for runtime in self.runtimes for node in runtime.nodes() if node.index == index)
 
-    def running_node(self) -> Node | None:
+    def running_node(self) -> NodeView | None:
         for runtime in self.runtimes:
             if (node := runtime.running_node()) is not None:
                 return node
         return None
 
-    def top(self) -> Thread | None:
+    def top(self) -> ThreadView | None:
         """The thread that this OS thread is running."""
         node = self.running_node()
         return None if node is None else node.top()
@@ -45,17 +44,17 @@ class ThreadTable:
     def top_pid(self) -> str | None:
         return None if (thread := self.top()) is None else thread.pid
 
-    def find(self, pid: str | None) -> Thread | None:
+    def find(self, pid: str | None) -> ThreadView | None:
         if pid is None:
             return None
         index, number, serial = parse_pid(pid)
         found = (node.find(thread_id_of(number, serial)) for node in self._nodes_at(index))
         return next((thread for thread in found if thread is not None), None)
 
-    def thread_for(self, value: object) -> Thread | None:
+    def thread_for(self, value: object) -> ThreadView | None:
         return next(filter(None, (runtime.thread_for(value) for runtime in self.runtimes)), None)
 
-    def named(self, name: str) -> list[Thread]:
+    def named(self, name: str) -> list[ThreadView]:
         threads = (t for node in self.nodes() for part in (node.stack(), node.heap()) for t in part)
         ended = (thread for node in self.nodes() for thread in reversed(node.ended()))
         return [t for t in threads if t.name == name] or [t for t in ended if t.name == name][:1]
@@ -67,7 +66,7 @@ class ThreadTable:
         for runtime in self.runtimes:
             yield from runtime.parked_frames()
 
-    def frozen(self, node: Node | None = None) -> AbstractContextManager[object]:
+    def frozen(self, node: NodeView | None = None) -> AbstractContextManager[object]:
         for runtime in self.runtimes:
             if (freezer := runtime.frozen(node)) is not None:
                 return freezer

@@ -9,7 +9,7 @@ from math import inf
 from ...boundary.recorder import Recorder
 from ...protocol import Errand, Goal, Mark, Moment, Passed, Scanned
 from ...records import Stop
-from ...runtimes.base import Event
+from ...runtimes.base import RuntimeEvent
 from ..inspection.frames import FrameTable
 from ..inspection.threads import ThreadTable
 from ..stepping.pending_stop import PendingStop
@@ -84,7 +84,7 @@ class Rerun:
         elif any(seeker.epoch == epoch for seeker in self.seekers):
             self._aim()
 
-    def visit(self, key: str | None, stop: PendingStop | None, event: Event | None) -> bool:
+    def visit(self, key: str | None, stop: PendingStop | None, event: RuntimeEvent | None) -> bool:
         """Hear of a point, and of the stop that it would cause. True if the errand ends in a stop here."""
         arrived = self._seeker.arrived(self._moments, key)
         if self.goal is None:
@@ -120,7 +120,7 @@ class Rerun:
             (moment, stop), self._previous = self._previous, None
             self._copy.tell(Passed(Mark(moment, tape.position, {}), replace(stop, reason="step", text=_LAST)))
 
-    def _follow(self, goal: Goal, pending: PendingStop | None, event: Event | None) -> None:
+    def _follow(self, goal: Goal, pending: PendingStop | None, event: RuntimeEvent | None) -> None:
         """The cause is the last line of `goal.thread` before it sent or woke, or before the other went on."""
         if not self._looking or self._moments.epoch >= goal.before:
             return
@@ -137,7 +137,7 @@ class Rerun:
         ):
             self._found, self._earlier_goal = self._previous, goal._replace(token=None)
 
-    def _consider(self, goal: Goal, pending: PendingStop | None, event: Event | None) -> None:
+    def _consider(self, goal: Goal, pending: PendingStop | None, event: RuntimeEvent | None) -> None:
         if goal.kind == "next" and event is not None and event.pid == goal.thread is not None:
             # Before a thread's first statement comes whatever started it, which may be in an earlier stretch.
             self._found, self._earlier_goal = self._previous, Goal("step")

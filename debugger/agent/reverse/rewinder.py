@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from ...boundary import shared_memory
 from ...boundary.recorder import Recorder
-from ...protocol import Answer, Edit, Ended, Errand, Goal, Hello, Mark, Returned
+from ...protocol import Answer, Edit, Errand, Goal, Hello, HistoryEnded, Mark, Returned
 from ...records import CommandError, Focus
-from ...runtimes.base import Event
+from ...runtimes.base import RuntimeEvent
 from ...timeline_reader import TimelineReader
 from ..inspection.evaluation import Evaluator
 from ..inspection.frames import FrameTable
@@ -159,7 +159,7 @@ class Rewinder:
             self._copy.give_up("run again, the program turned out differently, and never came to the present")
 
     def visit(
-        self, key: str | None, stop: PendingStop | None, here: PendingStop, event: Event | None
+        self, key: str | None, stop: PendingStop | None, here: PendingStop, event: RuntimeEvent | None
     ) -> PendingStop | None:
         """The stop to make at a point: on an errand, none until it arrives."""
         if not self._moments.is_counted():
@@ -205,7 +205,7 @@ class Rewinder:
         """The program is about to end, here."""
         if self._is_possible and self._moments.is_counted() and not self._recorder.is_replaying:
             with suppress(Exception):  # an odd object must not spoil its exit
-                self._server.send(Ended(self.mark()))
+                self._server.send(HistoryEnded(self.mark()))
 
     # Checkpoints and errands
 

@@ -8,7 +8,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from ...records import Breakpoint, CommandError
-from ...runtimes.base import Event, EventKind, Thread
+from ...runtimes.base import EventKind, RuntimeEvent, ThreadView
 from ...timeline import Place, fingerprint_of
 from ...values import describe_error
 from ..inspection.evaluation import Evaluator
@@ -71,7 +71,7 @@ class BreakpointTester:
             stop.site, stop.frame = site, frame
         return stop
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.describe is None or event.kind not in self.catches:
             return None
         thread = event.thread or self._threads.top()
@@ -106,7 +106,7 @@ class BreakpointTester:
     def test(
         self,
         entries: list[Breakpoint],
-        thread: Thread | None,
+        thread: ThreadView | None,
         frame: FrameType | None,
         offered: dict[str, Any] | None,
         text: str = "",
@@ -144,7 +144,7 @@ class BreakpointTester:
         offered = offered if offered and reason == "catch" else {}
         return PendingStop(reason, words, thread, fields={"breakpoints": numbers}, offered=offered)
 
-    def _applies(self, entry: Breakpoint, thread: Thread | None) -> bool:
+    def _applies(self, entry: Breakpoint, thread: ThreadView | None) -> bool:
         thread, node = thread or self._threads.top(), self._threads.running_node()
         index = 0 if node is None else node.index
         return passes_filters(entry, index, thread.pid if thread else None, thread.name if thread else None)

@@ -10,7 +10,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from ...protocol import Progress
-from ...runtimes.base import Event
+from ...runtimes.base import RuntimeEvent
 from ...timeline import Timeline
 from ..inspection.frames import FrameTable, ShownFrame
 from ..inspection.threads import ThreadTable
@@ -168,7 +168,7 @@ class Dispatcher(TraceScope):
     def on_failure(self, find: Look, key: str | None = "failure") -> None:
         self._visit(key, cache(find), None)
 
-    def on_alarm(self, urgent: bool, make: Callable[..., Event], fields: tuple[Any, ...]) -> None:
+    def on_alarm(self, urgent: bool, make: Callable[..., RuntimeEvent], fields: tuple[Any, ...]) -> None:
         """An event has begun an epoch."""
         if not self._moments.is_counted():
             if urgent or not self.quiet:
@@ -198,10 +198,10 @@ class Dispatcher(TraceScope):
     def _has_chores(self) -> bool:
         return time.monotonic() - self._reported > _PROGRESS_SECONDS or self._rewinder.has_chores
 
-    def report(self, event: Event) -> None:
+    def report(self, event: RuntimeEvent) -> None:
         self._on_event(event.kind, event)
 
-    def _on_event(self, key: str | None, event: Event) -> None:
+    def _on_event(self, key: str | None, event: RuntimeEvent) -> None:
         def look() -> PendingStop | None:
             return self._choose(self._breakpoints.event(event), self._stepper.plan.event(event))
 
@@ -228,7 +228,7 @@ class Dispatcher(TraceScope):
             self.aim()
 
     def _visit(
-        self, key: str | None, look: Look, here: PendingStop | None, event: Event | None = None
+        self, key: str | None, look: Look, here: PendingStop | None, event: RuntimeEvent | None = None
     ) -> None:
         """`key` is None for the event that begins an epoch. With no `here`, the stop stands for the point."""
         if not (self._server.connection.open and self._lock.enter()):
@@ -256,7 +256,7 @@ class Dispatcher(TraceScope):
         stop: PendingStop | None,
         here: PendingStop,
         look: Look,
-        event: Event | None = None,
+        event: RuntimeEvent | None = None,
     ) -> None:
         """Do all that a point calls for. `here` describes it, for a stop that is not `stop`."""
         rewinder = self._rewinder

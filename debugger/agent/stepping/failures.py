@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...pids import MAIN, node_of
 from ...records import Stop
-from ...runtimes.base import Event
+from ...runtimes.base import RuntimeEvent
 from ...timeline import FailedThread, Timeline, fingerprint_of
 from ...values import describe_error
 from ..inspection.frames import FrameTable, ShownFrame
@@ -25,7 +25,7 @@ class Failures:
         self.is_expected: Callable[[BaseException], bool] = lambda error: False
         """Whether a test may want an error that a runtime reports."""
 
-    def stop_for_event(self, event: Event) -> PendingStop | None:
+    def stop_for_event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.error is not None and self.is_expected(event.error):
             return None
         if event.kind == "fatal" and event.error is not None:

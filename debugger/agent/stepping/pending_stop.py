@@ -8,7 +8,7 @@ from typing import Any
 
 from ...protocol import Motion
 from ...records import MessageInfo, Reason
-from ...runtimes.base import Thread
+from ...runtimes.base import ThreadView
 from ..inspection.frames import ShownFrame
 from ..tracing.codemap import Site
 
@@ -17,7 +17,7 @@ from ..tracing.codemap import Site
 class PendingStop:
     reason: Reason
     text: str
-    thread: Thread | None = None
+    thread: ThreadView | None = None
     """None means the thread that is running, if any."""
     site: Site | None = None
     """The statement that is about to run in `frame`."""

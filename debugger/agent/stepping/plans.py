@@ -14,7 +14,7 @@ from typing import Protocol
 from ...pids import MAIN
 from ...protocol import Motion
 from ...records import Frame, MessageInfo, Reason
-from ...runtimes.base import Event, Node, Thread
+from ...runtimes.base import NodeView, RuntimeEvent, ThreadView
 from ..inspection.frames import FrameTable, ShownFrame
 from ..inspection.threads import ThreadTable
 from ..tracing.codemap import Site
@@ -45,7 +45,7 @@ class Plan:
     def returned(self, frame: FrameType, value: object) -> PendingStop | None:
         return None
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         return None
 
 
@@ -57,8 +57,8 @@ class PlanHolder(Protocol):
     last_stepped: str | None
 
     def show(self, value: object) -> str: ...
-    def switch(self, plan: Plan, event: Event | None = None) -> PendingStop | None: ...
-    def ask(self, event: Event) -> PendingStop | None: ...
+    def switch(self, plan: Plan, event: RuntimeEvent | None = None) -> PendingStop | None: ...
+    def ask(self, event: RuntimeEvent) -> PendingStop | None: ...
     def follow(self, token: Hashable) -> PendingStop | None: ...
     def hand_off(self, motion: Motion) -> PendingStop | None: ...
 
@@ -74,7 +74,7 @@ def question(message: MessageInfo) -> PendingStop:
     return PendingStop("message", text, message=message, fields={"question": True})
 
 
-def _is_alone(thread: Thread) -> bool:
+def _is_alone(thread: ThreadView) -> bool:
     return all(other.id == thread.id or other.state() == "ended" for other in thread.node.stack())
 
 
@@ -83,7 +83,7 @@ class Step(Moving):
 
     stepping = everywhere = True
 
-    def __init__(self, stepper: PlanHolder, node: Node | None, follow: bool = False) -> None:
+    def __init__(self, stepper: PlanHolder, node: NodeView | None, follow: bool = False) -> None:
         super().__init__(stepper)
         self.node = node
         self.follows = follow
@@ -92,7 +92,7 @@ class Step(Moving):
         self._unseen: dict[str, tuple[Reason, str] | None] = {}
         """Threads on the stack that have shown nothing yet, and why their first statement is a stop."""
 
-    def _covers(self, node: Node | None) -> bool:
+    def _covers(self, node: NodeView | None) -> bool:
         if self.node is None:
             return self.os_thread in (None, get_ident())
         return node is None or node.index == self.node.index or node.is_guest
@@ -105,7 +105,7 @@ class Step(Moving):
             return None if site.is_lambda else PendingStop("step", "Stepped.", site=site, frame=frame)
         return PendingStop(*first, site=site, frame=frame)
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if self.node is not None and event.kind in ("closed", "lost"):
             now = self.threads.node(self.node.index)
             if event.kind == "closed" or now is None or now.creation != self.node.creation:
@@ -132,14 +132,14 @@ class Step(Moving):
                 return self.widen(None)
         return None
 
-    def widen(self, leaving: Thread | None) -> PendingStop | None:
+    def widen(self, leaving: ThreadView | None) -> PendingStop | None:
         node = None if self.node is None else self.threads.node(self.node.index)
         if node is None or not node.is_empty(leaving):
             return None
         self.node = None
         return self.stepper.hand_off(Motion("step"))
 
-    def _arrived(self, event: Event, thread: Thread) -> PendingStop | None:
+    def _arrived(self, event: RuntimeEvent, thread: ThreadView) -> PendingStop | None:
         reason: Reason = "started" if event.kind == "started" else "resumed"
         if event.at_statement:
             self._unseen[thread.pid] = reason, event.step_text
@@ -149,7 +149,7 @@ class Step(Moving):
             self._unseen[thread.pid] = None
         return None
 
-    def _left(self, event: Event, thread: Thread) -> PendingStop | None:
+    def _left(self, event: RuntimeEvent, thread: ThreadView) -> PendingStop | None:
         beneath = event.node.top()
         if thread.pid in self._unseen:
             del self._unseen[thread.pid]
@@ -162,7 +162,7 @@ class Step(Moving):
 class Start(Moving):
     """Stops at the first statement of main, or of the first task."""
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.kind == "started" and event.thread is not None and event.thread.pid == MAIN:
             return self.stepper.switch(Step(self.stepper, event.node), event)
         return None
@@ -188,7 +188,7 @@ class Next(Moving):
     stepping = True
     asks = True
 
-    def __init__(self, stepper: PlanHolder, thread: Thread | None, frames: list[ShownFrame]) -> None:
+    def __init__(self, stepper: PlanHolder, thread: ThreadView | None, frames: list[ShownFrame]) -> None:
         super().__init__(stepper)
         self.thread, self.pid = thread, thread.pid if thread else None
         self.frames = {shown.frame for shown in frames}
@@ -203,7 +203,7 @@ class Next(Moving):
     def wanted(self, frame: FrameType, place: Frame) -> bool:
         return True
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         thread, stepper = self.thread, self.stepper
         if thread is None:
             # A loop's callback is no thread, but it ends like one.
@@ -250,7 +250,7 @@ class Finish(Next):
 
     asks = False
 
-    def __init__(self, stepper: PlanHolder, thread: Thread | None, frames: list[ShownFrame]) -> None:
+    def __init__(self, stepper: PlanHolder, thread: ThreadView | None, frames: list[ShownFrame]) -> None:
         super().__init__(stepper, thread, frames)
         self.returning = frames[0].frame
         self.frames.remove(self.returning)
@@ -270,7 +270,7 @@ class FollowResult(Moving):
 
     stepping = True
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.kind == "sent" and event.message is not None and event.message.kind == "result":
             return self.stepper.follow(event.token)
         if event.kind == "left" and event.node.top() is None:  # its creator's node is lost
@@ -287,7 +287,7 @@ class Await(Moving):
         super().__init__(stepper)
         self._token = token
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.token != self._token or event.kind in ("sent", "woke"):
             return None
         if event.message is not None:
@@ -300,11 +300,11 @@ class Await(Moving):
 class Enter(Step):
     """Stops in what a message starts or wakes, or at its arrival if there is nothing."""
 
-    def __init__(self, stepper: PlanHolder, node: Node, message: MessageInfo) -> None:
+    def __init__(self, stepper: PlanHolder, node: NodeView, message: MessageInfo) -> None:
         super().__init__(stepper, node)
         self._message = message
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.kind == "handled" and event.token == self._message.id:
             text = f"Node {event.node.index} took {self._message.text}, which woke no thread."
             return PendingStop("message", text, message=self._message)
@@ -320,7 +320,7 @@ class Skip(Moving):
         super().__init__(stepper)
         self._message, self._interrupted = message, interrupted
 
-    def event(self, event: Event) -> PendingStop | None:
+    def event(self, event: RuntimeEvent) -> PendingStop | None:
         if event.kind == "handled" and event.token == self._message.id:
             return self.stepper.switch(self._interrupted, event)
         if event.kind == "resumed" and event.thread and event.thread.pid == self.stepper.last_stepped:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 from ...protocol import Motion, Settings
 from ...records import CommandError, Focus, MessageInfo
-from ...runtimes.base import Event
+from ...runtimes.base import RuntimeEvent
 from .. import signals
 from ..inspection.frames import FrameTable
 from ..inspection.threads import ThreadTable
@@ -85,13 +85,13 @@ class Stepper:
         self.plan = plans.Plan()
         self.last_stepped = pid or self.last_stepped
 
-    def switch(self, plan: plans.Plan, event: Event | None = None) -> PendingStop | None:
+    def switch(self, plan: plans.Plan, event: RuntimeEvent | None = None) -> PendingStop | None:
         """Change plan, and tell the new one of the event that caused it."""
         self.plan = plan
         self._aim()
         return None if event is None else plan.event(event)
 
-    def ask(self, event: Event) -> PendingStop | None:
+    def ask(self, event: RuntimeEvent) -> PendingStop | None:
         """A message is about to interrupt the plan: ask the user, or give the standing answer."""
         assert event.message is not None
         if not event.step_text:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ... import values
 from ...records import Breakpoint, CommandError, Focus
-from ...runtimes.base import Thread
+from ...runtimes.base import ThreadView
 from ...values import describe_error
 from ..inspection.evaluation import Evaluator
 from ..inspection.frames import FrameTable
@@ -105,7 +105,7 @@ class Watchpoints:
                         )
         return None
 
-    def _some_threads(self) -> Iterator[Thread]:
+    def _some_threads(self) -> Iterator[ThreadView]:
         for node in self._threads.nodes():
             yield from node.stack()
             yield from node.heap()[:_SEARCHED]

@@ -9,7 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from ..base import Event, Host
+from ..base import Host, RuntimeEvent
 from ..operations import Operations
 from ..patches import Patches, hide_frame
 from ..resources import at
@@ -116,7 +116,7 @@ class Hooks:
         def call_soon_threadsafe(loop: Any, callback: Any, *args: Any, **named: Any) -> Any:
             self._senders[id(callback)] = self._recorder.cause()
             if "woke" in self._operations.wanted and (node := self._host.running_node()):
-                self._host.report(Event("woke", node, token=("callback", id(callback))))
+                self._host.report(RuntimeEvent("woke", node, token=("callback", id(callback))))
             try:
                 handle = original(loop, callback, *args, **named)
             except BaseException as error:
@@ -175,13 +175,13 @@ class Hooks:
                 "sender": sender and sender.pid,
             }
             self._host.report(
-                Event("taken", node, None, lambda: (text, offered), token=("callback", id(callback)))
+                RuntimeEvent("taken", node, None, lambda: (text, offered), token=("callback", id(callback)))
             )
 
     def _leave_callback(self, node: LoopNode) -> None:
         node.cause = None
         if "left" in self._operations.wanted:
-            self._host.report(Event("handled", node))
+            self._host.report(RuntimeEvent("handled", node))
 
     def _point_out(self, node: LoopNode, thread: TaskThread | None, callback: Any, seconds: float) -> None:
         """It does not count as an event, since a second execution might be quicker."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from ... import records as r
 from ...values import fields
-from ..base import Host, Thread, Wait
+from ..base import Host, ThreadView, WaitView
 from ..threading.lifecycle import function_name
 from .sockets import describe_descriptor
 from .tasks import LoopNode, TaskThread
@@ -67,10 +67,10 @@ class LoopInspector:
         self._host, self._waits, self._thread_of = host, waits, thread_of
         self._guards: tuple[Any, dict[int, float]] = None, {}
 
-    def blockers(self, thread: TaskThread) -> Iterable[Thread]:
+    def blockers(self, thread: TaskThread) -> Iterable[ThreadView]:
         return self._waits.blockers(thread)
 
-    def wait(self, thread: TaskThread, in_full: bool) -> Wait:
+    def wait(self, thread: TaskThread, in_full: bool) -> WaitView:
         wait = self._waits.wait(thread, in_full)
         if thread.place is None and ", in " not in wait.text:  # it has no frame to be known by
             wait = wait._replace(text=f"{wait.text}, in {thread.function}")

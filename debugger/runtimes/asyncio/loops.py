@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..base import Host, Thread, Wait
+from ..base import Host, ThreadView, WaitView
 from ..patches import Patches, hide_frame
 from ..threading.deadlocks import FIRST_SLICE, LONGEST_SLICE
 from ..threading.nodes import OsNode
@@ -30,17 +30,17 @@ class RunningLoop:
         self.is_idle = False
         """It has been waiting a while, with no timer."""
 
-    def principal(self) -> Thread | None:
+    def principal(self) -> ThreadView | None:
         return self._main
 
     def is_stuck(self) -> bool:
         loop = self._loop
         return self.is_idle and not (loop._ready or awaited_descriptors(loop))
 
-    def wait(self, waiter: Thread, in_full: bool) -> Wait:
-        return Wait("its event loop", [each.pid for each in self.blockers(waiter)])
+    def wait(self, waiter: ThreadView, in_full: bool) -> WaitView:
+        return WaitView("its event loop", [each.pid for each in self.blockers(waiter)])
 
-    def blockers(self, waiter: Thread) -> Iterable[Thread]:
+    def blockers(self, waiter: ThreadView) -> Iterable[ThreadView]:
         return filter(None, [self._main])
 
 

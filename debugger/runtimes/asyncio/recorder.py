@@ -9,7 +9,7 @@ from typing import Any
 from weakref import ref
 
 from ...timeline import remember
-from ..base import Event, Host
+from ..base import Host, RuntimeEvent
 from ..resources import at, tell_blocked
 from ..threading.runtime import ThreadingRuntime
 from ..threading.waits import NOUNS, QUEUE_WAITS, resource_wait
@@ -97,7 +97,7 @@ class TaskRecorder:
 
     def _tell_follow(self, thread: TaskThread | None) -> None:
         if thread and "woke" in self._threading.operations.wanted and (node := self._host.running_node()):
-            self._host.report(Event("woke", node, token=thread))
+            self._host.report(RuntimeEvent("woke", node, token=thread))
 
     def enter(self, thread: TaskThread) -> None:
         node, cause, thread.woken_by = thread.node, thread.woken_by or UNKNOWN, None
@@ -135,7 +135,7 @@ class TaskRecorder:
             self.suspend(thread, task)
         if "left" in self._threading.operations.wanted:
             text = f"{thread.title} has {'ended' if ended else 'been suspended'}"
-            self._host.report(Event("left", node, thread, step_text=text, ended=ended))
+            self._host.report(RuntimeEvent("left", node, thread, step_text=text, ended=ended))
 
     def _end(self, thread: TaskThread, task: Any) -> None:
         thread.is_over, words = True, None
@@ -185,7 +185,7 @@ class TaskRecorder:
             by = cause.thread and (cause.thread.node.index, cause.thread.id)
             words = f"was told to cancel by {thread.cancelled[0]}{at(place)}"
             self._timeline.add("cancel", thread.node.index, thread.id, thread.place, words, by)
-            self._timeline.count(Event, "noted", thread.node, thread)
+            self._timeline.count(RuntimeEvent, "noted", thread.node, thread)
 
     def report_failure(self, error: BaseException, remark: str) -> bool:
         """Stop for an error that nobody will see, if it has been through the program's code."""
@@ -194,7 +194,7 @@ class TaskRecorder:
             is_shown, entry = self._host.code.place(entry.tb_frame) is not None, entry.tb_next
         if is_shown := is_shown and isinstance(error, Exception):
             node = self._host.running_node() or self._threading.os_nodes.main
-            self._host.report(Event("fatal", node, error=error, step_text=remark))
+            self._host.report(RuntimeEvent("fatal", node, error=error, step_text=remark))
         return is_shown
 
     def report_failures(self) -> bool:
@@ -207,12 +207,12 @@ class TaskRecorder:
         return reported
 
 
-def _resumed(thread: TaskThread, verb: str, cause: Cause, waiter: object) -> Event:
+def _resumed(thread: TaskThread, verb: str, cause: Cause, waiter: object) -> RuntimeEvent:
     text = f"{verb} {cause}"
     reason = (
         "cancel" if "cancel" in verb else "reply" if cause.thread else _CAUSES.get(cause.words, "message")
     )
     offered = {"wait": waiter, "cause": reason}
-    return Event(
+    return RuntimeEvent(
         "resumed", thread.node, thread, lambda: (text, offered), f"{thread.title} {text}.", token=thread
     )

@@ -7,17 +7,17 @@ from types import FrameType
 from typing import Any
 
 from ...import_hooks import when_imported
-from ..base import Event, Host
+from ..base import Host, RuntimeEvent
 from ..patches import Patches
 from ..threading.runtime import ThreadingRuntime
-from ..threading.waits import Gate
+from ..threading.waits import Blocker
 
 
 def observe_replays(host: Host, threading: ThreadingRuntime, patches: Patches) -> None:
     def block(
         target: Any, purpose: str, seconds: float | None, wait: Callable[[], bool], caller: FrameType
     ) -> bool:
-        gate = Gate(target, purpose, lambda _: wait(), lambda: True, simulated_for=caller)
+        gate = Blocker(target, purpose, lambda _: wait(), lambda: True, simulated_for=caller)
         if purpose == "lock":
             gate = gate._replace(hold=lambda: threading.locks.hold(target))
         return threading.blocking.block(gate, seconds)
@@ -25,7 +25,7 @@ def observe_replays(host: Host, threading: ThreadingRuntime, patches: Patches) -
     def stand_still(words: str, spinner: int | None) -> None:
         node = None if spinner is None else threading.os_nodes.by_ident.get(spinner)
         thread = (node and node.running) or threading.deadlocks.main_thread()
-        host.report(Event("deadlock", thread.node, thread, step_text=words))
+        host.report(RuntimeEvent("deadlock", thread.node, thread, step_text=words))
 
     def patch(observer: Any) -> None:
         patches.set(observer, "block", block)

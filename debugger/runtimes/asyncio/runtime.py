@@ -7,7 +7,7 @@ from _thread import get_ident
 from collections.abc import Sequence, Set
 from typing import Any
 
-from ..base import EventKind, Host, Node, Runtime, Thread
+from ..base import EventKind, Host, NodeView, Runtime, ThreadView
 from ..operations import Operation
 from ..patches import Patches
 from ..resources import NOTIFIED, PUT, SET, TAKEN
@@ -89,10 +89,10 @@ class AsyncioRuntime(Runtime):
     def listen(self, kinds: Set[EventKind]) -> None:
         pass
 
-    def nodes(self) -> Sequence[Node]:
+    def nodes(self) -> Sequence[NodeView]:
         return self._loops.nodes()
 
-    def running_node(self) -> Node | None:
+    def running_node(self) -> NodeView | None:
         node = self._loops.running.get(ident := get_ident())
         is_covered = node is not None and not node.is_guest and ident == self._threading.os_nodes.numbers.host
         return None if is_covered else node
@@ -100,7 +100,7 @@ class AsyncioRuntime(Runtime):
     def report_failures(self) -> None:
         self._recorder.report_failures()
 
-    def thread_for(self, value: Any) -> Thread | None:
+    def thread_for(self, value: Any) -> ThreadView | None:
         """Of a task, or of the future that `run_coroutine_threadsafe` has given for one."""
         callbacks = (
             vars(value).get("_done_callbacks", ())

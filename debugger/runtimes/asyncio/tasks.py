@@ -12,7 +12,7 @@ from weakref import ref
 
 from ... import records as r
 from ...timeline import Ancestry, Place
-from ..base import Node, Thread, Wait
+from ..base import NodeView, ThreadView, WaitView
 from ..frames import await_chain, frames_of
 from ..resources import Resource, at
 from ..threading.nodes import OsNode
@@ -23,7 +23,7 @@ TERMS = r.Terms("asyncio", "task", "running", "suspended")
 class Cause(NamedTuple):
     """What set something off: a thread, or else what `words` say."""
 
-    thread: Thread | None
+    thread: ThreadView | None
     words: str = ""
 
     def __str__(self) -> str:
@@ -36,13 +36,13 @@ class Inspector(Protocol):
     boundaries: set[int]
     """The ids of the code objects whose frames stand beneath each running task or callback."""
 
-    def wait(self, thread: TaskThread, in_full: bool) -> Wait: ...
-    def blockers(self, thread: TaskThread) -> Iterable[Thread]: ...
+    def wait(self, thread: TaskThread, in_full: bool) -> WaitView: ...
+    def blockers(self, thread: TaskThread) -> Iterable[ThreadView]: ...
     def has_timeout(self, thread: TaskThread) -> bool: ...
     def queues(self, node: LoopNode, limit: int) -> r.Queues: ...
 
 
-class TaskThread(Thread):
+class TaskThread(ThreadView):
     __slots__ = (
         "ancestry", "cancelled", "function", "group", "has_begun", "id", "is_over", "node", "owner", "place",
         "purpose", "resource", "task", "woken_by",
@@ -61,7 +61,7 @@ class TaskThread(Thread):
         self.place: Place | None = None
         self.group: Hashable = function
         self.cancelled: tuple[Cause, Place | None] | None = None
-        self.owner: Thread | None = None
+        self.owner: ThreadView | None = None
         """The task for which this one only acquires a lock, as under `wait_for` on Python 3.11."""
 
     @property
@@ -73,7 +73,7 @@ class TaskThread(Thread):
             None if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()) else str(name)
         )
 
-    def principal(self) -> Thread:
+    def principal(self) -> ThreadView:
         return self.owner or self
 
     def state(self) -> r.ThreadState:
@@ -95,12 +95,12 @@ class TaskThread(Thread):
     def about_to_begin(self) -> CodeType | None:
         return None if self.has_begun else next((frame.f_code for frame in self.frames()), None)
 
-    def wait(self, in_full: bool = False) -> Wait | None:
+    def wait(self, in_full: bool = False) -> WaitView | None:
         state, blockage = self.state(), self.node.os.blockage
         if state == "ready":
-            wait = Wait("its turn in the ready queue")
+            wait = WaitView("its turn in the ready queue")
         elif state != "blocked":
-            wait = Wait("")
+            wait = WaitView("")
         elif blockage is not None and self in self.node.running:
             wait = blockage.wait(self, in_full)
             wait = wait._replace(details=[*wait.details, "it blocks its whole event loop meanwhile"])
@@ -113,7 +113,7 @@ class TaskThread(Thread):
         sequel = "" if state in ("ended", "ready") else ", and has gone on"
         return wait._replace(details=[*wait.details, f"it was cancelled by {cause}{at(place)}{sequel}"])
 
-    def blockers(self) -> Iterable[Thread]:
+    def blockers(self) -> Iterable[ThreadView]:
         running, blockage = self.node.running, self.node.os.blockage
         if self.is_over:
             return ()
@@ -127,7 +127,7 @@ class TaskThread(Thread):
         return self.node.inspector.has_timeout(self)
 
 
-class LoopNode(Node):
+class LoopNode(NodeView):
     """It has the number of its OS thread, unless that is inside our own runtime's `run`."""
 
     terms = TERMS
@@ -153,10 +153,10 @@ class LoopNode(Node):
     def index(self, value: int) -> None:
         self._index = value
 
-    def stack(self) -> Sequence[Thread]:
+    def stack(self) -> Sequence[ThreadView]:
         return self.running.copy() if self.loop is not None or self.is_guest else self.os.stack()
 
-    def heap(self) -> Sequence[Thread]:
+    def heap(self) -> Sequence[ThreadView]:
         tasks = self.tasks.copy()
         for thread in self.running.copy():
             tasks.pop(thread.id, None)
@@ -165,15 +165,15 @@ class LoopNode(Node):
     def heap_groups(self, heap: Sequence[Any]) -> list[Hashable]:
         return [thread.group if thread.woken_by is None else (thread.group,) for thread in heap]
 
-    def ended(self) -> Sequence[Thread]:
+    def ended(self) -> Sequence[ThreadView]:
         return list(self.remembered.values())
 
-    def find(self, thread_id: int) -> Thread | None:
+    def find(self, thread_id: int) -> ThreadView | None:
         if thread_id == 0 and not self.is_guest:
             return self.os.own
         return self.tasks.get(thread_id) or self.remembered.get(thread_id)
 
-    def is_empty(self, leaving: Thread | None) -> bool:
+    def is_empty(self, leaving: ThreadView | None) -> bool:
         if self.is_guest:
             return len(self.tasks) <= (leaving is not None and leaving.id in self.tasks)
         return self.loop is None and self.os.is_empty(leaving)

@@ -8,7 +8,7 @@ from itertools import islice
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..base import Host, Thread, Wait
+from ..base import Host, ThreadView, WaitView
 from ..frames import await_chain
 from ..resources import MAX_FOLLOWED
 from ..threading.jobs import Jobs
@@ -128,14 +128,14 @@ class Waits:
             )
             return f"{some} in its {parked.purpose}"
         for found in self._resolve(futures[0]):
-            return f"the task {found.title}" if isinstance(found, Thread) else str(found)
+            return f"the task {found.title}" if isinstance(found, ThreadView) else str(found)
         call = libraries.entry_call(self._host, parked.chain)
         return f"a future{'' if call is None else f', in {call}'}"
 
-    def wait(self, thread: TaskThread, in_full: bool) -> Wait:
+    def wait(self, thread: TaskThread, in_full: bool) -> WaitView:
         task = thread.task()
         if task is None:
-            return Wait("")
+            return WaitView("")
         parked = classify(task)
         seen = (
             None
@@ -145,27 +145,28 @@ class Waits:
         if seen is not None and (thread.resource is not None or parked.purpose == "future"):
             owners = [owner for each in islice(seen.tasks, MAX_FOLLOWED) if (owner := self._thread_of(each))]
             if owners or not seen.tasks:
-                return Wait(
+                return WaitView(
                     seen.text, [o.pid for o in owners], [f"{seen.relation} {o.title}" for o in owners]
                 )
         if thread.resource is not None:
             return resource_wait(thread.purpose, thread.resource, in_full)
-        wait = Wait(self.words(task, parked))
+        wait = WaitView(self.words(task, parked))
         if not in_full or parked.purpose in WORDS:
             return wait
         futures, _ = self.awaited(task, parked)
         members = list(islice((each for f in futures for each in self._resolve(f)), MAX_FOLLOWED + 1))
         parts = [
-            Wait("", [m.pid]) if isinstance(m, Thread) else self._jobs.wait(m) for m in members[:MAX_FOLLOWED]
+            WaitView("", [m.pid]) if isinstance(m, ThreadView) else self._jobs.wait(m)
+            for m in members[:MAX_FOLLOWED]
         ]
         more = [f"only the first {MAX_FOLLOWED} are followed"] * (len(members) > MAX_FOLLOWED)
         pids = [pid for part in parts for pid in part.threads]
         pids = (
             sorted(pids, key=lambda pid: (len(pid), pid)) if isinstance(futures, (set, frozenset)) else pids
         )
-        return Wait(wait.text, pids, [*(line for part in parts for line in part.details), *more])
+        return WaitView(wait.text, pids, [*(line for part in parts for line in part.details), *more])
 
-    def cancels(self, thread: TaskThread) -> Iterable[Thread]:
+    def cancels(self, thread: TaskThread) -> Iterable[ThreadView]:
         """The tasks that would be cancelled if this one were."""
         task = thread.task()
         if task is None or thread.state() != "blocked":
@@ -175,7 +176,7 @@ class Waits:
             return ()  # these leave their tasks running
         return self.blockers(thread) if parked.purpose not in ("lock", "semaphore") else ()
 
-    def blockers(self, thread: TaskThread) -> Iterable[Thread]:
+    def blockers(self, thread: TaskThread) -> Iterable[ThreadView]:
         task = thread.task()
         if task is None or thread.purpose in (*WORDS, "completed"):
             return ()
@@ -192,5 +193,7 @@ class Waits:
         if not needs_all and (len(futures) > 1):
             return ()
         return [
-            t for each in found for t in ([each] if isinstance(each, Thread) else self._jobs.blockers(each))
+            t
+            for each in found
+            for t in ([each] if isinstance(each, ThreadView) else self._jobs.blockers(each))
         ]

@@ -9,8 +9,8 @@ from typing import Any
 
 from ....scheduler import view
 from ....scheduler.errors import Killed
+from ...pids import format_pid
 from ...records import MessageInfo
-from ...timeline import format_pid
 from ...values import brief
 
 

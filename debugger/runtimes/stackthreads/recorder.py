@@ -11,9 +11,10 @@ from typing import Any
 
 from ....scheduler import view
 from ....scheduler.errors import Killed
+from ...pids import format_pid
 from ...protocol import Use
 from ...records import Frame
-from ...timeline import MAX_ANCESTORS, Ancestry, FailedThread, Place, descend, format_pid, remember
+from ...timeline import MAX_ANCESTORS, Ancestry, FailedThread, Place, descend, remember
 from ...values import brief
 from .context import RunContext
 from .deadlocks import DeadlockWatch
@@ -36,7 +37,7 @@ _WOKEN = {cause: f"was woken {words}" for cause, words in _WAKERS.items()}
 _WOKEN_BY = {cause: f"{words} {'after' if cause == 'release' else 'of'}" for cause, words in _WOKEN.items()}
 
 
-class Recorder:
+class ThreadRecorder:
     """Each listener takes the fields of the hook of its name. A thread's `note` is its ancestry and group."""
 
     def __init__(self, context: RunContext, events: Events) -> None:

@@ -12,14 +12,14 @@ from ....scheduler import control, events, hooks, view
 from ....scheduler.errors import Killed
 from ... import records as r
 from ... import values
+from ...pids import thread_id_of
 from ...protocol import Use
-from ...timeline import thread_id_of
-from ..base import EventKind, Host, Node, Runtime, Thread
+from ..base import EventKind, Host, NodeView, Runtime, ThreadView
 from ..node_numbers import NodeNumbers
 from .context import RunContext
 from .events import Events
 from .own_values import StackthreadsValues
-from .recorder import Recorder
+from .recorder import ThreadRecorder
 from .threads import StackNode, StackThread, object_info
 
 _REFUSAL = "the debugger never changes the schedule, so its expressions cannot call the runtime"
@@ -40,12 +40,12 @@ class StackthreadsRuntime(Runtime):
     def __init__(self, host: Host, numbers: NodeNumbers) -> None:
         self._host, self._context = host, RunContext(host, numbers)
         self._events = Events(self._context)
-        self._recorder = Recorder(self._context, self._events)
+        self._recorder = ThreadRecorder(self._context, self._events)
         self._listeners: dict[type[events.Event], Callable[..., None]] = {
             kind: host.untraced(getattr(self._recorder, kind.__name__.lower())) for kind in _RECORDED
         }
         self._demanded: dict[EventKind, Callable[..., None]] = {}
-        self._skips_waits = self._has_lost_node = False
+        self._has_lost_node = False
         values.adopt(StackthreadsValues(self._context))
         hooks.listen_to_fields(self._opened, events.Opened)  # also in a forked child, which may be a node
 
@@ -94,7 +94,6 @@ class StackthreadsRuntime(Runtime):
             self.obstacle = f"going back needs the sim transport; this run uses {view.transport_name(node)}"
             host.timeline.merged = True
         self._recorder.begin_run()
-        control.skip_waits(node, self._skips_waits)
         if is_forked:
             host.connect_as(node.index)
 
@@ -105,10 +104,10 @@ class StackthreadsRuntime(Runtime):
     def _nodes(self) -> list[view.Node]:
         return [] if self._context.anchor is None else view.nodes(self._context.anchor)
 
-    def nodes(self) -> Sequence[Node]:
+    def nodes(self) -> Sequence[NodeView]:
         return [StackNode(self._context, node) for node in self._nodes()]
 
-    def running_node(self) -> Node | None:
+    def running_node(self) -> NodeView | None:
         node = view.running_node()
         return None if node is None else StackNode(self._context, node)
 
@@ -121,7 +120,7 @@ class StackthreadsRuntime(Runtime):
     def parked_frames(self) -> Iterable[FrameType]:
         return () if self._context.anchor is None else view.parked_frames(self._context.anchor)
 
-    def frozen(self, node: Node | None) -> AbstractContextManager[object]:
+    def frozen(self, node: NodeView | None) -> AbstractContextManager[object]:
         return view.Frozen(_REFUSAL, node.node if isinstance(node, StackNode) else None)
 
     def discount(self, seconds: float) -> None:
@@ -131,11 +130,6 @@ class StackthreadsRuntime(Runtime):
     def go_on(self) -> None:
         if self._has_lost_node and (node := view.running_node()) is not None:
             control.go_on(node)
-
-    def skip_waits(self, skip: bool) -> None:
-        self._skips_waits = skip
-        if self._context.anchor is not None:
-            control.skip_waits(self._context.anchor, skip)
 
     def origin(self, error: BaseException) -> str | None:
         return None if (pid := view.origin(error)) is None else str(pid)
@@ -147,7 +141,7 @@ class StackthreadsRuntime(Runtime):
         found = [target for node in self._nodes() for target in view.objects(node)]
         return [(object_info(target, 10), target) for target in found[:limit]], len(found)
 
-    def uses(self, waiter: Thread | None, key: Hashable) -> list[Use]:
+    def uses(self, waiter: ThreadView | None, key: Hashable) -> list[Use]:
         anchor = self._context.anchor
         if anchor is None or not isinstance(key, tuple):
             return []

@@ -9,10 +9,11 @@ from typing import Any, overload
 
 from ....scheduler import view
 from ... import records as r
+from ...pids import format_pid
 from ...protocol import Shared
-from ...timeline import Ancestry, format_pid
+from ...timeline import Ancestry
 from ...values import brief
-from ..base import Node, Thread, Wait
+from ..base import NodeView, ThreadView, WaitView
 from ..frames import frames_of, variable_name
 from .context import RunContext
 from .messages import describe_message
@@ -28,7 +29,7 @@ def pid_of(thread: view.Thread) -> str:
     return format_pid(view.node_of(thread).index, thread.id)
 
 
-class StackThread(Thread):
+class StackThread(ThreadView):
     """A thread's `note` holds its ancestry, and its key for `heap_groups`."""
 
     __slots__ = ("_context", "id", "thread")
@@ -43,7 +44,7 @@ class StackThread(Thread):
         return self.id
 
     @property
-    def node(self) -> Node:  # type: ignore[override]
+    def node(self) -> NodeView:  # type: ignore[override]
         return StackNode(self._context, view.node_of(self.thread))
 
     @property
@@ -77,7 +78,7 @@ class StackThread(Thread):
     def mail(self) -> int:
         return len(view.mailbox(self.thread))
 
-    def wait(self, in_full: bool = False) -> Wait | None:
+    def wait(self, in_full: bool = False) -> WaitView | None:
         wait = view.wait_of(self.thread)
         if wait is None:
             return None
@@ -86,7 +87,7 @@ class StackThread(Thread):
         if channels and view.wait_kind(wait) != "any" and (name := self._name_for(channels[0])):
             text += f" ({name})"
         if not in_full or self.state() != "blocked":
-            return Wait(text)
+            return WaitView(text)
         pids = [str(other) for other in view.depends_on(wait)[:_MAX_FOLLOWED]]
         if (task := self._context.task_of(wait)) is not None:
             pids.append(task.pid)
@@ -94,14 +95,14 @@ class StackThread(Thread):
             Shared(view.describe(channel), view.channel_number(channel), CHANNEL_VERBS)
             for channel in channels[:_MAX_CHANNELS]
         ]
-        return Wait(text, pids, (), shared)
+        return WaitView(text, pids, (), shared)
 
     def _name_for(self, channel: object) -> str | None:
         host = self._context.host
         shown = (frame for frame in self.frames() if host.code.place(frame))
         return next((variable_name(channel, frame, host.read_locals(frame)) for frame in shown), None)
 
-    def blockers(self) -> Iterable[Thread]:
+    def blockers(self) -> Iterable[ThreadView]:
         other = sole_blocker(self.thread)
         return () if other is None else (StackThread(self._context, other),)
 
@@ -120,7 +121,7 @@ def sole_blocker(thread: view.Thread) -> view.Thread | None:
     return None
 
 
-class _Heap(Sequence[Thread]):
+class _Heap(Sequence[ThreadView]):
     def __init__(self, context: RunContext, threads: list[view.Thread]) -> None:
         self._context, self.threads = context, threads
 
@@ -128,10 +129,10 @@ class _Heap(Sequence[Thread]):
         return len(self.threads)
 
     @overload
-    def __getitem__(self, index: int) -> Thread: ...
+    def __getitem__(self, index: int) -> ThreadView: ...
     @overload
-    def __getitem__(self, index: slice) -> Sequence[Thread]: ...
-    def __getitem__(self, index: int | slice) -> Thread | Sequence[Thread]:
+    def __getitem__(self, index: slice) -> Sequence[ThreadView]: ...
+    def __getitem__(self, index: int | slice) -> ThreadView | Sequence[ThreadView]:
         if isinstance(index, slice):
             return _Heap(self._context, self.threads[index])
         return StackThread(self._context, self.threads[index])
@@ -140,24 +141,24 @@ class _Heap(Sequence[Thread]):
         return list(map(id, self.threads)).index(id(getattr(value, "thread", None)))
 
 
-class StackNode(Node):
+class StackNode(NodeView):
     terms = r.Terms()
 
     def __init__(self, context: RunContext, node: view.Node) -> None:
         self._context, self.node = context, node
         self.index, self.name, self.creation = node.index, node.name, node.creation
 
-    def stack(self) -> Sequence[Thread]:
+    def stack(self) -> Sequence[ThreadView]:
         return [StackThread(self._context, thread) for thread in view.stack(self.node)]
 
-    def top(self) -> Thread | None:
+    def top(self) -> ThreadView | None:
         thread = view.top(self.node)
         return None if thread is None else StackThread(self._context, thread)
 
-    def heap(self) -> Sequence[Thread]:
+    def heap(self) -> Sequence[ThreadView]:
         return _Heap(self._context, list(view.heap(self.node)))
 
-    def heap_groups(self, heap: Sequence[Thread]) -> list[Hashable]:
+    def heap_groups(self, heap: Sequence[ThreadView]) -> list[Hashable]:
         assert isinstance(heap, _Heap)
         # The recorder noted each thread's place and sort of wait as it blocked, so no frame is visited here.
         keys: list[Hashable] = [thread.note[1] for thread in heap.threads]
@@ -166,11 +167,11 @@ class StackNode(Node):
             keys = [("ready", key) if id(thread) in ready else key for thread, key in pairs]
         return keys
 
-    def find(self, thread_id: int) -> Thread | None:
+    def find(self, thread_id: int) -> ThreadView | None:
         thread = view.find(self.node, view.pid_at(self.node, self.index, thread_id))
         return None if thread is None else StackThread(self._context, thread)
 
-    def is_empty(self, leaving: Thread | None) -> bool:
+    def is_empty(self, leaving: ThreadView | None) -> bool:
         others = (thread for thread in self.stack() if thread != leaving and thread.state() != "ended")
         return not (view.heap(self.node) or any(others) or any(m.shown for m in view.inbox(self.node)))
 

@@ -11,11 +11,11 @@ from types import FrameType
 from typing import Any
 
 from ...values import fields
-from ..base import Host, Thread, Wait
+from ..base import Host, ThreadView, WaitView
 from ..frames import outward
 from .holds import Hold
 from .nodes import OsNode
-from .waits import NOUNS, Gate, OsWait, Services, classify
+from .waits import NOUNS, Blocker, OsWait, ThreadingParts, classify
 
 _SHUFFLES = ("COPY", "SWAP", "PUSH_NULL", "LOAD_SPECIAL", "EXTENDED_ARG")
 _VARIABLES = ("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME")
@@ -35,7 +35,7 @@ class EarlierWait(OsWait):
     def is_stuck(self) -> bool:
         return False  # it may have a timeout
 
-    def wait(self, waiter: Thread, in_full: bool) -> Wait:
+    def wait(self, waiter: ThreadView, in_full: bool) -> WaitView:
         wait = super().wait(waiter, in_full)
         if self.purpose == "lock" and self.gate.hold() is None:
             unknown = f"{self.resource} was taken before stdb attached, and does not say by whom"
@@ -43,7 +43,7 @@ class EarlierWait(OsWait):
         return wait
 
 
-def adopt(services: Services) -> None:
+def adopt(services: ThreadingParts) -> None:
     nodes, threading = services.nodes, sys.modules.get("threading")
     threads = {each.ident: each for each in threading.enumerate()} if threading else {}
     alive = sys._current_frames()
@@ -75,7 +75,7 @@ def _innermost(ident: int) -> FrameType | None:
     return next(iter(frames[skipped:]), None)
 
 
-def _wait_of(services: Services, node: OsNode) -> EarlierWait | None:
+def _wait_of(services: ThreadingParts, node: OsNode) -> EarlierWait | None:
     host, frame = services.nodes.host, _innermost(node.ident)
     if frame is None:
         return None
@@ -83,11 +83,11 @@ def _wait_of(services: Services, node: OsNode) -> EarlierWait | None:
     is_lock = type(target) in (LockType, RLock) and method in ("acquire", "__enter__")
     name, module = frame.f_code.co_qualname, frame.f_globals.get("__name__")
     if is_lock and target.locked():
-        gate = Gate(target, "lock", bool, target.locked, lambda: _hold(services, target))
+        gate = Blocker(target, "lock", bool, target.locked, lambda: _hold(services, target))
     elif type(target).__name__ == "SimpleQueue" and method == "get":
-        gate = Gate(target, "item", bool, lambda: True)
+        gate = Blocker(target, "item", bool, lambda: True)
     elif module == "threading" and name in ("Thread.join", "_shutdown"):
-        gate = Gate(None, "thread", bool, lambda: True)
+        gate = Blocker(None, "thread", bool, lambda: True)
     else:
         return None
     purpose, subject, _ = classify(host, frame, gate)
@@ -99,7 +99,7 @@ def _wait_of(services: Services, node: OsNode) -> EarlierWait | None:
     return wait
 
 
-def _hold(services: Services, lock: Any) -> Hold | None:
+def _hold(services: ThreadingParts, lock: Any) -> Hold | None:
     """A reentrant lock knows its holder. A plain one does not."""
     owner = re.search(r" owner=(\d+) ", repr(lock))
     node = owner and services.nodes.by_ident.get(int(owner[1]))

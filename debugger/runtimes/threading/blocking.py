@@ -11,12 +11,12 @@ from typing import Any
 
 from ...source.places import DEBUGGER_FOLDER
 from ...timeline import Place
-from ..base import Event, Thread
+from ..base import RuntimeEvent, ThreadView
 from ..frames import outward
 from ..operations import Operations
 from ..resources import tell_blocked
 from .deadlocks import FIRST_SLICE, LONGEST_SLICE, Deadlocks
-from .waits import NOUNS, Gate, OsWait, Services, classify
+from .waits import NOUNS, Blocker, OsWait, ThreadingParts, classify
 
 _AGENT_FOLDER = DEBUGGER_FOLDER + "agent"
 _BRIEF = 0.05
@@ -33,7 +33,7 @@ def seconds_of(blocking: Any = True, timeout: Any = -1, *more: Any, **others: An
 
 
 class Blocking:
-    def __init__(self, services: Services, operations: Operations, deadlocks: Deadlocks) -> None:
+    def __init__(self, services: ThreadingParts, operations: Operations, deadlocks: Deadlocks) -> None:
         self._services, self._operations, self._deadlocks = services, operations, deadlocks
         self._nodes, self._host = services.nodes, services.nodes.host
         self.waits: dict[int, dict[OsWait, None]] = {}
@@ -48,14 +48,14 @@ class Blocking:
             wait.woken_by = waker
         is_followed = "woke" in self._operations.wanted and any(wait.is_told for wait in waits)
         if is_followed and (node := self._host.running_node()):
-            self._host.report(Event("woke", node, token=id(target)))
+            self._host.report(RuntimeEvent("woke", node, token=id(target)))
 
     def stir(self, target: object) -> None:
         """After a waiter may have woken."""
         for wait in list(self.waits.get(id(target), ())):
             wait.stirs += 1
 
-    def block(self, gate: Gate, seconds: float | None) -> bool:
+    def block(self, gate: Blocker, seconds: float | None) -> bool:
         """For the function that stands in a built-in method's place. False if the time ran out."""
         frame = gate.simulated_for or _getframe(1).f_back or _getframe(1)
         if self._host.in_agent() or frame.f_code.co_filename.startswith(_AGENT_FOLDER):
@@ -112,12 +112,12 @@ class Blocking:
             wait.stuck_at, length = stirs, min(2 * length, LONGEST_SLICE)
             self._deadlocks.look()
 
-    def _tell_blocked(self, thread: Thread, wait: OsWait, place: Place | None) -> None:
+    def _tell_blocked(self, thread: ThreadView, wait: OsWait, place: Place | None) -> None:
         self._nodes.is_in_use |= thread is self._nodes.main.own
         what = wait.wait(thread, False).text
         tell_blocked(self._host, thread, place, what, wait.resource, wait.subject, "blocked")
 
-    def _tell_resumed(self, thread: Thread, wait: OsWait, place: Place | None, got: bool) -> None:
+    def _tell_resumed(self, thread: ThreadView, wait: OsWait, place: Place | None, got: bool) -> None:
         waker = wait.woken_by if got else None
         words = "was woken by" if waker else "went on" if got else "was woken by its timeout"
         cause = "timer" if not got else "reply" if waker and wait.resource else "result"
@@ -128,12 +128,12 @@ class Blocking:
         timeline.count(_resumed, thread, wait, f"{words} {waker.title}" if waker else words, cause)
 
 
-def _resumed(thread: Thread, wait: OsWait, words: str, cause: str) -> Event:
+def _resumed(thread: ThreadView, wait: OsWait, words: str, cause: str) -> RuntimeEvent:
     offered = {"wait": wait.subject, "cause": cause}
-    return Event("resumed", thread.node, thread, lambda: (words, offered), token=id(wait.gate.target))
+    return RuntimeEvent("resumed", thread.node, thread, lambda: (words, offered), token=id(wait.gate.target))
 
 
-def _block_agent(gate: Gate, seconds: float | None, frame: FrameType) -> bool:
+def _block_agent(gate: Blocker, seconds: float | None, frame: FrameType) -> bool:
     """In slices, so that an interrupt gets through in any OS thread."""
     wants_lock = (
         gate.purpose == "lock"

@@ -9,7 +9,7 @@ from typing import Any
 from ..patches import Patches, hide_frame
 from ..resources import PUT, TAKEN, Resources
 from .blocking import Blocking, seconds_of
-from .waits import Gate
+from .waits import Blocker
 
 
 def _seconds(blocking: Any, timeout: Any) -> float | None:
@@ -30,7 +30,7 @@ def patch_join(patches: Patches, blocking: Blocking) -> None:
                 if (seconds := _seconds(True, timeout)) == 0:
                     original(handle, timeout)
                 elif not attempt(0):
-                    blocking.block(Gate(handle, "thread", attempt, lambda: not handle.is_done()), seconds)
+                    blocking.block(Blocker(handle, "thread", attempt, lambda: not handle.is_done()), seconds)
             except BaseException as error:
                 hide_frame(error)
                 raise
@@ -58,7 +58,7 @@ def patch_simple_queue(queue: Any, patches: Patches, blocking: Blocking, resourc
                 if (seconds := _seconds(block, timeout)) == 0:
                     taken.append(original(self, block, timeout))
                 elif not attempt(0):
-                    blocking.block(Gate(self, "item", attempt, lambda: is_empty(self)), seconds)
+                    blocking.block(Blocker(self, "item", attempt, lambda: is_empty(self)), seconds)
                 if not taken:
                     raise queue.Empty
             except BaseException as error:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from time import monotonic
 
 from ...pids import MAIN
-from ..base import Event, Host, Thread
+from ..base import Host, RuntimeEvent, ThreadView
 from ..cycles import CycleFinder, cycle_event
 from .native_threads import count_wakeful
 from .nodes import Blockage, OsNode, OsNodes
@@ -27,7 +27,7 @@ class Deadlocks:
         self._cycles = CycleFinder()
         self._looking: dict[None, object] = {}
         self.due = 0.0
-        self.suspects: dict[Thread, None] = {}
+        self.suspects: dict[ThreadView, None] = {}
         """Tasks that have blocked since the last look."""
         self.report_failures: Callable[[], bool] = lambda: False
         """An error that nobody has looked at is the likelier cause, so it comes first."""
@@ -51,7 +51,7 @@ class Deadlocks:
         """In a forked process, whose other OS threads are gone."""
         self._looking.clear()
 
-    def _cycle(self, nodes: Iterable[OsNode]) -> list[Thread] | None:
+    def _cycle(self, nodes: Iterable[OsNode]) -> list[ThreadView] | None:
         suspects, self.suspects = self.suspects, {}
         blocked = (node.running for node in nodes if node.blockage)
         cycle = self._cycles.find([*suspects, *filter(None, blocked)]) or []
@@ -60,7 +60,7 @@ class Deadlocks:
         is_whole = all(held.pid in [each.pid for each in waiter.blockers()] for waiter, held in links)
         return cycle if is_whole else None
 
-    def _standstill(self, nodes: list[OsNode]) -> Event | None:
+    def _standstill(self, nodes: list[OsNode]) -> RuntimeEvent | None:
         stuck = _stuck(nodes)
         if (
             self._nodes.starting
@@ -71,11 +71,11 @@ class Deadlocks:
         if count_wakeful() > len(stuck) or _stuck(nodes) != stuck:
             return None
         thread = self.main_thread()
-        return Event(
+        return RuntimeEvent(
             "deadlock", thread.node, thread, step_text="Deadlock: nothing can ever wake the program."
         )
 
-    def main_thread(self) -> Thread:
+    def main_thread(self) -> ThreadView:
         """The one at which a standstill is shown."""
         main = self._nodes.main
         thread = self._host.top() if main.ident == self._nodes.numbers.host else None

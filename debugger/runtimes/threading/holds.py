@@ -9,9 +9,9 @@ from types import CodeType
 
 from ...records import Frame
 from ...timeline import Place
-from ..base import Code, Thread
+from ..base import Code, ThreadView
 
-Hold = tuple[Thread | None, Place | None, CodeType | None]
+Hold = tuple[ThreadView | None, Place | None, CodeType | None]
 """Who took a lock, and where; and the code that called `acquire`, or None if it was a `with` statement."""
 
 
@@ -24,7 +24,7 @@ def gives_back(code: CodeType, line: int | None = None) -> bool:
     )
 
 
-def will_give_back(code: Code, holder: Thread, place: Place | None) -> bool:
+def will_give_back(code: Code, holder: ThreadView, place: Place | None) -> bool:
     """The same for a semaphore, of which only the place is recorded."""
     if place is None:
         return False

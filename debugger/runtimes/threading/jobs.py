@@ -11,7 +11,7 @@ from typing import Any
 from weakref import ref
 
 from ...timeline import Ancestry
-from ..base import Event, Thread, Wait
+from ..base import RuntimeEvent, ThreadView, WaitView
 from ..patches import Patches
 from ..resources import MAX_FOLLOWED
 from .lifecycle import Lifecycle, function_name
@@ -24,7 +24,7 @@ class Job:
     ancestry: Ancestry
     future: ref[Any]
     executor: ref[Any]
-    worker: Thread | None = None
+    worker: ThreadView | None = None
     is_heeded: bool = False
     """The program has asked for its outcome, or has said that it does not want it."""
 
@@ -81,7 +81,9 @@ class Jobs:
         self._known_errors.add(key)
         if is_news:
             worker, remark = job.worker, f"in {job}, whose result nobody asked for"
-            self._host.report(Event("fatal", worker.node, step_text=remark, error=error, pid=worker.pid))
+            self._host.report(
+                RuntimeEvent("fatal", worker.node, step_text=remark, error=error, pid=worker.pid)
+            )
 
     def of(self, future: object) -> Job | None:
         return self._by_future.get(id(future))
@@ -92,17 +94,17 @@ class Jobs:
         )
         return [job.name for job in jobs if (future := job.future()) and future._state == "PENDING"]
 
-    def _workers(self, job: Job) -> list[Thread]:
+    def _workers(self, job: Job) -> list[ThreadView]:
         pool = list(getattr(job.executor(), "_threads", ()))
         return sorted(filter(None, map(self._lifecycle.thread_for, pool)), key=lambda each: each.node.index)
 
-    def wait(self, job: Job) -> Wait:
+    def wait(self, job: Job) -> WaitView:
         if job.worker is not None:
-            return Wait(str(job), [job.worker.pid], [f"{job} runs in {job.worker.title}"])
+            return WaitView(str(job), [job.worker.pid], [f"{job} runs in {job.worker.title}"])
         pids = [worker.pid for worker in self._workers(job)[:MAX_FOLLOWED]]
-        return Wait(str(job), pids, [f"{job} waits for a free OS thread of its executor"])
+        return WaitView(str(job), pids, [f"{job} waits for a free OS thread of its executor"])
 
-    def blockers(self, job: Job) -> list[Thread]:
+    def blockers(self, job: Job) -> list[ThreadView]:
         if (future := job.future()) is None or future._state not in ("PENDING", "RUNNING"):
             return []
         if job.worker is not None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...timeline import Ancestry, FailedThread, descend
 from ...values import brief
-from ..base import Event, Thread
+from ..base import RuntimeEvent, ThreadView
 from ..operations import Operations
 from ..patches import Patches, hide_frame
 from ..stand_ins import StandIn
@@ -37,7 +37,7 @@ class Lifecycle:
         self._nodes, self._operations, self._host = nodes, operations, nodes.host
         self._by_object: dict[int, OsNode] = {}
 
-    def thread_for(self, value: object) -> Thread | None:
+    def thread_for(self, value: object) -> ThreadView | None:
         """Of a `threading.Thread` that has not ended."""
         node = self._by_object.get(id(value))
         return None if node is None or node.has_ended else node.own
@@ -73,7 +73,7 @@ class Lifecycle:
         return descend(creator.node.index, creator.id, place, creator.ancestry)
 
     def announce(
-        self, token: Hashable, child: Thread | None, function: Any, args: Any, name: str = ""
+        self, token: Hashable, child: ThreadView | None, function: Any, args: Any, name: str = ""
     ) -> None:
         """For `catch future` and `follow`."""
         wanted = self._operations.wanted
@@ -81,25 +81,25 @@ class Lifecycle:
             text = f"starts {child.title if child else 'a job'} in {name or function_name(function)}"
             offered = {"child": child and child.pid, "function": function, "args": args}
             if "forked" in wanted and self._host.code.caller(1) is not None:
-                self._host.report(Event("forked", node, node.top(), lambda: (text, offered)))
+                self._host.report(RuntimeEvent("forked", node, node.top(), lambda: (text, offered)))
             if "woke" in wanted:
-                self._host.report(Event("woke", node, token=token))
+                self._host.report(RuntimeEvent("woke", node, token=token))
 
-    def started(self, thread: Thread, function: str, token: Hashable) -> None:
+    def started(self, thread: ThreadView, function: str, token: Hashable) -> None:
         timeline, ancestry = self._host.timeline, thread.ancestry
         if (name := thread.name) is not None:
             timeline.name(thread.node.index, thread.id, name)
         timeline.add("start", thread.node.index, thread.id, ancestry and ancestry[2], function, ancestry)
         timeline.count(_started, thread, token)
 
-    def ended(self, thread: Thread, error: BaseException | None, words: str | None = None) -> None:
+    def ended(self, thread: ThreadView, error: BaseException | None, words: str | None = None) -> None:
         timeline = self._host.timeline
         if error is None:
             timeline.add("end", thread.node.index, thread.id, None, words)
         else:
             timeline.note_failure(FailedThread(thread.pid, thread.name, thread.ancestry), error)
             timeline.add("fail", thread.node.index, thread.id, None, brief(error, 80))
-        timeline.count(Event, "ended", thread.node, thread)
+        timeline.count(RuntimeEvent, "ended", thread.node, thread)
 
     def _create(self, node: OsNode, is_daemon: bool) -> OsNode:
         nodes = self._nodes
@@ -123,7 +123,7 @@ class Lifecycle:
     def _fail(self, node: OsNode, error: BaseException | None) -> bool:
         if isinstance(error, Exception):
             self.ended(node.own, error)
-            self._host.report(Event("fatal", node, error=error, pid=node.own.pid))
+            self._host.report(RuntimeEvent("fatal", node, error=error, pid=node.own.pid))
         return isinstance(error, Exception)
 
     def _forget(self, thread: object, node: OsNode) -> None:
@@ -213,8 +213,8 @@ def _is_pool_worker(thread: Any) -> bool:
     return type(function) is FunctionType and function.__module__ == "concurrent.futures.thread"
 
 
-def _started(thread: Thread, token: Hashable) -> Event:
+def _started(thread: ThreadView, token: Hashable) -> RuntimeEvent:
     text = f"{thread.title} has started."
-    return Event(
+    return RuntimeEvent(
         "started", thread.node, thread, step_text=text, at_statement=True, token=token, pid=thread.pid
     )

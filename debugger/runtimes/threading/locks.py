@@ -16,14 +16,14 @@ from typing import Any
 from ..patches import Patches, hide_frame, uninterrupted_start
 from .blocking import Blocking, seconds_of
 from .holds import Hold
-from .waits import Gate, Services
+from .waits import Blocker, ThreadingParts
 
 _NO_WAIT = (False,)
 _is_owned: Callable[[Any], bool] = vars(RLock)["_is_owned"]
 
 
 class Locks:
-    def __init__(self, services: Services, blocking: Blocking) -> None:
+    def __init__(self, services: ThreadingParts, blocking: Blocking) -> None:
         self._blocking, self._resources = blocking, services.resources
         self._actor, self._place = services.nodes.actor, services.nodes.host.code.place
         self._holds: dict[int, Hold] = {}  # by the id of the lock
@@ -43,7 +43,7 @@ class Locks:
     def hold(self, lock: object) -> Hold | None:
         return self._holds.get(id(lock))
 
-    def _gate(self, lock: Any, take: Callable[..., bool], taken: list[bool]) -> Gate:
+    def _gate(self, lock: Any, take: Callable[..., bool], taken: list[bool]) -> Blocker:
         holds, key, caller = self._holds, id(lock), _getframe(1)
         is_scoped, frame = caller.f_code.co_name == "enter", caller.f_back or caller
 
@@ -54,7 +54,7 @@ class Locks:
             return taken[0]
 
         is_shut = lock.locked if type(lock) is LockType else lambda: key in holds
-        return Gate(lock, "lock", attempt, is_shut, partial(holds.get, key), is_scoped)
+        return Blocker(lock, "lock", attempt, is_shut, partial(holds.get, key), is_scoped)
 
     def _entering(
         self, take: Callable[..., bool], release: Callable[[Any], None], is_reentrant: bool, _: object

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ... import records as r
 from ...timeline import Ancestry
-from ..base import Host, Node, Thread, Wait
+from ..base import Host, NodeView, ThreadView, WaitView
 from ..frames import frames_of
 from ..node_numbers import NodeNumbers
 
@@ -28,14 +28,14 @@ class Blockage(Protocol):
     def is_stuck(self) -> bool:
         """Whether it has lasted a while, and only another OS thread can end it."""
 
-    def principal(self) -> Thread | None:
+    def principal(self) -> ThreadView | None:
         """The thread that stands for it in a report."""
 
-    def wait(self, waiter: Thread, in_full: bool) -> Wait: ...
-    def blockers(self, waiter: Thread) -> Iterable[Thread]: ...
+    def wait(self, waiter: ThreadView, in_full: bool) -> WaitView: ...
+    def blockers(self, waiter: ThreadView) -> Iterable[ThreadView]: ...
 
 
-class OsThread(Thread):
+class OsThread(ThreadView):
     node: OsNode
     id = 0
 
@@ -56,35 +56,35 @@ class OsThread(Thread):
     def frames(self) -> list[FrameType]:
         return [] if self.node.has_ended else frames_of(self.node.ident)
 
-    def wait(self, in_full: bool = False) -> Wait | None:
+    def wait(self, in_full: bool = False) -> WaitView | None:
         return None if (blockage := self._blockage()) is None else blockage.wait(self, in_full)
 
-    def blockers(self) -> Iterable[Thread]:
+    def blockers(self) -> Iterable[ThreadView]:
         return () if (blockage := self._blockage()) is None else blockage.blockers(self)
 
     def has_timeout(self) -> bool:
         return (blockage := self._blockage()) is not None and blockage.is_timed
 
 
-class OsNode(Node):
+class OsNode(NodeView):
     terms = TERMS
 
     def __init__(self, table: OsNodes, name: str = _RAW, ident: int = 0) -> None:
         self.table, self.name, self.ident = table, name, ident
         self.own = OsThread(self)
-        self.running: Thread | None = self.own
+        self.running: ThreadView | None = self.own
         """Its own code or, while an event loop runs in it, a task or no thread."""
         self.blockage: Blockage | None = None
         self.loop: Blockage | None = None
         self.has_ended = self.is_daemon = self.is_foreign = False
 
-    def stack(self) -> Sequence[Thread]:
+    def stack(self) -> Sequence[ThreadView]:
         return [self.own] if self.table.is_in_use else []
 
-    def find(self, thread_id: int) -> Thread | None:
+    def find(self, thread_id: int) -> ThreadView | None:
         return self.own if thread_id == 0 else None
 
-    def is_empty(self, leaving: Thread | None) -> bool:
+    def is_empty(self, leaving: ThreadView | None) -> bool:
         return leaving is self.own or not any(map(self.table.host.code.place, self.own.frames()))
 
     def queues(self, limit: int) -> r.Queues:
@@ -122,7 +122,7 @@ class OsNodes:
             self.numbers.assign(node)
         return node
 
-    def actor(self) -> Thread | None:
+    def actor(self) -> ThreadView | None:
         node = self.by_ident.get(ident := get_ident())
         if ident == self.numbers.host and (node is None or node.loop is None):
             return self.host.top()

@@ -10,7 +10,7 @@ from typing import Any
 
 from ... import records as r
 from ...protocol import Use
-from ..base import EventKind, Host, Node, Runtime, Thread
+from ..base import EventKind, Host, NodeView, Runtime, ThreadView
 from ..node_numbers import NodeNumbers
 from ..operations import Operation, Operations
 from ..patches import Patches
@@ -22,7 +22,7 @@ from .jobs import Jobs
 from .lifecycle import Lifecycle
 from .locks import Locks
 from .nodes import OsNode, OsNodes
-from .waits import Services
+from .waits import ThreadingParts
 
 
 class ThreadingRuntime(Runtime):
@@ -36,7 +36,7 @@ class ThreadingRuntime(Runtime):
         self.lifecycle = Lifecycle(nodes, self.operations)
         self.jobs = Jobs(nodes, self.lifecycle)
         self.deadlocks = Deadlocks(host, nodes)
-        self._services = services = Services(nodes, self.lifecycle, self.jobs, self.resources)
+        self._services = services = ThreadingParts(nodes, self.lifecycle, self.jobs, self.resources)
         self.blocking = Blocking(services, self.operations, self.deadlocks)
         self.locks = Locks(services, self.blocking)
         self._patches = Patches()
@@ -123,12 +123,12 @@ class ThreadingRuntime(Runtime):
     def report_failures(self) -> None:
         self.jobs.report_failures()
 
-    def nodes(self) -> Sequence[Node]:
+    def nodes(self) -> Sequence[NodeView]:
         nodes = self.os_nodes
         self._refresh(live := nodes.live())
         return [node for node in live if node.ident != nodes.numbers.host] if nodes.is_in_use else ()
 
-    def running_node(self) -> Node | None:
+    def running_node(self) -> NodeView | None:
         nodes, ident = self.os_nodes, get_ident()
         if ident == nodes.numbers.host or (ident == nodes.main.ident and not nodes.is_in_use):
             return None
@@ -143,11 +143,11 @@ class ThreadingRuntime(Runtime):
         busy = self.resources.busy(None, limit)
         return [(info, None) for info in busy], len(busy)
 
-    def uses(self, waiter: Thread | None, key: Hashable) -> list[Use]:
+    def uses(self, waiter: ThreadView | None, key: Hashable) -> list[Use]:
         is_mine = isinstance(key, int) and waiter is not None
         return self.resources.uses(key) if is_mine else []
 
-    def thread_for(self, value: object) -> Thread | None:
+    def thread_for(self, value: object) -> ThreadView | None:
         return self.lifecycle.thread_for(value)
 
 

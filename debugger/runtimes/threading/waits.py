@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..base import Host, Thread, Wait
+from ..base import Host, ThreadView, WaitView
 from ..frames import outward
 from ..resources import MAX_FOLLOWED, NOTIFIED, PUT, SET, TAKEN, Resource, Resources
 from ..stand_ins import is_stand_in
@@ -40,25 +40,25 @@ NOUNS = dict.fromkeys(QUEUE_WAITS, "queue") | {
 }
 
 
-def resource_wait(purpose: str, resource: Resource, in_full: bool) -> Wait:
+def resource_wait(purpose: str, resource: Resource, in_full: bool) -> WaitView:
     """For a wait of either runtime at a lock, a queue or the like."""
     words, verbs = QUEUE_WAITS.get(purpose, ("", _VERBS.get(purpose, ())))
     text = f"{words} {resource}".lstrip()
     if not in_full:
-        return Wait(text)
+        return WaitView(text)
     holders = [holder.pid for holder, _ in resource.holders[:MAX_FOLLOWED]]
-    return Wait(text, holders, resource.holder_details(), resource.shared(*verbs) if verbs else ())
+    return WaitView(text, holders, resource.holder_details(), resource.shared(*verbs) if verbs else ())
 
 
 @dataclass
-class Services:
+class ThreadingParts:
     nodes: OsNodes
     lifecycle: Lifecycle
     jobs: Jobs
     resources: Resources
 
 
-class Gate(NamedTuple):
+class Blocker(NamedTuple):
     """The built-in object that an OS thread blocks in."""
 
     target: object
@@ -77,15 +77,21 @@ class OsWait:
     """It is stuck once a slice of it has passed in which nobody stirred its gate."""
 
     def __init__(
-        self, services: Services, gate: Gate, seconds: float | None, purpose: str, subject: Any, is_told: bool
+        self,
+        services: ThreadingParts,
+        gate: Blocker,
+        seconds: float | None,
+        purpose: str,
+        subject: Any,
+        is_told: bool,
     ) -> None:
         self._services, self.gate, self.purpose, self.subject = services, gate, purpose, subject
         self.seconds, self.is_timed, self.is_told = seconds, seconds is not None, is_told
         self.resource: Resource | None = None
         self.stirs, self.stuck_at = 0, -1
-        self.woken_by: Thread | None = None
+        self.woken_by: ThreadView | None = None
 
-    def principal(self) -> Thread | None:
+    def principal(self) -> ThreadView | None:
         return None
 
     def is_stuck(self) -> bool:
@@ -93,7 +99,7 @@ class OsWait:
             return False
         return self.stuck_at == self.stirs and self.gate.is_shut()
 
-    def leave(self, waiter: Thread) -> None:
+    def leave(self, waiter: ThreadView) -> None:
         if (resource := self.resource) is not None:
             resource.waiters.pop(waiter, None)
             if self.purpose == "lock":
@@ -104,7 +110,7 @@ class OsWait:
         holder, place, _ = self.gate.hold() or (None, None, None)
         resource.holders = [(holder, place)] if holder and resource.waiters and self.gate.is_shut() else []
 
-    def _threads(self) -> list[Thread]:
+    def _threads(self) -> list[ThreadView]:
         nodes = self._services.nodes
         if self.purpose == "shutdown":
             return [node.own for node in nodes.live() if not node.is_daemon and node is not nodes.main]
@@ -114,15 +120,15 @@ class OsWait:
         futures = [self.subject] if self.purpose == "future" else list(self.subject or ())
         return [future for future in futures if future._state in ("PENDING", "RUNNING")]
 
-    def _future_wait(self, future: Any) -> Wait:
+    def _future_wait(self, future: Any) -> WaitView:
         if (job := self._services.jobs.of(future)) is not None:
             return self._services.jobs.wait(job)
         task = self._services.nodes.host.thread_for(future)
         if task is not None:
-            return Wait(f"the task {task.title}", [task.pid])
-        return Wait(str(self._services.resources.known(future) or "a future"))
+            return WaitView(f"the task {task.title}", [task.pid])
+        return WaitView(str(self._services.resources.known(future) or "a future"))
 
-    def wait(self, waiter: Thread, in_full: bool) -> Wait:
+    def wait(self, waiter: ThreadView, in_full: bool) -> WaitView:
         if self.resource is not None:
             if self.purpose == "lock":
                 self._refresh(self.resource)
@@ -138,21 +144,21 @@ class OsWait:
                 if threads
                 else "an OS thread"
             )
-            wait = Wait(f"the end of {named}", [thread.pid for thread in threads])
+            wait = WaitView(f"the end of {named}", [thread.pid for thread in threads])
         elif self.purpose in ("future", "futures"):
             futures = self._futures()
             parts = [self._future_wait(future) for future in futures[:MAX_FOLLOWED]]
             text = parts[0].text if len(futures) == 1 else f"{len(futures):,} futures"
-            wait = Wait(
+            wait = WaitView(
                 text, [pid for p in parts for pid in p.threads], [d for p in parts for d in p.details]
             )
         else:
-            wait = Wait(_WORDS.get(self.purpose, _WORDS["internal"]))
+            wait = WaitView(_WORDS.get(self.purpose, _WORDS["internal"]))
         if self.seconds is None:
             return wait
         return wait._replace(details=[*wait.details, f"with a timeout of {self.seconds:.3g} s"])
 
-    def _lock_blockers(self, waiter: Thread) -> list[Thread]:
+    def _lock_blockers(self, waiter: ThreadView) -> list[ThreadView]:
         """None for a lock that may be a signal, which a third thread will give."""
         holder, _, code = self.gate.hold() or (None, None, None)
         if holder is None or (self.resource is not None and self.resource.is_signal):
@@ -163,7 +169,7 @@ class OsWait:
             return [holder] if code is None and self.gate.is_scoped else []
         return [holder] if code is None or gives_back(code) else []
 
-    def blockers(self, waiter: Thread) -> Iterable[Thread]:
+    def blockers(self, waiter: ThreadView) -> Iterable[ThreadView]:
         if not self.is_stuck():
             return ()
         if self.purpose in ("lock", "internal"):
@@ -179,7 +185,7 @@ class OsWait:
         return filter(None, [self._services.nodes.host.thread_for(self.subject)])
 
 
-def classify(host: Host, frame: FrameType, gate: Gate) -> tuple[str, Any, bool]:
+def classify(host: Host, frame: FrameType, gate: Blocker) -> tuple[str, Any, bool]:
     """The purpose and subject of a call that blocks, and whether the timeline should tell of it."""
     purpose, subject, name = gate.purpose, gate.target, frame.f_code.co_qualname
     if frame.f_globals.get("__name__") not in _LIBRARY or name in _CALLS_OUT:

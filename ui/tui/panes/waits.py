@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....debugger.records import Focus, Wait, Why
+from ....debugger.records import Focus, WaitEntry, Why
 from ....debugger.session import Session
 from ..drawing.spans import Span, pid, words, wrap
 from ..snapshot import Snapshot
@@ -81,7 +81,7 @@ def _tree(why: Why, width: int) -> Iterator[Row]:
         yield Row(words(f" The chain goes on: why {waits[-1].thread.pid}", "muted"))
 
 
-def _thread(wait: Wait, lead: str, beneath: str, width: int) -> Iterator[Row]:
+def _thread(wait: WaitEntry, lead: str, beneath: str, width: int) -> Iterator[Row]:
     thread = wait.thread
     focus = Focus(thread.node, thread.pid)
     head = [Span(lead, "muted"), *([Span("↻ ", "error bold")] if wait.in_cycle else [])]

@@ -16,7 +16,7 @@ _TIMER_IN_REACH = 30.0
 _LISTED = 12
 
 
-class Snapshot:
+class TaskSnapshot:
     """The tasks and timers at one moment."""
 
     def __init__(self, simulation: Simulation) -> None:
@@ -31,8 +31,8 @@ class Snapshot:
 class Diagnosis:
     """Made as a verdict falls, before any cleanup. `halfway` is from when half of the steps were gone."""
 
-    def __init__(self, simulation: Simulation, verdict: BaseException, halfway: Snapshot | None) -> None:
-        self._now = now = Snapshot(simulation)
+    def __init__(self, simulation: Simulation, verdict: BaseException, halfway: TaskSnapshot | None) -> None:
+        self._now = now = TaskSnapshot(simulation)
         self._halfway = halfway if isinstance(verdict, OutOfTurns) else None
         self._threads = list(simulation.threads.values())
         self.was_polling = False

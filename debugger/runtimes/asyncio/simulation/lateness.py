@@ -19,7 +19,7 @@ _REFILL = 0.25
 """That allowance comes back at this rate while the program is idle, or a long run would end all on time."""
 
 
-class Delay(Choice):
+class TurnDelay(Choice):
     kind = "clock"
     until = 0.0
 
@@ -64,16 +64,16 @@ class Lateness:
         self.left = min(self.left + _REFILL * (deadline - clock.now), _DELAYS_IN_A_RUN * self._max_delay)
         clock.now, self.may_drift = deadline + SLACK, True
 
-    def take(self, delay: Delay) -> None:
+    def take(self, delay: TurnDelay) -> None:
         self.left -= delay.until - self._clock.now
         self._clock.now = delay.until
         self.may_drift = delay is _TO_TIMER
 
 
-_TO_TIMER = Delay("timer", "a delay until the next timer")
-_NEARLY = Delay("nearly", "a delay until just before the next timer")
-_HALFWAY = Delay("halfway", "a delay of half the time to the next timer")
-_LONGEST = Delay("longest", "the longest delay")
+_TO_TIMER = TurnDelay("timer", "a delay until the next timer")
+_NEARLY = TurnDelay("nearly", "a delay until just before the next timer")
+_HALFWAY = TurnDelay("halfway", "a delay of half the time to the next timer")
+_LONGEST = TurnDelay("longest", "the longest delay")
 
 
 def next_timer(waiting: Sequence[SimThread], now: float) -> float:

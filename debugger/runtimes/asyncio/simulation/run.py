@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from ...choices import ChoiceKind, Conditions, ControlledRun, Decide, Identity, Purpose
 from . import spin_timer
 from .choices import Choice
-from .diagnosis import Diagnosis, Snapshot
+from .diagnosis import Diagnosis, TaskSnapshot
 from .ending import abandon_threads, join_threads, log_unretrieved, open_executors, renew
 from .errors import VERDICTS
 from .patches.loops import give_self_pipe
@@ -20,7 +20,7 @@ from .world import Simulation
 class AsyncioRun(ControlledRun[Choice]):
     _is_usual = True
     """Whether every decision has gone as in a plain run."""
-    _halfway: Snapshot | None = None
+    _halfway: TaskSnapshot | None = None
     _diagnosis: Diagnosis | None = None
     _story: LatenessStory | None = None
     _executors: Sequence[object] = ()
@@ -73,7 +73,7 @@ class AsyncioRun(ControlledRun[Choice]):
             self._story.note(choices, chosen)
 
     def _note_halfway(self) -> None:
-        self._halfway = Snapshot(self._simulation)
+        self._halfway = TaskSnapshot(self._simulation)
 
     def _note_ending(self, error: BaseException) -> None:
         self._simulation.in_use = self.failed = True

@@ -14,7 +14,7 @@ from . import observer
 from .choices import Choice, Pick
 from .clock import TURN, VirtualClock
 from .errors import VERDICTS, Abandoned, Deadlocked, OutOfTurns, Spinning
-from .lateness import SLACK, Delay, Lateness, first_after, next_timer
+from .lateness import SLACK, Lateness, TurnDelay, first_after, next_timer
 from .network import Network
 from .stragglers import LOOK_SECONDS, Stragglers
 from .threads import SimThread, acquire, always, never, release
@@ -260,7 +260,7 @@ class ThreadScheduler:
                 self.on_choice(choices, chosen)
             if type(chosen) is SimThread:
                 return chosen
-            if type(chosen) is Delay:
+            if type(chosen) is TurnDelay:
                 lateness.take(chosen)
             else:
                 chosen.happen()

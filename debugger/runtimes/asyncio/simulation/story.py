@@ -8,7 +8,7 @@ from typing import Any
 
 from .choices import Choice, Variant
 from .descriptions import describe_callback, timers_due
-from .lateness import Delay
+from .lateness import TurnDelay
 from .network import Network
 from .threads import SimThread
 
@@ -64,10 +64,10 @@ class LatenessStory:
             self._entries.append(f"{chosen.words()} came before {self._words(choices[0])}")
             return
         for choice in choices[: choices.index(chosen)]:
-            if choice not in self._held and not isinstance(choice, Delay):
+            if choice not in self._held and not isinstance(choice, TurnDelay):
                 self._held[choice] = late = _Late(self._words(choice), now, self._timers(choice))
                 self._entries.append(late)
-        if isinstance(chosen, Delay):
+        if isinstance(chosen, TurnDelay):
             return
         if (released := self._held.pop(chosen, None)) is not None:
             released.seconds = min(now - released.since, self._max_delay)
