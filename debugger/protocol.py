@@ -171,6 +171,10 @@ class Progress(NamedTuple):
     """As the program exits."""
 
 
+class NewWaits(NamedTuple):
+    """Since `untimed_waits` was last asked, a wait has begun that could close a cycle across processes."""
+
+
 class Scanned(NamedTuple):
     """The end of an errand with a goal, and the fingerprints of the two ends of its stretch."""
 

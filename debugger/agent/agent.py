@@ -12,7 +12,7 @@ from typing import Any
 from ..boundary.interception import Interception
 from ..boundary.jobs import Offloading
 from ..boundary.recorder import Recorder
-from ..protocol import Config, Hello, Progress
+from ..protocol import Config, Hello, NewWaits, Progress
 from ..runtimes import registry
 from ..runtimes.base import Host, Runtime
 from ..runtimes.patches import Patches
@@ -105,7 +105,7 @@ class Agent:
             timeline, codemap, codemap.places.by_id, stops.stopwatch, frame_locals.read,
             dispatcher.tracer.untraced, dispatcher.report, lock.is_mine, threads.running_node, threads.top,
             can_wake_program, threads.find, threads.thread_for,
-            server.say,
+            server.say, lambda: server.send(NewWaits()),
             lambda: server.connection.open, self._connect_as,
         )  # fmt: skip
         signal.signal(signal.SIGIO, interrupts.on_signal)

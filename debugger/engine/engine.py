@@ -6,12 +6,12 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..attach.target import AttachedProgram
-from ..pids import node_of
+from ..pids import node_of, titled
 from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
 from ..records import (
     Breakpoint,
@@ -26,6 +26,7 @@ from ..records import (
     Stop,
     Untold,
 )
+from ..runtimes.cycles import NAMED, describe_cycle
 from ..runtimes.first_thread import has_first_thread
 from ..script import ProgramError, compile_script
 from ..source.locations import Sources
@@ -33,6 +34,10 @@ from ..timeline_text import STORY_LENGTH
 from .breakpoints import BreakpointTable
 from .inferior import AgentLink, Inferior
 from .launch import Launch
+from .remote_cycles import RemoteCycles
+
+if TYPE_CHECKING:
+    from ..attach.attachment import Attachment
 
 _PROGRESS_SECONDS = 0.25
 _INTERRUPT_SECONDS = 0.04
@@ -43,6 +48,7 @@ _KEPT_REASONS = ("breakpoint", "watch", "catch", "exception", "deadlock")
 class Engine:
     move_in_past: Callable[[Motion], Stop | Exit | Motion]
     change_past: Callable[[], None]
+    _cycles: RemoteCycles
 
     def __init__(self, program: Program, emit: Callable[[Record], None]) -> None:
         self.program = program
@@ -118,16 +124,18 @@ class Engine:
         main = self.sources.read(self.sources.layout.main)
         if motion.kind == "start" and not has_first_thread(main.text):
             motion = motion._replace(places=(Frame("<module>", main.short, 1, main.path),))
-        self._motion, self.runs = motion, self.runs + 1
-        self._inferior = Inferior(self._take_prepared() or Launch(self.program), self.emit, self._greet)
-        return self._await_stop()
+        return self._begin(self._take_prepared() or Launch(self.program), motion)
 
     def _attach(self, pid: int) -> Stop | Exit:
         """Its agent stops it where it is. `kill` then only detaches."""
         from ..attach.attachment import Attachment
 
-        self._inferior = Inferior(Attachment(pid), self.emit, self._greet)
-        self._motion, self.runs = Motion("continue"), self.runs + 1
+        return self._begin(Attachment(pid), Motion("continue"))
+
+    def _begin(self, launch: Launch | Attachment, motion: Motion) -> Stop | Exit:
+        self._motion, self.runs = motion, self.runs + 1
+        self._inferior = Inferior(launch, self.emit, self._greet)
+        self._cycles = RemoteCycles(self._inferior, self.ask_link)
         return self._await_stop()
 
     def _take_prepared(self) -> Launch | None:
@@ -262,8 +270,13 @@ class Engine:
             self.configure(link)
             return self.inferior.ask(link, name, *args)
         finally:
-            if running and link.held is not None and link.held.stop is None and link.held.handoff is None:
-                self.resume(link, None)
+            if running:
+                self._release(link)
+
+    def _release(self, link: AgentLink) -> None:
+        """Let an agent that was only held go on with its motion."""
+        if link.held is not None and link.held.stop is None and link.held.handoff is None:
+            self.resume(link, None)
 
     def configure(self, link: AgentLink) -> None:
         config = Config(replace(self.settings), tuple(self.breakpoints))
@@ -344,13 +357,29 @@ class Engine:
             return next((link for link in links if link.held and (link.held.stop or link.held.handoff)), None)
 
         while True:
-            inferior.wait(stopper)
+            inferior.wait(lambda: stopper() or self._cycles.is_due())
             link = stopper()
+            if link is None and inferior.exit_code is None:
+                self._stop_at_cycle()
+                continue
             if link is None or link.held is None:
                 return self.finish()
             if link.held.handoff is None:
                 return self.arrive(link)
             self._set_going(link.held.handoff)
+
+    def _stop_at_cycle(self) -> None:
+        """If there is one across processes, give one of its agents a stop. The others go on as they were."""
+        with suppress(CommandError):  # a process has ended meanwhile
+            if (cycle := self._cycles.find()) is not None:
+                link = self.link(node_of(cycle[0]))
+                names = {pid: self.ask(node_of(pid), "names", [pid]).get(pid) for pid in cycle[:NAMED]}
+                text = describe_cycle([titled(pid, names.get(pid)) for pid in cycle])
+                stop = self.ask_link(link, "deadlocked", cycle[0], text)
+                if link.held is not None and link.held.stop is None:
+                    link.held = link.held._replace(stop=stop)
+        for link in list(self.inferior.agents.values()):
+            self._release(link)
 
     def arrive(self, link: AgentLink) -> Stop:
         """Make a held agent's stop the present one, and tell what happened on the way."""

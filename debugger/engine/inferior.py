@@ -17,7 +17,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..messages import MessageSocket
-from ..protocol import Answer, Config, Hello, HistoryEnded, Mark, Progress, Refusal, Stopped
+from ..protocol import Answer, Config, Hello, HistoryEnded, Mark, NewWaits, Progress, Refusal, Stopped
 from ..records import CommandError, Note, Output, Record
 from .launch import Launch
 
@@ -82,7 +82,7 @@ class Inferior:
         self.in_past = False
         self.last_mark: Mark | None = None
         """Where the program ended, if it could say."""
-        self.interrupted = False
+        self.interrupted = self.has_new_waits = False
         self._warned = self._giving_up = False
         self.last_hits: list[tuple[int, int]] = []
         self._input = bytearray()
@@ -232,6 +232,8 @@ class Inferior:
         elif isinstance(notice, Progress):
             link.events = notice.events
             self.last_hits += notice.hits
+        elif isinstance(notice, NewWaits):
+            self.has_new_waits = True
         elif isinstance(notice, Record):
             self._emit(notice)
         else:

@@ -197,6 +197,8 @@ class Host:
     thread_for: Callable[[object], ThreadView | None]
     """The thread that another runtime's object, such as a task, stands for."""
     say: Callable[[str], None]
+    tell_of_waits: Callable[[], None]
+    """Have the engine ask for `untimed_waits` soon."""
     is_connected: Callable[[], bool]
     connect_as: Callable[[int], bool]
     """Become the agent of a node that was forked from this process. False if that cannot be."""
@@ -277,6 +279,10 @@ class Runtime(ABC):
     def uses(self, waiter: ThreadView | None, key: Hashable) -> list[Use]:
         """The last uses, in this process, of what a `Shared` names."""
         return []
+
+    def untimed_waits(self) -> dict[str, str]:
+        """If it has several `agents`: each thread here that only one other can wake, with that one."""
+        return {}
 
     def pid_info(self, value: object) -> r.PidInfo | None:
         """About a pid of its own, given as a value or by the three numbers that it prints with."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from .base import RuntimeEvent, ThreadView
 
-_NAMED = 6
+NAMED = 6
+"""How many members of a cycle its stop names."""
 
 
 class CycleFinder:
@@ -37,6 +38,11 @@ class CycleFinder:
 
 
 def cycle_event(cycle: list[ThreadView]) -> RuntimeEvent:
-    *others, last = [thread.title for thread in cycle[:_NAMED]] + ["more"] * (len(cycle) > _NAMED)
+    text = describe_cycle([thread.title for thread in cycle[: NAMED + 1]])
+    return RuntimeEvent("deadlock", cycle[0].node, cycle[0], step_text=text)
+
+
+def describe_cycle(titles: list[str]) -> str:
+    *others, last = titles[:NAMED] + ["more"] * (len(titles) > NAMED)
     text = f"{', '.join(others)} and {last} wait for each other" if others else f"{last} waits for itself"
-    return RuntimeEvent("deadlock", cycle[0].node, cycle[0], step_text=f"Deadlock: {text}.")
+    return f"Deadlock: {text}."

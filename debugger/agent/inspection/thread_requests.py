@@ -107,6 +107,9 @@ class ThreadRequests:
             return info, [], [], []
         return info, list(wait.threads), list(wait.details), list(wait.shared)
 
+    def untimed_waits(self) -> dict[str, str]:
+        return {pid: other for each in self._threads.runtimes for pid, other in each.untimed_waits().items()}
+
     def control_node(self, index: int, restart: bool) -> bool:
         for runtime in self._threads.runtimes:
             if (process_ends := runtime.control_node(index, restart)) is not None:

@@ -13,6 +13,7 @@ from ...values import describe_error
 from ..inspection.frames import FrameTable, ShownFrame
 from ..inspection.threads import ThreadTable
 from .pending_stop import PendingStop
+from .stop_records import make_stop
 
 MAX_RELATED = 100
 """How many causes, contexts and members of groups a backtrace reaches."""
@@ -90,6 +91,10 @@ class Failures:
         return replace(
             stop, node=node_of(pid), thread=pid, function=function, file=file, line=line, path=path
         )
+
+    def deadlocked(self, pid: str, text: str) -> Stop:
+        """A request. The stop for a cycle that the engine has found."""
+        return make_stop(self._threads, self._frames, PendingStop("deadlock", text, self._threads.find(pid)))
 
     def _raiser(self, error: BaseException) -> str | None:
         origins = (runtime.origin(error) for runtime in self._threads.runtimes)

@@ -43,15 +43,15 @@ class ThreadRecorder:
     def __init__(self, context: RunContext, events: Events) -> None:
         host = context.host
         self._timeline, self._code, self._places, self._events = host.timeline, host.code, host.places, events
-        self._deadlocks = DeadlockWatch(context)
+        self.deadlocks = DeadlockWatch(context)
         self._groups: dict[Any, Any] = {}  # shared, so that listing a crowd reads less memory
         self._deferred: set[int] = set()
         self._remote_uses: OrderedDict[tuple[Any, str], Any] = OrderedDict()
         self._run_place: Place | None = None
 
-    def begin_run(self) -> None:
+    def begin_run(self, is_spread: bool) -> None:
         self._run_place = self._code.caller(1)
-        self._deadlocks.clear()
+        self.deadlocks.clear(is_spread)
 
     def adopt(self, thread: view.Thread) -> None:
         """It started before the agent came, so who started it is not known."""
@@ -145,7 +145,7 @@ class ThreadRecorder:
             "block", node.index, thread.id, place, ("spilled, to wait for", view.describe(wait))
         )
         self._timeline.count(self._events.blocked, node, thread, wait)
-        self._deadlocks.blocked(thread, wait)
+        self.deadlocks.blocked(thread, wait)
 
     def queued(
         self, node: view.Node, thread: view.Thread, target: Any, method: str, holder: view.Thread
@@ -164,7 +164,7 @@ class ThreadRecorder:
             waker, words = (node.index, by.id), _WOKEN_BY
         _, group = thread.note
         place, _ = group or (None, None)
-        self._deadlocks.resumed(thread)
+        self.deadlocks.resumed(thread)
         self._timeline.add("resume", node.index, thread.id, place, words[cause], waker)
         if cause == "reply" and isinstance(wait, view.Channel):
             self._use(wait, _TAKEN, node, thread, place)

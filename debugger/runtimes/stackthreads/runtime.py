@@ -93,7 +93,7 @@ class StackthreadsRuntime(Runtime):
         if not is_simulated:
             self.obstacle = f"going back needs the sim transport; this run uses {view.transport_name(node)}"
             host.timeline.merged = True
-        self._recorder.begin_run()
+        self._recorder.begin_run(self.agents > 1)
         if is_forked:
             host.connect_as(node.index)
 
@@ -126,6 +126,10 @@ class StackthreadsRuntime(Runtime):
     def discount(self, seconds: float) -> None:
         if self._context.anchor is not None:
             control.discount(self._context.anchor, seconds)
+
+    def untimed_waits(self) -> dict[str, str]:
+        anchor = self._context.anchor
+        return {} if anchor is None else self._recorder.deadlocks.untimed_waits(anchor)
 
     def go_on(self) -> None:
         if self._has_lost_node and (node := view.running_node()) is not None:

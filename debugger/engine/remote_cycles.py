@@ -1,0 +1,56 @@
+"""Finding threads that wait for each other across processes, where no one agent sees the whole cycle."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from ..pids import node_of
+from .inferior import AgentLink, Inferior
+
+_PAUSE_SECONDS = 0.5
+_PAUSE_FACTOR = 50
+"""The pause is at least this many times as long as the last look took."""
+
+
+class RemoteCycles:
+    """`ask` puts a request to an agent, and lets it go on if it was running."""
+
+    def __init__(self, inferior: Inferior, ask: Callable[[AgentLink, str], Any]) -> None:
+        self._inferior, self._ask = inferior, ask
+        self._known: set[str] = set()
+        self._due = time.monotonic() + _PAUSE_SECONDS
+
+    def is_due(self) -> bool:
+        return self._inferior.has_new_waits and time.monotonic() > self._due
+
+    def find(self) -> list[str] | None:
+        """A cycle that has not been found before. Agents may be left held, with or without one."""
+        began, self._inferior.has_new_waits = time.monotonic(), False
+        cycle = self._new_cycle()
+        if cycle is not None:
+            # The answers were of different moments, so the waits may never have been there together.
+            self._inferior.hold(list(self._inferior.agents.values()))
+            cycle = self._new_cycle()
+            self._known.update(cycle or ())
+            self._inferior.has_new_waits = True  # there may be another
+        now = time.monotonic()
+        self._due = now + max(_PAUSE_SECONDS, _PAUSE_FACTOR * (now - began))
+        return cycle
+
+    def _new_cycle(self) -> list[str] | None:
+        waits: dict[str, str] = {}
+        for link in list(self._inferior.agents.values()):
+            waits |= self._ask(link, "untimed_waits")
+        while True:
+            try:
+                graph = {pid: [other] for pid, other in waits.items() if pid not in self._known}
+                TopologicalSorter(graph).prepare()
+                return None
+            except CycleError as found:
+                cycle: list[str] = found.args[1][:0:-1]
+            if len({node_of(pid) for pid in cycle}) > 1:
+                return cycle
+            del waits[cycle[0]]  # its own agent tells of it
