@@ -63,3 +63,8 @@ def go_on(node: Node) -> None:
 def discount(node: Node, seconds: float) -> None:
     """Keep the time for which the process was held off its clock, so that a stop fires no timeout."""
     transport_of(node).stood_still += seconds
+
+
+def skip_waits(node: Node, skip: bool) -> None:
+    """Have the clock of `sim` jump to its timers without really waiting, whatever the run asked for."""
+    transport_of(node).skips_waits = skip

@@ -1,5 +1,6 @@
 """What an installed copy holds."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ def test_every_package_is_shipped():
 
 
 def test_a_wheel_debugs_its_own_sample_outside_the_checkout(tmp_path):
-    unwanted = shutil.ignore_patterns(".*", "tests", "build", "*.egg-info", "__pycache__")
+    unwanted = shutil.ignore_patterns(".*", "tests", "build", "_built", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, tmp_path / "source", ignore=unwanted)
     site = tmp_path / "site-packages"
     install = [
@@ -33,7 +34,8 @@ def test_a_wheel_debugs_its_own_sample_outside_the_checkout(tmp_path):
         "--no-build-isolation",
         "--no-index",
     ]
-    subprocess.run([*install, "--target", site, tmp_path / "source"], check=True, timeout=100)
+    plain = {**os.environ, "STACKTHREADS_COMPILED": "0"}  # `.ci/run` installs a compiled one
+    subprocess.run([*install, "--target", site, tmp_path / "source"], check=True, timeout=100, env=plain)
     package = site / "stackthreads"
     assert (package / "py.typed").exists() and list(package.rglob("*.tcss"))
     command = [sys.executable, site / "bin" / "stdb", "--batch", "-ex", "start", "-ex", "step 2"]

@@ -56,6 +56,7 @@ class BaseTransport(Transport[Node, Message]):
         # The run waits for a timer or asyncio call of a daemon, or of any other thread, until these times.
         self.daemons_until = inf
         self.others_until = inf
+        self.skips_waits = False  # a debugger is running the past again
         self.stood_still = 0.0  # real seconds for which a debugger has held this process
         self.interrupted = False  # Ctrl-C found no program code to raise in, and waits to be acted on
         self.waits_at_interrupt: dict[int, list[str]] = {}  # by node

@@ -112,7 +112,8 @@ SPARED = {"quit", "source", "save breakpoints", "commands", "input"}
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_random_commands_never_hang_or_crash(stdb, write, seed):
+def test_random_commands_never_hang_or_crash(stdb, write, seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some commands save files
     d = stdb(write(random_program(seed, busy=False)), transport="process" if seed % 3 == 0 else "sim")
     chance = random.Random(seed)
     names = [name for name in COMMANDS if name not in SPARED] + ["step", "next", "follow"] * 15
@@ -143,7 +144,7 @@ def test_the_parsers_take_any_text():
         "\ud800",
         "12",
     ]
-    sources = Sources(Program(str(PROGRAMS / "local.py")), lambda name: None, print)
+    sources = Sources(Program(str(PROGRAMS / "local.py")), lambda *request: None, print)
     accepted = 0
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randint(0, 5)))

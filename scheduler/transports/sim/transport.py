@@ -237,7 +237,7 @@ class SimTransport(BaseTransport):
         if self.asyncio_loop is not None and (self.asyncio_loop.waiting or self._real_waits) and not forced:
             self._follow_real_time(deadline - now)
             return True
-        if self._real_waits:
+        if self._real_waits and not self.skips_waits:
             self._owed += deadline - now
             self._stirred = False
             while self._owed > 0:

@@ -22,7 +22,7 @@ from stackthreads import (
     stop_node,
     touch,
 )
-from stackthreads.scheduler import settings, view
+from stackthreads.scheduler import control, settings, view
 from stackthreads.scheduler.choices import Chooser
 from stackthreads.scheduler.errors import StepLimit
 
@@ -121,3 +121,12 @@ def test_a_search_reuses_greenlets_and_they_keep_nothing_of_their_last_run():
     (first, _), (second, _), (third, transport) = [steered(main, Chooser(Procrastinator())) for _ in range(3)]
     gc.collect()
     assert third in (first, second) and transport() is None
+
+
+def test_a_tool_can_have_the_clock_jump_without_waiting():
+    async def main():
+        control.skip_waits(view.running_node(), True)
+        await sleep(1e6)
+        return now()
+
+    assert run(main) >= 1e6
