@@ -23,7 +23,7 @@ exec(__loader__.__class__("isolation", _path).get_code("isolation"), _isolation)
 # From here on, this file's imports are private too.
 __builtins__, __package__ = _isolation["_builtins"], "stackthreads.debugger.agent"
 __name__ = f"{__package__}.__main__"
-del __loader__  # type: ignore[name-defined]  # with no spec beside it, a traceback through here would warn
+del __loader__, __spec__  # type: ignore[name-defined]  # under its new name, a traceback would warn of them
 
 
 def _main(role: str, *words: str) -> None:
