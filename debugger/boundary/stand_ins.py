@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,10 +15,9 @@ from types import (
 )
 from typing import Any
 
-from ..runtimes.patches import Patches
+from ..runtimes.patches import Patches, assign
 
 _METH_VARARGS_AND_KEYWORDS = 3
-_STATIC_BUILTIN = 1 << 1  # a flag of types, such as those of `datetime` from Python 3.13
 _ABILITIES = "supports_fd", "supports_dir_fd", "supports_follow_symlinks", "supports_effective_ids"
 
 
@@ -40,7 +38,6 @@ _new_builtin = _api(
     "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object
 )
 _allocate = _api("PyMem_RawCalloc", ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
-_type_modified = _api("PyType_Modified", None, ctypes.py_object)
 _CALL = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p).value
 
 
@@ -57,15 +54,6 @@ def as_builtin(function: Callable[..., Any], model: BuiltinFunctionType) -> Any:
     new.function, new.flags = _CALL, _METH_VARARGS_AND_KEYWORDS
     owner = type("module", (ModuleType,), {"__call__": staticmethod(function)})(model.__module__)
     return _new_builtin(address, owner, model.__module__)
-
-
-def _place(owner: Any, name: str, value: Any) -> None:
-    if isinstance(owner, type) and owner.__flags__ & _STATIC_BUILTIN:
-        # Its dictionary is the interpreter's, which `setattr` would miss.
-        gc.get_referents(vars(owner))[0][name] = value
-        _type_modified(owner)
-    else:
-        Patches().set(owner, name, value)
 
 
 class StandIns:
@@ -91,7 +79,7 @@ class StandIns:
         else:
             new = make(original)
         self._placed.append((owner, name, original, new))
-        _place(owner, name, new)
+        assign(owner, name, new)
 
     def rebind(self) -> None:
         """In the modules that had imported the originals by name, as `os` does those of `posix`."""
@@ -111,9 +99,9 @@ class StandIns:
         """For C code that reaches inside the originals."""
         placed = [each for each in self._placed if vars(each[0]).get(each[1]) is each[3]]
         for owner, name, original, _ in reversed(placed):
-            _place(owner, name, original)
+            assign(owner, name, original)
         try:
             yield
         finally:
             for owner, name, _, new in placed:
-                _place(owner, name, new)
+                assign(owner, name, new)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import gc
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _AFTER_AWAIT = 3
 _ABSENT: Any = object()
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_STATIC_BUILTIN = 1 << 1  # as the types of `datetime` are from Python 3.13
 _FLAGS_FIELD = 21  # tp_flags, in words from the start of a type
 
 
@@ -28,7 +30,7 @@ class Patches:
     def set(self, owner: Any, name: str, value: Any) -> None:
         if not self.closed:
             self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
-            _assign(owner, name, value)
+            assign(owner, name, value)
 
     def wrap(self, owner: Any, name: str, make: Callable[[Any], Callable[..., Any]]) -> None:
         """Put `make(original)` in a function's place, under its name. One that is missing is passed over."""
@@ -48,28 +50,33 @@ class Patches:
         while self._made:
             owner, name, original, value = self._made.pop()
             if vars(owner).get(name) is value:  # or the program has a patch of its own there
-                _assign(owner, name, original)
+                assign(owner, name, original)
 
     def close(self) -> None:
         self.undo()
         self.closed = True
 
 
-def _assign(owner: Any, name: str, value: Any) -> None:
-    """A type written in C is unlocked for the moment. Its instances stay of that very type."""
-    flags = None
-    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
-        import ctypes
-
-        flags = ctypes.c_ulong.from_address(id(owner) + _FLAGS_FIELD * ctypes.sizeof(ctypes.c_void_p))
-        if flags.value != owner.__flags__:
-            return  # a Python that lays its types out otherwise: what this patch records stays unknown
-        flags.value &= ~_IMMUTABLE
-    try:
+def assign(owner: Any, name: str, value: Any) -> None:
+    """`setattr`, also on a type that is written in C. Its instances stay of that very type."""
+    if not (isinstance(owner, type) and owner.__flags__ & _IMMUTABLE):
         delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
+        return
+    import ctypes
+
+    if owner.__flags__ & _STATIC_BUILTIN:  # its dictionary is the interpreter's, which `setattr` would miss
+        (namespace,) = gc.get_referents(vars(owner))
+        namespace.pop(name) if value is _ABSENT else namespace.update({name: value})
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+        return
+    flags = ctypes.c_ulong.from_address(id(owner) + _FLAGS_FIELD * ctypes.sizeof(ctypes.c_void_p))
+    if flags.value != owner.__flags__:
+        raise RuntimeError(f"cannot patch {owner.__name__}: this Python lays its types out in an unknown way")
+    flags.value &= ~_IMMUTABLE
+    try:
+        assign(owner, name, value)
     finally:
-        if flags is not None:
-            flags.value |= _IMMUTABLE
+        flags.value |= _IMMUTABLE
 
 
 def uninterrupted_start(function: F) -> F:

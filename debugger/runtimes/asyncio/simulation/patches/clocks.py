@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import concurrent.futures._base
 import datetime
-import gc
 import queue
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -40,17 +38,9 @@ def patch(patches: Patches) -> None:
     def utcnow(cls: Any) -> Any:
         return real_utcnow(cls) if current() is None else now(cls, datetime.UTC).replace(tzinfo=None)
 
-    _set_on_datetime(patches, now)
+    patches.set(datetime.datetime, "now", classmethod(now))
     if real_utcnow := vars(datetime.datetime).get("utcnow", None):
-        _set_on_datetime(patches, utcnow)
-
-
-def _set_on_datetime(patches: Patches, method: Callable[..., Any]) -> None:
-    if sys.version_info >= (3, 13):  # where an assignment does not reach the dictionary that lookups use
-        gc.get_referents(vars(datetime.datetime))[0][method.__name__] = classmethod(method)
-        sys._clear_internal_caches()
-    else:
-        patches.set(datetime.datetime, method.__name__, classmethod(method))
+        patches.set(datetime.datetime, "utcnow", classmethod(utcnow))
 
 
 def _read(simulation: Simulation, of_day: bool) -> float:
