@@ -53,6 +53,18 @@ class Moment(NamedTuple):
     hops: tuple[tuple[Any, int], ...] = ()
 
 
+class Intervention(NamedTuple):
+    """A fault that is made at the prompt."""
+
+    command: Literal["stop-node", "restart-node", "drop-message"]
+    node: int = 0
+    message: str = ""
+    """The id of the one to drop."""
+
+    def __str__(self) -> str:
+        return f"{self.command} {self.message or self.node}"
+
+
 class Edit(NamedTuple):
     """Code that was run at the prompt, and is run again whenever the program passes its moment."""
 
@@ -62,8 +74,8 @@ class Edit(NamedTuple):
     text: str
     abandons: tuple[int, ...] | None
     """For a statement, which begins a new future: the numbers of the edits in the old one."""
-    control: tuple[int, bool] | None = None
-    """In place of code: the node that was lost, and whether it was restarted."""
+    intervention: Intervention | None = None
+    """In place of code."""
 
 
 class Mark(NamedTuple):

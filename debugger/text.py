@@ -205,7 +205,8 @@ def _more(count: int, indent: str = "  ") -> list[str]:
 def _queues(queues: r.Queues) -> Iterator[str]:
     names = queues.names
     for message in queues.messages:
-        yield f"  message from {_title(message.sender or f'node {message.source}', names)}: {message.text}"
+        sender = _title(message.sender or f"node {message.source}", names)
+        yield f"  message {message.id} from {sender}: {message.text}"
     yield from _more(queues.message_count - len(queues.messages))
     for info in queues.objects:
         yield from _object(info, names)

@@ -83,7 +83,8 @@ def _as_one(steps: list[Happening]) -> Happening:
     assert source is not None
     tail = titled(sender, name) if sender else f"node {source}"
     head = titled(receiver, other_name) if receiver else f"node {dest}"
-    text = f"{first.payload}  {tail} → {head}{', not yet taken' if last.kind == 'send' else ''}"
+    fate = {"send": ", not yet taken", "drop": ", dropped"}.get(last.kind, "")
+    text = f"{first.payload}  {tail} → {head}{fate}"
     return Happening(
         last.index, last.time, "message", source, sender, text, first.place or last.place, receiver, dest,
         first.message, last.elapsed, name, other_name, first.payload, tuple(steps),

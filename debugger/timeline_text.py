@@ -59,6 +59,8 @@ def happening(fields: tuple[Any, ...], names: Mapping[str, str], elapsed: float)
             text = f"{who} sent node {peer} {message.text}"
         case "take" if message is not None:
             text = f"{who} takes {message.text} from {whom or f'node {peer}'}"
+        case "drop" if message is not None:
+            text = f"{message.text} from {whom or f'node {peer}'} was dropped at the prompt"
         case "lost":
             text, peer = f"{who} learnt that node {detail} is lost", detail
         case _:

@@ -7,14 +7,17 @@ function or a signal handler. Threads learn of the loss when the program goes on
 from __future__ import annotations
 
 import sys
+from typing import cast
 
 from .deadlock import explain
 from .kernel.node import Node
 from .pid import Pid
-from .primitives.cluster import check_stoppable
+from .primitives.cluster import check_stoppable as check_stoppable
 from .remote.message import Message
+from .remote.messenger import messenger_of
 from .transports.base import transport_of
 from .transports.sim.transport import SimTransport
+from .view import arriving
 
 
 def stop_node(node: Node, index: int) -> None:
@@ -29,16 +32,26 @@ def restart_node(node: Node, index: int) -> None:
     transport_of(node).restart(node, index)
 
 
-def drop_message(node: Node, message: Message) -> None:
-    """Lose a message that is on its way. Raises ValueError if it cannot be lost."""
+def check_droppable(node: Node, message: Message) -> None:
+    """Raise the ValueError that `drop_message` would."""
     transport = transport_of(node)
     if not isinstance(transport, SimTransport):
         raise ValueError("a message can be dropped only on sim")
     if message.kind not in ("send", "reply"):
         raise ValueError("only a send or a reply can be dropped; the rest is lost only with its node")
-    if message not in transport.turns.inboxes[message.dest]:
+    dest = transport.nodes.get(message.dest)
+    if dest is None or (message is not arriving(dest) and message not in transport.inbox(dest)):
         raise ValueError("that message has been taken")
-    transport.drop(message)
+
+
+def drop_message(node: Node, message: Message) -> None:
+    """Lose a message that is on its way, or that `Taken` is announcing. Raises ValueError if it cannot be."""
+    check_droppable(node, message)
+    transport = cast(SimTransport, transport_of(node))
+    if message is arriving(dest := transport.nodes[message.dest]):
+        messenger_of(dest).arriving = None
+    else:
+        transport.drop(message)
 
 
 def abort(node: Node, error: BaseException) -> None:

@@ -29,6 +29,7 @@ from .primitives.objects import RemoteObject
 from .primitives.touch import AnyOf
 from .remote.failures import ORIGIN, PortableError
 from .remote.message import Message as Message
+from .remote.messenger import messenger_of
 from .remote.refcounts import references_of
 from .thread_frames import frames as frames
 from .thread_frames import innermost as innermost
@@ -146,6 +147,11 @@ def ready(node: Node) -> Collection[Thread]:
 def inbox(node: Node) -> Collection[Message]:
     """Messages that have been sent to the node and not yet taken, oldest first."""
     return transport_of(node).inbox(node)
+
+
+def arriving(node: Node) -> Message | None:
+    """The message that `Taken` is announcing, which has left the inbox and has done nothing yet."""
+    return messenger_of(node).arriving
 
 
 def timers(node: Node) -> tuple[int, Iterator[tuple[float, Thread]]]:

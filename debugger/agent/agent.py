@@ -94,7 +94,7 @@ class Agent:
         copy.begin_epoch, copy.pause = dispatcher.on_recorded_calls, stops.discount
         offloading.has_begun = moments.expect_os_threads
         thread_requests = ThreadRequests(threads, frames, evaluator, timeline)
-        rewinder.control_node = thread_requests.control_node
+        rewinder.intervene = thread_requests.intervene
         server.configure, server.after_request = self._configure, self._after_request
         server.handlers = [
             variables, thread_requests, SourceRequests(codemap), stepper, watchpoints, failures, rewinder,

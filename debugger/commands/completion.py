@@ -47,6 +47,8 @@ def _options(session: Context, completes: Completes, word: str) -> Iterable[str]
             pids = [info.pid.strip("<>") if word[:1].isdigit() else info.pid for info in threads]
             parts = session.engine.ask_all("names_like", word.lstrip('"'), _MAX_NAMES)
             return [*pids, *(as_typed(name) for part in parts for name in part)]
+        case "message":
+            return [message.id for node in session.queries.nodes().nodes for message in node.queues.messages]
         case "expression":
             focus = session.engine.focus
             names: list[str] = session.engine.ask(focus.node, "complete", focus, word)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..attach.target import AttachedProgram
-from ..protocol import Motion
+from ..protocol import Intervention, Motion
 from ..records import CommandError, Exit, Frame, Stop
 from .context import Context
 from .table import command, need, no_argument, number
@@ -167,22 +167,36 @@ def input_(session: Context, text: str) -> None:
     session.send_input(text + "\n")
 
 
-def _control(session: Context, action: str, text: str) -> None:
-    index = number(need(text, action), "a node")
-    session.engine.lose_node(index, restart=action == "restart-node")
-    session.say(f"Node {index} is {'lost' if action == 'stop-node' else 'restarted'}.")
-
-
 @command("stop-node N", "Running")
 def stop_node(session: Context, text: str) -> None:
     """Lose a node, as in a power cut. The others learn of it when the program goes on."""
-    _control(session, "stop-node", text)
+    index = number(need(text, "stop-node"), "a node")
+    session.engine.intervene(Intervention("stop-node", index))
+    session.say(f"Node {index} is lost.")
 
 
 @command("restart-node N", "Running")
 def restart_node(session: Context, text: str) -> None:
     """Start a node afresh, with a new creation."""
-    _control(session, "restart-node", text)
+    index = number(need(text, "restart-node"), "a node")
+    session.engine.intervene(Intervention("restart-node", index))
+    session.say(f"Node {index} is restarted.")
+
+
+@command("drop-message [ID]", "Running", completes="message")
+def drop_message(session: Context, text: str) -> None:
+    """Lose a `send` or a `reply` on its way between nodes, as a network might. Nobody is told.
+
+    `info queues` shows each message's ID: `2:7` is the seventh that node 2 has sent. At a stop for a
+    message that is about to be taken, no ID means that one. It needs the `sim` transport.
+    """
+    stop = session.engine.stop
+    if not text and stop is not None and stop.message is not None:
+        text = stop.message.id
+    if not text:
+        raise CommandError("drop-message needs the id of a message, which `info queues all` shows")
+    session.engine.intervene(Intervention("drop-message", message=text))
+    session.say(f"Message {text} is dropped.")
 
 
 @command("reverse-step [N]", "Going back", "rs", repeats=True)

@@ -16,7 +16,7 @@ from .context import Context
 
 Handler = Callable[[Context, str], None]
 Group = Literal["Running", "Going back", "Breakpoints", "Looking", "Session"]
-Completes = Literal["", "location", "expression", "pid", "command", "path"] | tuple[str, ...]
+Completes = Literal["", "location", "expression", "pid", "message", "command", "path"] | tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..attach.target import AttachedProgram
 from ..pids import node_of, titled
-from ..protocol import Config, Edit, Motion, Program, Settings, Stopped
+from ..protocol import Config, Edit, Intervention, Motion, Program, Settings, Stopped
 from ..records import (
     Breakpoint,
     CommandError,
@@ -195,15 +195,16 @@ class Engine:
                 self.emit(Note(f"This begins a new future, without the later `{old.text}`."))
         self.edits.append(edit)
 
-    def lose_node(self, index: int, restart: bool) -> None:
+    def intervene(self, intervention: Intervention) -> None:
         if self.in_past:
+            self.ask(0, "intervene", intervention, True)  # one that is refused must not cost the present
             self.change_past()
-        link = self.inferior.agents.get(index)
-        if self.ask(0, "control_node", index, restart) and link is not None:
+        link = self.inferior.agents.get(intervention.node)
+        if self.ask(0, "intervene", intervention) and link is not None:
             self.inferior.drop(link)
-        if (edit := self.ask(0, "record_control", index, restart)) is not None:
+        if (edit := self.ask(0, "record_intervention", intervention)) is not None:
             self.keep_edit(edit)
-        if self.focus.node == index:
+        if not intervention.message and self.focus.node == intervention.node:
             self.focus = Focus()
 
     # The past

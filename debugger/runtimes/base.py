@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from .. import records as r
 from ..pids import format_pid
-from ..protocol import Shared, Use
+from ..protocol import Intervention, Shared, Use
 from ..timeline import Ancestry, Place, Timeline
 
 
@@ -288,6 +288,6 @@ class Runtime(ABC):
         """About a pid of its own, given as a value or by the three numbers that it prints with."""
         return None
 
-    def control_node(self, index: int, restart: bool) -> bool | None:
-        """Lose or restart a node, and say whether its process ends. None if it has no such nodes."""
+    def intervene(self, intervention: Intervention, only_check: bool) -> bool | None:
+        """Make a fault, and say whether the node's process ends. None if it has no such nodes."""
         return None

@@ -41,6 +41,7 @@ class Messenger:
         self.ties: dict[Pid, list[tuple[str, Pid]]] = {}  # remote thread: who links to or monitors it
         self.newest: dict[int, int] = {}  # creator node: the last id that it started here
         self.unborn: dict[int, Thread] = {}  # threads that were addressed before their request came
+        self.arriving: Message | None = None  # while the listeners of `Taken` run, which may drop it
         self.deferred: int | None = None  # the last requested thread that had to wait in the ready queue
 
     def send(
@@ -79,10 +80,14 @@ class Messenger:
     def handle(self, message: Message) -> None:
         node = self._node
         outer, node.handling = node.handling, (message, node.level)
+        is_dropped = False
         if tracepoints.taken is not None and message.shown:
+            self.arriving = message
             tracepoints.taken(node, message)
+            is_dropped, self.arriving = self.arriving is None, None
         try:
-            self._handlers[message.kind](node, message)
+            if not is_dropped:
+                self._handlers[message.kind](node, message)
         except CannotCross as error:
             node.transport.abort(node, error, None)  # no future exists to carry it
         finally:

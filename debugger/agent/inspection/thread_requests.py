@@ -8,7 +8,7 @@ from itertools import islice
 
 from ... import records as r
 from ...pids import is_pid, node_of, parse_pid, printed_pid, thread_id_of
-from ...protocol import Shared, Use
+from ...protocol import Intervention, Shared, Use
 from ...timeline import Timeline
 from ...timeline_reader import Page, TimelineReader
 from ...timeline_text import origins
@@ -110,9 +110,9 @@ class ThreadRequests:
     def untimed_waits(self) -> dict[str, str]:
         return {pid: other for each in self._threads.runtimes for pid, other in each.untimed_waits().items()}
 
-    def control_node(self, index: int, restart: bool) -> bool:
+    def intervene(self, intervention: Intervention, only_check: bool = False) -> bool:
         for runtime in self._threads.runtimes:
-            if (process_ends := runtime.control_node(index, restart)) is not None:
+            if (process_ends := runtime.intervene(intervention, only_check)) is not None:
                 return process_ends
         raise r.CommandError("there are no nodes outside run()")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ...boundary import shared_memory
 from ...boundary.recorder import Recorder
-from ...protocol import Answer, Edit, Errand, Goal, Hello, HistoryEnded, Mark, Returned
+from ...protocol import Answer, Edit, Errand, Goal, Hello, HistoryEnded, Intervention, Mark, Returned
 from ...records import CommandError, Focus
 from ...runtimes.base import RuntimeEvent
 from ...timeline_reader import TimelineReader
@@ -32,7 +32,7 @@ from .rerun import Rerun
 
 
 class Rewinder:
-    control_node: Callable[[int, bool], object]
+    intervene: Callable[[Intervention], object]
 
     def __init__(
         self,
@@ -101,10 +101,9 @@ class Rewinder:
         self._copy.is_editing = edit is not None
         return edit
 
-    def record_control(self, index: int, restart: bool) -> Edit | None:
-        """A node has been stopped or restarted."""
-        edit = self._new_edit(Focus(), f"{'restart' if restart else 'stop'}-node {index}", True)
-        return edit and edit._replace(control=(index, restart))
+    def record_intervention(self, intervention: Intervention) -> Edit | None:
+        edit = self._new_edit(Focus(), str(intervention), True)
+        return edit and edit._replace(intervention=intervention)
 
     def _new_edit(self, focus: Focus, text: str, is_change: bool) -> Edit | None:
         if not self._is_possible:
@@ -192,8 +191,8 @@ class Rewinder:
     def _repeat(self, edit: Edit) -> None:
         self._copy.is_editing = True
         with suppress(CommandError):  # as it failed the first time
-            if edit.control is not None:
-                self.control_node(*edit.control)
+            if edit.intervention is not None:
+                self.intervene(edit.intervention)
                 self.has_controlled_node = True
             else:
                 shown, node = self._frames.selected(edit.focus), self._threads.node(edit.focus.node)

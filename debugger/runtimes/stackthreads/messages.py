@@ -26,7 +26,23 @@ def describe_later(message: view.Message) -> partial[MessageInfo]:
 
 def _info(source: int, creation: int, number: int, dest: int, kind: str, note: Any) -> MessageInfo:
     sender, text, _ = note or (None, kind, None)
-    return MessageInfo(f"{source}.{creation}.{number}", kind, source, dest, sender, text)
+    return MessageInfo(_id(source, creation, number), kind, source, dest, sender, text)
+
+
+def _id(source: int, creation: int, number: int) -> str:
+    """Such as `2:7`, for the seventh message of node 2. A restarted node counts anew."""
+    return f"{source}:{number}" if creation == 1 else f"{source}.{creation}:{number}"
+
+
+def find_message(anchor: view.Node, message_id: str) -> view.Message:
+    """One that no node has acted on yet. Raises ValueError."""
+    if not view.is_simulated(anchor):
+        raise ValueError(f"drop-message needs the sim transport; this run uses {view.transport_name(anchor)}")
+    for node in view.nodes(anchor):
+        for message in filter(None, (view.arriving(node), *view.inbox(node))):
+            if message.shown and _id(message.source, message.creation, message.number) == message_id:
+                return message
+    raise ValueError(f"no message {message_id} is waiting: `info queues all` shows each one's id")
 
 
 def _call_text(function: Any, args: Iterable[object]) -> str:

@@ -192,6 +192,10 @@ class ThreadRecorder:
         self._timeline.add("drop", node.index, None, None, detail)
         self._timeline.count(self._events.plain, "noted", node)
 
+    def dropped_at_prompt(self, message: view.Message) -> None:
+        """It is no event of the program's, so it shares the number of the next."""
+        self._timeline.add("drop", message.dest, None, None, describe_later(message))
+
     def nodelost(self, node: view.Node, lost: int) -> None:
         self._timeline.add("lost", node.index, None, None, lost)
         self._timeline.count(self._events.plain, "lost", node)

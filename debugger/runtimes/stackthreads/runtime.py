@@ -13,11 +13,12 @@ from ....scheduler.errors import Killed
 from ... import records as r
 from ... import values
 from ...pids import thread_id_of
-from ...protocol import Use
+from ...protocol import Intervention, Use
 from ..base import EventKind, Host, NodeView, Runtime, ThreadView
 from ..node_numbers import NodeNumbers
 from .context import RunContext
 from .events import Events
+from .messages import find_message
 from .own_values import StackthreadsValues
 from .recorder import ThreadRecorder
 from .threads import StackNode, StackThread, object_info
@@ -183,13 +184,22 @@ class StackthreadsRuntime(Runtime):
             str(pid), pid.node_name, pid.number, pid.serial, pid.creation, pid.to_bytes().hex(), state
         )
 
-    def control_node(self, index: int, restart: bool) -> bool | None:
+    def intervene(self, intervention: Intervention, only_check: bool) -> bool | None:
         anchor = self._context.anchor
         if anchor is None:
             return None
         try:
-            (control.restart_node if restart else control.stop_node)(anchor, index)
+            if intervention.command == "drop-message":
+                message = find_message(anchor, intervention.message)
+                (control.check_droppable if only_check else self._drop)(anchor, message)
+                return False
+            change = control.restart_node if intervention.command == "restart-node" else control.stop_node
+            (control.check_stoppable if only_check else change)(anchor, intervention.node)
         except (ValueError, RuntimeError, NotImplementedError) as error:
             raise r.CommandError(str(error)) from None
-        self._has_lost_node = True
+        self._has_lost_node |= not only_check
         return view.transport_name(anchor) == "process"
+
+    def _drop(self, anchor: view.Node, message: view.Message) -> None:
+        control.drop_message(anchor, message)
+        self._recorder.dropped_at_prompt(message)
