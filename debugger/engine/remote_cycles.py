@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from ..pids import node_of
+from ..runtimes.cycles import first_member
 from .inferior import AgentLink, Inferior
 
 _PAUSE_SECONDS = 0.5
@@ -52,5 +53,6 @@ class RemoteCycles:
             except CycleError as found:
                 cycle: list[str] = found.args[1][:0:-1]
             if len({node_of(pid) for pid in cycle}) > 1:
-                return cycle
+                first = first_member(cycle)
+                return cycle[first:] + cycle[:first]
             del waits[cycle[0]]  # its own agent tells of it

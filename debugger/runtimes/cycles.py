@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..pids import parse_pid
 from .base import RuntimeEvent, ThreadView
 
 NAMED = 6
@@ -30,11 +31,17 @@ class CycleFinder:
                     key = frozenset(member.pid for member in cycle)
                     if key not in self._reported and not any(member.has_timeout() for member in cycle):
                         self._reported.add(key)
-                        return cycle
+                        first = first_member([member.pid for member in cycle])
+                        return cycle[first:] + cycle[:first]
                 elif pid not in done:
                     path[pid] = thread
                     pending.append(iter(thread.blockers()))
         return None
+
+
+def first_member(pids: list[str]) -> int:
+    """Where to begin a cycle, so that its stop does not depend on when it was looked for."""
+    return pids.index(min(pids, key=parse_pid))
 
 
 def cycle_event(cycle: list[ThreadView]) -> RuntimeEvent:
