@@ -16,6 +16,7 @@ import traceback
 import pytest
 
 from stackthreads import Concurrent, Down, exclusive, receive, run, sleep, touch
+from stackthreads.debugger.processes import family_of
 from stackthreads.scheduler import settings
 
 NODES = 3
@@ -137,7 +138,15 @@ def finish(process):
 
 
 def script(folder, text, transport="sim", nodes=2):
-    return finish(start_script(folder, text, transport, nodes))
+    process = start_script(folder, text, transport, nodes)
+    if transport == "open mpi":
+        try:
+            process.communicate(timeout=20)
+        except subprocess.TimeoutExpired as late:
+            # An abort beside a rank that is finalising can deadlock the launcher, after every rank has gone.
+            if b"MPI_ABORT" in (late.stderr or b"") and family_of(process.pid) == [process.pid]:
+                process.kill()
+    return finish(process)
 
 
 class Room(Concurrent):

@@ -60,7 +60,7 @@ def grouped(stops):
     ],
 )
 def test_the_same_statements_in_the_same_order(stdb, write, module, call):
-    path = write(f"import {module}\ndef work():\n    {call}\n    pass\nwork()\n")
+    path = write(f"import collections, io, {module}\ndef work():\n    {call}\n    pass\nwork()\n")
     done = subprocess.run([sys.executable, "-c", RECORDER, path], capture_output=True, check=True, timeout=60)
     theirs = [(file, line) for file, name, line in json.loads(done.stdout) if "<" not in file + name]
     d = stdb(path)
