@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["scheduler", "debugger", "ui"]
+SCHEDULER_FOLDERS = ["kernel", "remote", "primitives", "transports"]
 FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for layer in LAYERS
@@ -54,6 +55,15 @@ def importers(package):
 def test_the_layers_import_one_way():
     assert importers("ui") == set()
     assert {module for module in importers("debugger") if not within(module, "ui")} == set()
+
+
+@pytest.mark.parametrize("folder", SCHEDULER_FOLDERS[:-1])
+def test_a_folder_of_the_scheduler_reaches_none_above_it(folder):
+    reached = {module for module in FILES if within(module, f"scheduler.{folder}")}
+    while more := set().union(*map(imports, reached)) - reached:
+        reached |= more
+    above = SCHEDULER_FOLDERS[SCHEDULER_FOLDERS.index(folder) + 1 :]
+    assert {module for module in reached for each in above if within(module, f"scheduler.{each}")} == set()
 
 
 def test_one_folder_of_the_debugger_imports_the_scheduler():

@@ -128,3 +128,9 @@ def test_misuse_outside_a_run():
         run(int, nodes=0)
     with pytest.raises(RuntimeError, match="earlier run"):
         run(reply, run(Channel), 1)
+
+
+def test_windows_is_told_of_wsl_only_when_the_runtime_is_used():
+    program = "import sys; sys.platform = 'win32'; import stackthreads; print('imported'); stackthreads.run"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert done.stdout == "imported\n" and "WSL" in done.stderr.splitlines()[-1]
