@@ -44,7 +44,9 @@ def duration(seconds: float) -> str:
 
 
 def creator(trace: r.Backtrace, origin: r.Origin) -> str:
-    return _title(origin.creator or "run()", trace.names)
+    if origin.creator is None:  # code outside every thread, such as the script or a loop's callback
+        return "the program" if origin.place else "a library"
+    return _title(origin.creator, trace.names)
 
 
 def thread_line(thread: r.ThreadInfo) -> str:
@@ -191,7 +193,7 @@ def _call(call: r.Call, word: str, names: r.Names) -> str:
 
 
 def _object(info: r.ObjectInfo, names: r.Names) -> Iterator[str]:
-    unheld = "waited at" if info.queued else "free"
+    unheld = "awaited" if info.queued else "free"
     held = f"held by {_call(info.holder, 'in', names)}" if info.holder else unheld
     yield f"  {info.name} {held}{f': {info.fields}' if info.fields else ''}"
     yield from (f"      queued: {_call(call, 'for', names)}" for call in info.queue)

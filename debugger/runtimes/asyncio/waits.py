@@ -132,17 +132,19 @@ class Waits:
         call = libraries.entry_call(self._host, parked.chain)
         return f"a future{'' if call is None else f', in {call}'}"
 
+    def _is_opaque(self, thread: TaskThread, task: Any, parked: Parked) -> bool:
+        """Whether a library's frames may tell more than asyncio does, which knows of no task or job."""
+        if thread.resource is not None:
+            return True
+        return parked.purpose == "future" and not any(self._resolve(task._fut_waiter))
+
     def wait(self, thread: TaskThread, in_full: bool) -> WaitView:
         task = thread.task()
         if task is None:
             return WaitView("")
         parked = classify(task)
-        seen = (
-            None
-            if thread.purpose in ("lock", "semaphore")
-            else libraries.look(self._host, task, parked.chain)
-        )
-        if seen is not None and (thread.resource is not None or parked.purpose == "future"):
+        is_opaque = thread.purpose not in ("lock", "semaphore") and self._is_opaque(thread, task, parked)
+        if is_opaque and (seen := libraries.look(self._host, task, parked.chain)) is not None:
             owners = [owner for each in islice(seen.tasks, MAX_FOLLOWED) if (owner := self._thread_of(each))]
             if owners or not seen.tasks:
                 return WaitView(
@@ -183,9 +185,7 @@ class Waits:
         if thread.resource is not None and thread.purpose in ("lock", "semaphore"):
             return thread.resource.blockers(thread.principal())
         parked = classify(task)
-        if thread.resource is not None or (
-            parked.purpose == "future" and not any(self._resolve(task._fut_waiter))
-        ):
+        if self._is_opaque(thread, task, parked):
             seen = libraries.look(self._host, task, parked.chain, sockets=False)
             return filter(None, map(self._thread_of, seen.tasks)) if seen and seen.is_certain else ()
         futures, needs_all = self.awaited(task, parked)

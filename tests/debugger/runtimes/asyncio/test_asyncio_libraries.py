@@ -40,6 +40,19 @@ def test_a_request_is_followed_from_the_client_to_the_handler(stdb, library, mod
     assert debugger.run_to_exit().code == 0 and debugger.output == "ping\npong\n"
 
 
+def test_a_library_that_awaits_a_task_waits_for_it_and_not_for_its_socket(stdb):
+    pytest.importorskip("aiohttp")
+    debugger, lines = stdb(PROGRAM, "aiohttp", timeout=60), marks(PROGRAM)
+    debugger.break_at(lines["handle"], temporary=True)
+    debugger.break_at(lines["still"])
+    handler = debugger.run().thread
+    trace = debugger.backtrace()
+    connection = trace.origins[0].creator
+    assert f"{connection} was started by a library" in render(trace)
+    debugger.cont()
+    assert [wait.thread.pid for wait in debugger.why(connection).waits] == [connection, handler, "<0.1.0>"]
+
+
 def test_a_cycle_of_anyios_own_locks_is_a_deadlock(stdb, write):
     pytest.importorskip("anyio")
     program = """
