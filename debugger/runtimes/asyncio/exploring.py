@@ -18,6 +18,12 @@ class ExplorableAsyncio(Explorable):
     _run_class: Any = None
 
     def prepare(self) -> None:
+        from .simulation.endless import endless_spins
+
+        self._load()
+        endless_spins.forget()  # those of an earlier search
+
+    def _load(self) -> None:
         """Only now is asyncio imported, which a replay of another runtime's program should not do."""
         if self._run_class is None:
             from .simulation import patches
@@ -27,7 +33,7 @@ class ExplorableAsyncio(Explorable):
             self._run_class = AsyncioRun
 
     def attach(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> ControlledRun[Any]:
-        self.prepare()
+        self._load()
         run: ControlledRun[Any] = self._run_class(conditions, decide, purpose)
         return run
 

@@ -27,9 +27,14 @@ def observe_replays(host: Host, threading: ThreadingRuntime, patches: Patches) -
         thread = (node and node.running) or threading.deadlocks.main_thread()
         host.report(RuntimeEvent("deadlock", thread.node, thread, step_text=words))
 
+    def logged(error: Exception) -> None:
+        node = host.running_node() or threading.os_nodes.main
+        host.report(RuntimeEvent("fatal", node, error=error, step_text="asyncio only logs it"))
+
     def patch(observer: Any) -> None:
         patches.set(observer, "block", block)
         patches.set(observer, "stand_still", stand_still)
+        patches.set(observer, "logged", logged)
         patches.set(observer, "is_debuggers_call", host.in_agent)
 
     when_imported(f"{__package__}.simulation.observer", patch)

@@ -17,6 +17,10 @@ def stand_still(words: str, spinner: int | None) -> None:
     """The main OS thread is about to raise a verdict. No cleanup has changed the program's state yet."""
 
 
+def logged(error: Exception) -> None:
+    """asyncio has logged the error that fails the run. It may never have been in the program's code."""
+
+
 def is_debuggers_call() -> bool:
     """Whether the caller works for the debugger, on an expression for example, and must change nothing."""
     return False

@@ -13,11 +13,11 @@ from _signal import (  # type: ignore[import-not-found]
 from _thread import get_ident
 from types import FrameType
 
+from .endless import endless_spins
 from .errors import Spinning
-from .stragglers import is_endless
 from .world import Simulation
 
-_PERIOD = 0.05
+_PERIOD = 0.02
 """Seconds of processor time."""
 
 
@@ -38,7 +38,7 @@ def _look(number: int, frame: FrameType | None) -> None:
         scheduler = simulation.scheduler
         main, stragglers = scheduler.main, scheduler.stragglers
         is_alone = main.permit and not stragglers.has_strangers
-        if is_alone and is_endless(stragglers.watch(main, scheduler.steps, frame)):
+        if is_alone and endless_spins.judge(stragglers.watch(main, scheduler.steps, frame)):
             scheduler.end(spin := Spinning(f"{main.words()} spins, and nothing else can run"))
             main.error = None
             scheduler.announce(spin)

@@ -15,32 +15,23 @@ from collections.abc import Sequence
 from inspect import unwrap
 from math import inf
 from time import monotonic, sleep
-from types import CodeType, FrameType
+from types import FrameType
 
 from .activity import Activity
+from .endless import BRIEF_SPIN, endless_spins
 from .errors import Spinning
 from .threads import SimThread, acquire, release
 
 LOOK_SECONDS = 0.01
-_SPIN_SECONDS = 0.4
-"""Processor time for which nothing changes, after which a spin that nothing else could end is a failure."""
-_known_spins: set[CodeType | None] = set()
-"""Functions that have spun for so long. The runs that shrink the failure need not wait again."""
-_BRIEF_SPIN, _LONG_STRETCH, _IDLE_LOOKS = 0.015, 0.3, 5
+_LONG_STRETCH, _IDLE_LOOKS = 0.3, 5
 _SETTLINGS = 50
-_NAP = 0.0005
+_NAP = _NOTICE = 0.0005
 _GRACE, _BRIEF_GRACE = 1.0, 0.002
 """For OS threads that the run did not start: before a deadlock is declared, and before the clock jumps."""
 
 
 def raise_in(thread: SimThread, kind: type[BaseException]) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(kind))
-
-
-def is_endless(seen: Activity) -> bool:
-    if seen.spun > _SPIN_SECONDS:
-        _known_spins.add(seen.code)
-    return seen.spun > _BRIEF_SPIN and seen.code in _known_spins
 
 
 class Stragglers:
@@ -93,7 +84,7 @@ class Stragglers:
         try:
             self._looked = monotonic()
             seen = self.watch(thread, step, thread.frame())
-            if seen.spun < _BRIEF_SPIN and seen.busy < _LONG_STRETCH and seen.idle_looks < _IDLE_LOOKS:
+            if seen.spun < BRIEF_SPIN and seen.busy < _LONG_STRETCH and seen.idle_looks < _IDLE_LOOKS:
                 return False
             thread.permit.pop()
         except (IndexError, OSError, RuntimeError):  # it has moved on, or changed what was being looked at
@@ -110,9 +101,7 @@ class Stragglers:
         """Those that wait again. Each gets a moment to notice the last step, so that runs repeat."""
         self._settlings += 1
         if self._settlings < _SETTLINGS or self._settlings % _SETTLINGS == 0:
-            end = monotonic() + LOOK_SECONDS
-            while len(self.returned) < len(self.away) and monotonic() < end:
-                sleep(_NAP)
+            self._let_them_notice()
         back = []
         while self.returned:
             del self.away[thread := self.returned.popleft()]
@@ -121,6 +110,17 @@ class Stragglers:
         if not self.away:
             self.close()
         return back
+
+    def _let_them_notice(self) -> None:
+        """One that spins on for a while, with nothing changed in its reach, has nothing to notice."""
+        end = monotonic() + LOOK_SECONDS
+        self._look_at_all()
+        enough = [(seen, max(seen.spun, BRIEF_SPIN) + _NOTICE) for seen in self.away.values()]
+        while len(self.returned) < len(self.away) and monotonic() < end:
+            if all(seen.spun > spun for seen, spun in enough):
+                return
+            sleep(_NAP)
+            self._look_at_all()
 
     def close(self) -> None:
         if self._interval:
@@ -135,18 +135,21 @@ class Stragglers:
             if self.away and now - looked > LOOK_SECONDS:
                 looked = now
                 self._look_at_all()
-            patience, hears_outside = inf, awaits_descriptor or (seconds < inf and self.has_children())
+            nap, patience = _NAP, inf
+            hears_outside = awaits_descriptor or (seconds < inf and self.has_children())
             if not hears_outside and not self.away:
                 patience = 0 if not self.has_strangers else _GRACE if seconds == inf else _BRIEF_GRACE
             elif not hears_outside:
                 spun = min(seen.spun for seen in self.away.values())
-                if spun > _BRIEF_SPIN and seconds < inf:
+                if spun > BRIEF_SPIN and seconds < inf:
                     patience = 0  # what it waits for can only come with the timer
-                elif now - began > 2 * LOOK_SECONDS and all(map(is_endless, self.away.values())):
+                elif now - began > 2 * LOOK_SECONDS and all(map(endless_spins.judge, self.away.values())):
                     raise self._end_spins()
+                elif spun > BRIEF_SPIN:
+                    nap = LOOK_SECONDS  # waking more often would pass for the spin's own calls of the kernel
             if now - began >= min(seconds, patience):
                 return False
-            sleep(_NAP)
+            sleep(nap)
         return True
 
     def _look_at_all(self) -> None:

@@ -135,6 +135,8 @@ def _logging(original: Callable[..., None]) -> Callable[..., None]:
         if simulation is not None and isinstance(error, Exception) and loop in simulation.loops:
             simulation.note_failure(error, f"asyncio only logs this, as: {context.get('message')}")
         original(loop, context)
+        if simulation is not None and isinstance(error, Exception) and error is simulation.failure:
+            observer.logged(error)
 
     return default_exception_handler
 

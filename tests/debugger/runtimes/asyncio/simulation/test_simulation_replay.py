@@ -22,6 +22,7 @@ def debug(stdb, racy):
         ("late_job", "Uncaught AssertionError", "print saved", "[2, 1]"),
         ("late_connection", "Uncaught AssertionError", "bt", "main at late_connection.py"),
         ("unretrieved", "Uncaught KeyError", "bt", "flush at unretrieved.py:14"),
+        ("late_result", "(asyncio only logs it)", "info threads", "in main at late_result.py"),
         ("lock_order", "Deadlock: nothing", "info threads", "in both at lock_order.py:13 waits for lock"),
         ("thread_spins", "Spin: OS thread 1", "print self.may_finish", "False"),
     ],
