@@ -106,7 +106,7 @@ class Agent:
             dispatcher.tracer.untraced, dispatcher.report, lock.is_mine, threads.running_node, threads.top,
             can_wake_program, threads.find, threads.thread_for,
             server.say, lambda: server.send(NewWaits()),
-            lambda: server.connection.open, self._connect_as,
+            lambda: server.connection.open, self._connect_as, lambda: recorder.using(None),
         )  # fmt: skip
         signal.signal(signal.SIGIO, interrupts.on_signal)
         os.register_at_fork(before=output.flush, after_in_child=self._after_fork)

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from ..source.places import is_debuggers_function
+
 _NUMBERS = sorted(signal.valid_signals() - {signal.SIGIO, signal.SIGSYS})
 """Those two are the agent's own."""
 main_os_thread = get_ident()
@@ -29,7 +31,8 @@ def in_main_os_thread() -> bool:
 
 
 def program_handlers() -> dict[int, Callable[[int, FrameType | None], Any]]:
-    return {number: handler for number in _NUMBERS if callable(handler := signal.getsignal(number))}
+    handlers = ((number, signal.getsignal(number)) for number in _NUMBERS)
+    return {number: each for number, each in handlers if callable(each) and not is_debuggers_function(each)}
 
 
 def can_wake_program() -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..import_hooks import when_imported
 from ..runtimes.patches import hide_frame
+from ..source.places import is_debuggers_function
 from . import databases, folders, table
 from .calls import Kind
 from .jobs import Offloading
@@ -19,6 +20,7 @@ from .recorder import Recorder
 from .stand_ins import StandIns
 
 _importer: Any = sys.modules["_frozen_importlib_external"]
+_SIMULATION = __name__.replace("boundary.interception", "runtimes.asyncio.simulation.run")
 _UTCNOW = (
     "datetime.datetime.utcnow() is deprecated and scheduled for removal in a future version. Use "
     "timezone-aware objects to represent datetimes in UTC: datetime.datetime.now(datetime.UTC)."
@@ -48,6 +50,8 @@ class _Handler:
     def __call__(self, number: int, frame: FrameType | None) -> Any:
         if self._recorder.is_replaying:
             return None
+        if is_debuggers_function(self.handler):  # it only looks, as a replay does for a spin
+            return self.handler(number, frame)
         self._recorder.gap("a signal handler ran", self._recorder.main)
         while frame is not None and frame.f_builtins is sys._getframe().f_builtins and frame.f_back:
             frame = frame.f_back
@@ -71,6 +75,7 @@ class Interception:
         patches.on_import("asyncio", lambda module: offloading.patch_asyncio(module, patches))
         patches.on_import("asyncio", lambda module: hash_by_age(module, patches))
         patches.on_import("concurrent.futures.thread", lambda module: offloading.patch_pool(module, patches))
+        when_imported(_SIMULATION, lambda _: offloading.leave_to_schedule())
 
     def above_runtimes(self, on_end: Callable[[], None]) -> None:
         """`on_end` is called before the process ends with no clearing up."""

@@ -59,6 +59,7 @@ class Offloading:
         self._work: WeakSet[Any] = WeakSet()
         self._submitting: OffloadedCall | None = None
         self._gate = RLock()
+        self._is_scheduled = False
         self.has_begun: Callable[[], None] = lambda: None
         """Called before another OS thread can have an event."""
 
@@ -76,6 +77,10 @@ class Offloading:
     def patch_threading(self, threading: Any, patches: Patches) -> None:
         patches.wrap(threading.Thread, "start", self._starting)
 
+    def leave_to_schedule(self) -> None:
+        """A schedule is being replayed, and says when each job ends. No copy can follow it past one."""
+        self._is_scheduled = True
+
     def is_at_rest(self) -> bool:
         """Whether every other OS thread is a pool's, and has nothing to do."""
         if self._pending or self._work:
@@ -90,7 +95,7 @@ class Offloading:
 
     def _is_recorded(self) -> bool:
         recorder = self._recorder
-        return recorder.main is not None and recorder.tape() is recorder.main
+        return not self._is_scheduled and recorder.main is not None and recorder.tape() is recorder.main
 
     @contextmanager
     def _within(self, job: OffloadedCall) -> Iterator[None]:

@@ -202,6 +202,8 @@ class Host:
     is_connected: Callable[[], bool]
     connect_as: Callable[[int], bool]
     """Become the agent of a node that was forked from this process. False if that cannot be."""
+    unrecorded: Callable[[], AbstractContextManager[None]]
+    """For calls that a copy will not make."""
 
 
 class Runtime(ABC):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from functools import cache
-from types import FrameType
+from types import FrameType, FunctionType
 
 from .files import is_installed
 
@@ -22,6 +22,10 @@ def is_program(filename: str) -> bool:
         return True
     ours = filename.startswith((*OWN_FOLDERS, PACKAGE + "__init__.py", "<frozen "))
     return not ours and not is_installed(os.path.realpath(filename))
+
+
+def is_debuggers_function(value: object) -> bool:
+    return type(value) is FunctionType and value.__code__.co_filename.startswith(DEBUGGER_FOLDER)
 
 
 def program_place(frames: Iterable[FrameType]) -> str:

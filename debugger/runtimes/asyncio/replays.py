@@ -35,6 +35,7 @@ def observe_replays(host: Host, threading: ThreadingRuntime, patches: Patches) -
         patches.set(observer, "block", block)
         patches.set(observer, "stand_still", stand_still)
         patches.set(observer, "logged", logged)
+        patches.set(observer, "unrecorded", host.unrecorded)
         patches.set(observer, "is_debuggers_call", host.in_agent)
 
     when_imported(f"{__package__}.simulation.observer", patch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 
 
@@ -19,6 +20,11 @@ def stand_still(words: str, spinner: int | None) -> None:
 
 def logged(error: Exception) -> None:
     """asyncio has logged the error that fails the run. It may never have been in the program's code."""
+
+
+def unrecorded() -> AbstractContextManager[None]:
+    """For a look that goes by real time, and so would not be made again if the past were run again."""
+    return nullcontext()
 
 
 def is_debuggers_call() -> bool:

@@ -13,6 +13,7 @@ from _signal import (  # type: ignore[import-not-found]
 from _thread import get_ident
 from types import FrameType
 
+from . import observer
 from .endless import endless_spins
 from .errors import Spinning
 from .world import Simulation
@@ -38,7 +39,9 @@ def _look(number: int, frame: FrameType | None) -> None:
         scheduler = simulation.scheduler
         main, stragglers = scheduler.main, scheduler.stragglers
         is_alone = main.permit and not stragglers.has_strangers
-        if is_alone and endless_spins.judge(stragglers.watch(main, scheduler.steps, frame)):
+        with observer.unrecorded():
+            spins = is_alone and endless_spins.judge(stragglers.watch(main, scheduler.steps, frame))
+        if spins:
             scheduler.end(spin := Spinning(f"{main.words()} spins, and nothing else can run"))
             main.error = None
             scheduler.announce(spin)

@@ -37,3 +37,8 @@ def test_stops_steps_and_questions_do_not_change_the_schedule(debug):
     text = debug("late_job", *commands, "next", "delete", "continue")
     assert "late_job.py:10 waits for" in text and "True" in text
     assert "Uncaught AssertionError" in text
+
+
+def test_one_can_go_back_from_a_spin_though_a_timer_has_looked_at_it_again_and_again(debug):
+    text = debug("task_spins", "run", "tbreak task_spins.py:10", "reverse-continue", "print len(loaded)")
+    assert "task_spins.py:10  [in the past]" in text and text.endswith("\n0\n"), text
