@@ -46,11 +46,40 @@ class Motion(NamedTuple):
     message: str | None = None
 
 
+Hops = tuple[tuple[Any, int], ...]
+LOOSE = "~"
+"""The key of a hop to a checkpoint that a timer took. Only copies of that checkpoint have made such a hop."""
+
+
 class Moment(NamedTuple):
     """A point of a run that a second execution can find again: see `agent/reverse/moments.py`."""
 
     epoch: int
-    hops: tuple[tuple[Any, int], ...] = ()
+    hops: Hops = ()
+
+    @property
+    def is_loose(self) -> bool:
+        return any(key == LOOSE for key, _ in self.hops)
+
+    @property
+    def origin(self) -> Moment:
+        """Of a loose moment: the checkpoint that it is counted from."""
+        last = max(index for index, (key, _) in enumerate(self.hops) if key == LOOSE)
+        return Moment(self.epoch, self.hops[: last + 1])
+
+    def way_to(self, later: Moment, routes: Routes = ()) -> Hops | None:
+        """The hops that are left to make in its epoch. None if it cannot be found from here."""
+        if later.epoch != self.epoch:
+            return later.hops if later.epoch > self.epoch and not later.is_loose else None
+        for known, way in (self, ()), *routes:
+            rest = Moment(later.epoch, later.hops[len(known.hops) :])
+            if later.hops[: len(known.hops)] == known.hops and not rest.is_loose:
+                return (*way, *rest.hops)
+        return None
+
+
+Routes = tuple[tuple[Moment, Hops], ...]
+"""Later moments of a loose checkpoint's epoch, each with the hops that lead there from it."""
 
 
 class Intervention(NamedTuple):
@@ -123,6 +152,13 @@ class Errand(NamedTuple):
     """After this, an effect ends the errand."""
     horizon: Moment | None = None
     """The present, at which a copy that moves forward gives way to the program."""
+    routes: Routes = ()
+    patience: int | None = None
+    """How many stops it may pass, before it gives up as `Crowded`."""
+    seconds: float = 0.0
+    """How long the way takes, if it is to leave loose checkpoints along it."""
+    tally: Moment | None = None
+    """One that it never comes to. It reports how often it passed the last hop's point."""
 
 
 Role = Literal["node", "checkpoint", "revived"]
@@ -151,6 +187,11 @@ class Hello(NamedTuple):
     position: int = 0
     is_confined: bool = False
     """The checkpoint was left by a copy, and is under its guard."""
+    number: int = 0
+    """How many checkpoints came before."""
+    routes: Routes = ()
+    passed: tuple[tuple[str, int], ...] = ()
+    """Of a loose checkpoint of the program: how often it had come to each point since its last hop."""
 
 
 class Answer(NamedTuple):
@@ -193,10 +234,17 @@ class Scanned(NamedTuple):
     found: tuple[Moment, Stop] | None
     earlier_goal: Goal
     """What to look for before this stretch, if nothing was found."""
-    at_start: Mark
+    at_start: Mark | None
+    """None if the checkpoint is loose."""
     at_end: Fingerprint
     opened: set[int]
     """The descriptors that were opened after `effects_from`."""
+    seconds: float
+    tally: int
+
+
+class Crowded(NamedTuple):
+    """An errand has run out of patience."""
 
 
 class Returned(NamedTuple):

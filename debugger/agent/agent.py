@@ -76,8 +76,10 @@ class Agent:
         self._stepper = stepper = Stepper(threads, frames, evaluator.show, aim)
         self._breakpoints = breakpoints = BreakpointTester(threads, frames, evaluator, server.say)
         self._watchpoints = watchpoints = Watchpoints(threads, frames, evaluator, server.say)
+        checkpoints = Checkpoints(recorder, offloading, interception, codemap)
+        self._ticker, interception.on_listening = checkpoints.ticker, checkpoints.ticker.mute
         self._rewinder = rewinder = Rewinder(
-            server, moments, recorder, Checkpoints(recorder, offloading, interception), copy, goals, reader,
+            server, moments, recorder, checkpoints, copy, goals, reader,
             threads, frames, evaluator, stepper, breakpoints, watchpoints, aim,
         )  # fmt: skip
         variables = VariableRequests(threads, frames, evaluator, rewinder.record_edit)
@@ -89,7 +91,7 @@ class Agent:
             server, lock, signals, timeline, moments, threads, frames, codemap, stepper, breakpoints,
             watchpoints, failures, rewinder, stops,
         )  # fmt: skip
-        interrupts = Interrupts(server, lock, threads, evaluator, dispatcher)
+        interrupts = Interrupts(server, lock, threads, evaluator, dispatcher, checkpoints)
         timeline.on_alarm = dispatcher.on_alarm
         copy.begin_epoch, copy.pause = dispatcher.on_recorded_calls, stops.discount
         offloading.has_begun = moments.expect_os_threads
@@ -179,6 +181,7 @@ class Agent:
         """As the process exits."""
         if self._recorder.is_replaying:
             self._copy.give_up("run again, the program turned out differently, and ended")
+        self._ticker.mute("its end", True)
         if self._server.connection.open and self._lock.enter():
             self._output.flush()
             self._watchpoints.report_useless()

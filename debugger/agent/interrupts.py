@@ -11,15 +11,21 @@ from .inspection.evaluation import Evaluator, Interrupted
 from .inspection.threads import ThreadTable
 from .inspection.time_limit import raise_in
 from .lock import AgentLock
+from .reverse.checkpoints import Checkpoints
 from .server import Server
 from .signals import in_main_os_thread
 from .stepping.dispatch import Dispatcher
 from .stepping.pending_stop import PendingStop
+from .tracing.headroom import FRAMES, budget
 
 _FOLDER = os.path.dirname(__file__) + os.sep
 _NOT_REENTRANT = tuple(_FOLDER + name for name in (f"tracing{os.sep}", "connection.py", "lock.py"))
 _PATIENCE = 3
 """After this many interrupts the program stops where it is, statement or not."""
+
+
+def _is_reentrant(frame: FrameType | None) -> bool:
+    return not any(outer.f_code.co_filename.startswith(_NOT_REENTRANT) for outer in outward(frame))
 
 
 class Interrupts:
@@ -30,11 +36,25 @@ class Interrupts:
         threads: ThreadTable,
         evaluator: Evaluator,
         dispatcher: Dispatcher,
+        checkpoints: Checkpoints,
     ) -> None:
         self._server, self._lock, self._threads = server, lock, threads
-        self._evaluator, self._dispatcher = evaluator, dispatcher
+        self._evaluator, self._dispatcher, self._checkpoints = evaluator, dispatcher, checkpoints
 
     def on_signal(self, number: int, frame: FrameType | None) -> None:
+        """It comes from the engine, or from the timer that checkpoints have."""
+        left = budget.left
+        left[0] += FRAMES
+        try:
+            self._listen(frame)
+            if self._checkpoints.ticker.has_rung() and not (
+                _is_reentrant(frame) and self._dispatcher.on_tick(frame)
+            ):
+                self._checkpoints.wind(is_retry=True)
+        finally:
+            left[0] -= FRAMES
+
+    def _listen(self, frame: FrameType | None) -> None:
         server, evaluating = self._server, self._evaluator.running_in
         connection = server.connection
         if connection.reading or not connection.open or (server.serving and evaluating is None):
@@ -46,7 +66,7 @@ class Interrupts:
             raise_in(evaluating, Interrupted)
         if "interrupt" in words and not server.serving:
             self._dispatcher.interrupts = max(self._dispatcher.interrupts, 1)
-        if not any(outer.f_code.co_filename.startswith(_NOT_REENTRANT) for outer in outward(frame)):
+        if words and _is_reentrant(frame):
             self.heed()
 
     def heed(self) -> None:

@@ -19,6 +19,7 @@ from . import descriptors, kernel_guard
 _WITHIN_THE_PROCESS = """
     brk munmap mremap mprotect madvise mincore membarrier mbind get_mempolicy futex rseq set_robust_list
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending sigaltstack restart_syscall setitimer getitimer
+    timer_create timer_settime timer_gettime
     exit exit_group fork wait4 waitid sched_yield sched_getaffinity nanosleep clock_nanosleep
     clock_gettime clock_getres gettimeofday time times getrusage getrandom getcpu sysinfo uname umask
     getpid gettid getppid getpgrp getpgid getsid getuid geteuid getgid getegid getgroups getrlimit

@@ -68,6 +68,8 @@ class Interception:
         self._stand_ins = StandIns()
         self._patches = self._stand_ins.patches
         self.has_forked = False
+        self.on_listening: Callable[[str, bool], None] = lambda means, is_listening: None
+        """The program gains, or gives up, a means to hear of the agent's own signal."""
 
     def beneath_runtimes(self) -> None:
         """The patches that a runtime's own must wrap."""
@@ -150,6 +152,8 @@ class Interception:
             def set_handler(number: int, handler: Any, /) -> Any:
                 is_programs = callable(handler) and handler is not signals.default_int_handler
                 try:
+                    if number == signals.SIGIO:
+                        self.on_listening("a handler", True)
                     return plain(
                         original(number, _Handler(handler, self._recorder) if is_programs else handler)
                     )
@@ -159,7 +163,11 @@ class Interception:
 
             return set_handler
 
+        def waking(descriptor: object = -1, *_: object) -> None:
+            self.on_listening("a wake-up descriptor", descriptor != -1)
+
         self._stand_ins.put(signals, "signal", setting)
+        self._stand_ins.put(signals, "set_wakeup_fd", lambda original: _around(original, waking))
         self._stand_ins.put(signals, "getsignal", lambda original: lambda number, /: plain(original(number)))
 
     def _patch_utcnow(self, module: Any) -> None:

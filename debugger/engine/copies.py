@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from ..boundary import copy_filter
 from ..boundary.record import CAPACITY, is_overwritten
-from ..protocol import Errand, Fingerprint, Goal, Mark, Moment, Passed, Revival, Scanned, Strayed
+from ..protocol import (
+    LOOSE,
+    Crowded,
+    Errand,
+    Fingerprint,
+    Goal,
+    Mark,
+    Moment,
+    Passed,
+    Revival,
+    Scanned,
+    Strayed,
+)
 from ..records import CommandError
 from .engine import Engine
 from .inferior import AgentLink
 
 MAX_CHECKPOINTS = 24
-_MAX_LEFT_BY_COPIES = 4
+_MAX_LEFT_BY_COPIES = 6
 _NEVER = Moment(1 << 62)
 
 
@@ -18,14 +30,27 @@ class Refused(Exception):
     """A stretch of the past cannot be shown. The text says why."""
 
 
+class TooLong(Exception):
+    """A scan has run out of patience."""
+
+
 def moment_of(checkpoint: AgentLink) -> Moment:
     assert checkpoint.hello.moment is not None
     return checkpoint.hello.moment
 
 
-def _leads_to(earlier: Moment, later: Moment) -> bool:
-    """Within an epoch, a moment can be found only from one that its hops pass through."""
-    return earlier.epoch < later.epoch or earlier == Moment(later.epoch, later.hops[: len(earlier.hops)])
+def is_loose(checkpoint: AgentLink) -> bool:
+    return moment_of(checkpoint).is_loose
+
+
+def reaches(checkpoint: AgentLink, moment: Moment) -> bool:
+    return moment_of(checkpoint).way_to(moment, checkpoint.hello.routes) is not None
+
+
+def order_of(moment: Moment) -> tuple[int, ...]:
+    """Of a checkpoint. Among loose ones that different executions took, it is only a guess."""
+    ticks = [count for key, count in moment.hops if key == LOOSE]
+    return moment.epoch, len(moment.hops) - len(ticks), *ticks
 
 
 def _compare(expected: Fingerprint, found: Fingerprint) -> None:
@@ -43,20 +68,35 @@ class Copies:
         self._engine = engine
         self._is_busy = False  # a search holds a list of the checkpoints, so none may go
 
-    def _all(self) -> list[AgentLink]:
+    def all(self) -> list[AgentLink]:
         found = [link for link in self._engine.inferior.spares if link.hello.role == "checkpoint"]
-        return sorted(found, key=lambda link: (moment_of(link).epoch, len(moment_of(link).hops)))
+        return sorted(found, key=lambda link: order_of(moment_of(link)))
 
     def before(self, moment: Moment) -> list[AgentLink]:
         """Those from which a copy can find a moment, oldest first."""
-        return [link for link in self._all() if _leads_to(moment_of(link), moment)]
+        return [link for link in self.all() if reaches(link, moment)]
+
+    def exact_before(self, moment: Moment) -> list[AgentLink]:
+        return [link for link in self.before(moment) if not is_loose(link)]
+
+    def find_routes(self, present: Moment) -> None:
+        """Tell the program's loose checkpoints of the hop that it went on to make after each."""
+        own = [link for link in self.all() if not link.hello.is_confined]
+        path = [present, *map(moment_of, own), *(edit.moment for edit in self._engine.edits)]
+        for link in filter(is_loose, own):
+            epoch, (*hops, _) = moment_of(link)
+            for later in path:
+                *shared, (key, count) = later.hops[: len(hops) + 1] or [(LOOSE, 0)]
+                if (later.epoch, shared) == (epoch, hops) and key != LOOSE and not link.hello.routes:
+                    way = ((key, count - dict(link.hello.passed).get(key, 0)),)
+                    link.hello = link.hello._replace(routes=((Moment(epoch, (*hops, (key, count))), way),))
 
     def find_death(self, is_fault: bool) -> Passed:
         """The last statement that a program which died without a word is known to have begun.
 
         That is the one in which the record ends, or after a fault the one at which a copy dies too.
         """
-        inferior, checkpoint = self._engine.inferior, self._all()[-1]
+        inferior, checkpoint = self._engine.inferior, self.exact_before(_NEVER)[-1]
         goal = Goal("fault" if is_fault else "death")
         link = self.run(
             checkpoint, Errand(_NEVER, checkpoint.hello.position + CAPACITY, (), goal), thin=False
@@ -73,24 +113,27 @@ class Copies:
         return found
 
     def keep_only_before(self, moment: Moment) -> None:
-        for link in set(self._all()).difference(self.before(moment)):
-            self._engine.inferior.drop(link)
+        for link in self.all():
+            if not reaches(link, moment) or (is_loose(link) and moment_of(link).epoch == moment.epoch):
+                self._engine.inferior.drop(link)
 
     def forget_overwritten(self, position: int) -> None:
-        for link in self._all():
-            if is_overwritten(link.hello.position, position):
-                self._engine.inferior.drop(link)
+        """The history begins at a checkpoint that is not loose."""
+        for link in self.all():
+            if not (is_overwritten(link.hello.position, position) or is_loose(link)):
+                break
+            self._engine.inferior.drop(link)
 
     def thin(self) -> None:
         """Keep the program's checkpoints dense near the present and sparse far from it."""
         inferior = self._engine.inferior
-        if self._is_busy or not self._all():
+        if self._is_busy or not self.all():
             return
-        self.forget_overwritten(max(link.hello.position for link in self._all()))
+        self.forget_overwritten(max(link.hello.position for link in self.all()))
         for link in [link for link in inferior.spares if link.hello.is_confined][:-_MAX_LEFT_BY_COPIES]:
             inferior.drop(link)
-        while len(kept := [link for link in self._all() if not link.hello.is_confined]) > MAX_CHECKPOINTS:
-            times = [moment_of(link).epoch + position for position, link in enumerate(kept)]
+        while len(kept := [link for link in self.all() if not link.hello.is_confined]) > MAX_CHECKPOINTS:
+            times = [moment_of(link).epoch + link.hello.number for link in kept]
             gaps = [(times[i + 1] - times[i - 1]) / (times[-1] - times[i]) for i in range(1, len(kept) - 1)]
             inferior.drop(kept[1 + gaps.index(min(gaps))])
 
@@ -101,25 +144,30 @@ class Copies:
         goal: Goal,
         look_from: int = 0,
         effects_from: Moment | None = None,
+        patience: int | None = None,
     ) -> Scanned:
+        is_exact = bool(until.fingerprint)
+        errand = Errand(until.moment, until.position, (), goal, look_from, is_exact, effects_from)
+        return self.report(checkpoint, errand._replace(patience=patience), until)
+
+    def report(self, checkpoint: AgentLink, errand: Errand, until: Mark) -> Scanned:
         """Run a stretch again, and see that it comes out the same.
 
         One that finds its goal may leave a checkpoint near it, so that its stretch need not run again.
         """
-        inferior, known, keep = self._engine.inferior, self._all(), False
-        errand = Errand(
-            until.moment, until.position, (), goal, look_from, bool(until.fingerprint), effects_from
-        )
+        inferior, known, keep = self._engine.inferior, self.all(), False
         try:
             link = self.run(checkpoint, errand, thin=False)
             report = link.mail.popleft()
             inferior.drop(link)
+            if isinstance(report, Crowded):
+                raise TooLong
             assert isinstance(report, Scanned)
             _compare(until.fingerprint, report.at_end)
-            keep = report.found is not None
+            keep = report.found is not None or errand.seconds > 0
             return report
         finally:
-            for left in self._all():
+            for left in self.all():
                 if not keep and left not in known:
                     inferior.drop(left)
 
@@ -127,12 +175,14 @@ class Copies:
         self, checkpoint: AgentLink, errand: Errand, is_heir: bool = False, thin: bool = True
     ) -> AgentLink:
         """Returns the copy once it has reported or stopped."""
-        self._is_busy = True
+        self._is_busy, spares = True, self._engine.inferior.spares
         try:
-            link = self._run(checkpoint, errand._replace(edits=tuple(self._engine.edits)), is_heir)
+            errand = errand._replace(edits=tuple(self._engine.edits), routes=checkpoint.hello.routes)
+            link = self._run(checkpoint, errand, is_heir)
         finally:
             self._is_busy = False
         if thin:
+            spares.sort(key=lambda spare: spare is checkpoint)  # it stays, for the copy counts from it
             self.thin()
         return link
 

@@ -10,9 +10,10 @@ import socket
 
 from ..protocol import Errand, Goal, Mark
 from ..records import CommandError
-from .copies import Copies
+from .copies import Copies, is_loose
 from .engine import Engine
 from .inferior import AgentLink, Inferior
+from .long_stretches import LongStretches
 
 
 def begin_future(engine: Engine, copies: Copies, present: Mark) -> None:
@@ -22,8 +23,10 @@ def begin_future(engine: Engine, copies: Copies, present: Mark) -> None:
         raise CommandError("the program has ended")
     if not (present.fingerprint and here.fingerprint):
         raise CommandError("this stop, or the present one, has no exact place in the history")
-    checkpoints = [link for link in copies.before(here.moment) if not link.hello.is_confined]
-    if not checkpoints:
+    stretches = LongStretches(copies, present)
+    checkpoints = [link for link in stretches.earlier(here.moment) if not link.hello.is_confined]
+    checkpoints = [link for link in checkpoints if not is_loose(link)]
+    if not checkpoints or (here := stretches.rename(here, checkpoints[-1])) is None:
         raise CommandError("this is too far back")
     # The whole way runs under guard first, so the heir meets nothing that the record does not hold.
     report = copies.scan(checkpoints[-1], present, Goal("nothing"), effects_from=here.moment)

@@ -10,15 +10,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ..protocol import Errand, Goal, Mark, Moment, Motion, Returned, Strayed
+from ..protocol import Errand, Goal, Mark, Moment, Motion, Returned, Scanned, Strayed
 from ..records import CommandError, Exit, Note, Stop
-from .copies import Copies, Refused, moment_of
+from .copies import Copies, Refused, TooLong, is_loose, moment_of
 from .engine import Engine
 from .futures import begin_future
 from .inferior import AgentLink
+from .long_stretches import LongStretches
 
 _FIRST_WINDOW = 16
 """How many events back a step is first looked for. Tracing only those keeps a short move quick."""
+_PATIENCE = 2000
+"""A scan that passes more stops than this is given up, and begun again nearer to the end of its stretch."""
+_MAX_NARROWINGS = 12
+_DEATH = "death", 1
 _INEXACT = "This stop has no exact place in the history: starting from the event before it."
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL
 
@@ -57,30 +62,56 @@ class History:
             return self._search(self._leave_present(mark), goal)
         mark, stop = self._copies.find_death(is_fault=-engine.exit_code in _FAULTS)
         # The history ends somewhere inside that statement, and not at its beginning.
-        self._leave_present(
-            mark._replace(moment=Moment(mark.moment.epoch, (*mark.moment.hops, ("death", 1))))
-        )
+        self._leave_present(mark._replace(moment=Moment(mark.moment.epoch, (*mark.moment.hops, _DEATH))))
         return self._search(mark, goal) if goal.kind == "continue" else self._travel(mark.moment, stop)
 
     def _search(self, start: Mark, goal: Goal) -> Stop:
-        until, checkpoints = start, self._copies.before(start.moment)
+        """Scan one stretch after another. None can end at a loose checkpoint, so those overlap."""
+        stretches = LongStretches(self._copies, self._present)
+        until, checkpoints = start, stretches.earlier(start.moment)
         # A window that began inside a message would not know that `step` passes over it.
         is_whole = goal.kind == "continue" or self._engine.settings.on_message == "next"
-        for checkpoint in reversed(checkpoints):
-            window = until.moment.epoch if is_whole else _FIRST_WINDOW
-            while until.moment != moment_of(checkpoint):
-                look_from = until.moment.epoch - window
-                report = self._copies.scan(checkpoint, until, goal, look_from)
-                if report.found is not None:
-                    return self._travel(*report.found, origin=checkpoint)
-                if look_from <= moment_of(checkpoint).epoch:
-                    until, goal = report.at_start, report.earlier_goal
-                window *= 16
+        rounds = 0 if is_whole or _DEATH in self._present.moment.hops else _MAX_NARROWINGS
+        stride = 0
+        if start.moment.is_loose:
+            until = stretches.simplify(start, goal, _PATIENCE)
+        while checkpoints:
+            end = stretches.rename(until, checkpoint := checkpoints.pop())
+            if end is None or end.moment == moment_of(checkpoint):
+                continue
+            try:
+                report = self._scan(checkpoint, end, goal, is_whole, _PATIENCE if rounds else None)
+            except TooLong:
+                nearer = stretches.narrow(checkpoint, end)
+                checkpoints += [checkpoint, *nearer]
+                rounds, stride = rounds - 1 if nearer else rounds // 2, 0
+                continue
+            if report.found is not None:
+                return self._travel(*report.found, origin=checkpoint)
+            if report.at_start is not None:
+                until, goal, stride = report.at_start, report.earlier_goal, 0
+                continue
+            for _ in range(stride):  # so that the overlap does not make the search quadratic
+                if checkpoints and is_loose(checkpoints[-1]):
+                    checkpoints.pop()
+            stride = 2 * stride + 2
         if goal.kind == "follow":
             raise CommandError(f"the history holds no line of {goal.thread} that led to this")
         if start.moment == until.moment and start.fingerprint:
             raise CommandError("this is the beginning of the history")
         return self._travel(until.moment, None)
+
+    def _scan(
+        self, checkpoint: AgentLink, until: Mark, goal: Goal, is_whole: bool, patience: int | None
+    ) -> Scanned:
+        """Look in ever wider windows at the end of a stretch."""
+        window = until.moment.epoch if is_whole else _FIRST_WINDOW
+        while True:
+            look_from = until.moment.epoch - window
+            report = self._copies.scan(checkpoint, until, goal, look_from, patience=patience)
+            if report.found is not None or look_from <= moment_of(checkpoint).epoch:
+                return report
+            window *= 16
 
     def go_to(self, event: int) -> Stop:
         """Go back to an event of the timeline."""
@@ -89,10 +120,12 @@ class History:
             if not engine.inferior.agents:  # it takes a process to say how the events were numbered
                 self._back_from_the_end(Goal("step"))
             until, epoch = self._start(), engine.ask(0, "epoch_of", event)
+            if until.moment.is_loose:
+                until = LongStretches(self._copies, self._present).landmark_after(until.moment)
             # All that lies between runs once under guard, since going forward will run it again.
-            for checkpoint in reversed(self._copies.before(until.moment)):
+            for checkpoint in reversed(self._copies.exact_before(until.moment)):
                 if until.moment != moment_of(checkpoint):
-                    until = self._copies.scan(checkpoint, until, Goal("nothing")).at_start
+                    until = self._copies.scan(checkpoint, until, Goal("nothing")).at_start or until
                 if until.moment.epoch < epoch or until.moment == Moment(epoch):
                     return self._travel(Moment(epoch), None)
             raise CommandError(f"event {event} is before the beginning of the history")
@@ -109,6 +142,8 @@ class History:
         self._present = mark
         self._engine.inferior.pump(0)
         self._copies.forget_overwritten(mark.position)
+        if _DEATH not in mark.moment.hops:  # or a copy has named it
+            self._copies.find_routes(mark.moment)
         if not self._copies.before(mark.moment):
             raise Refused("the history holds no checkpoint before this point")
         return mark

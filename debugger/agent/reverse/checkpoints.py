@@ -9,12 +9,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from types import FrameType
 
 from ...boundary import descriptors, shared_memory
 from ...boundary.interception import Interception
 from ...boundary.jobs import Offloading
 from ...boundary.recorder import Recorder
+from ...runtimes.frames import outward
+from ...source.places import DEBUGGER_FOLDER
 from ..forking import fork_beside_idle_threads, fork_unnoticed, is_alone
+from ..tracing.codemap import CodeMap
+from .ticker import Ticker
 
 _LEAST_SECONDS = 0.02
 _OVERHEAD = 10
@@ -22,12 +27,24 @@ _OVERHEAD = 10
 
 A checkpoint takes about 4 ms, and a step back may run a whole stretch again, which must fit in 100 ms.
 """
+_TICK = 2
+"""The timer waits this many times as long, so it never rings in a program that has events."""
+_PARTS = 8
+_RETRIES_IN_TICK = 8
+_SHORTEST_TICK = 30e-6
+_MACHINERY = DEBUGGER_FOLDER, "<frozen importlib"
 
 
 class Checkpoints:
-    def __init__(self, recorder: Recorder, offloading: Offloading, interception: Interception) -> None:
+    def __init__(
+        self, recorder: Recorder, offloading: Offloading, interception: Interception, codemap: CodeMap
+    ) -> None:
         self._recorder, self._offloading, self._interception = recorder, offloading, interception
+        self._codemap, self.ticker = codemap, Ticker()
+        self.taken = 0
         self._due = 0.0
+        self._tick = _TICK * _LEAST_SECONDS
+        self._ticks: list[float] = []  # in a copy: the waits that are left
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
         self._costs: deque[float] = deque(maxlen=3)
         self._mask: set[int] = set()
@@ -43,12 +60,40 @@ class Checkpoints:
         is_unheard = not callable(signal.getsignal(signal.SIGCHLD))
         return is_unheard and self._offloading.is_at_rest() and not self._recorder.is_inside_call()
 
+    def spread(self, seconds: float) -> None:
+        """In a copy with about this far to go: have the timer cut the way into parts. Zero asks for none."""
+        self._ticks = [max(seconds / _PARTS, _SHORTEST_TICK)] * 2 * _PARTS if seconds else []
+        self.wind()
+
+    def wind(self, is_retry: bool = False) -> None:
+        is_copy = self._recorder.is_replaying
+        seconds = self._tick if not is_copy else self._ticks[0] if self._ticks else 0.0
+        if is_retry and seconds:
+            seconds = _SHORTEST_TICK if is_copy else seconds / _RETRIES_IN_TICK
+        self.ticker.set(seconds, is_copy)
+
+    def is_computing(self, frame: FrameType | None) -> bool:
+        """Whether a signal has found the program's own code at work, or a library that it has called.
+
+        The agent may be halfway through counting a point, also in a tripwire, which has no line. The importer
+        reads files that are not recorded.
+        """
+        for each in outward(frame):
+            if not each.f_lineno or each.f_code.co_filename.startswith(_MACHINERY):
+                return False
+            if self._codemap.shown(each.f_code.co_filename):
+                return True
+        return False
+
     def take(self, own_descriptors: Collection[int]) -> bool:
         """True in the checkpoint. It is a grandchild, so that the program's `os.wait` never meets it.
 
         By the time that the program goes on, the checkpoint has let go of all that they would share.
         """
         recorder, began = self._recorder, time.monotonic()
+        self.taken += 1
+        self.ticker.set(0)
+        del self._ticks[:1]
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         was_replaying, recorder.is_replaying = recorder.is_replaying, True
         child = _keeping_loop(fork_unnoticed if is_alone() else fork_beside_idle_threads)
@@ -70,7 +115,9 @@ class Checkpoints:
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         ended = time.monotonic()
         self._costs.append(ended - began)
-        self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
+        pause = max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
+        self._due, self._tick = ended + pause, _TICK * pause
+        self.wind()
         return False
 
     def revive(self) -> bool:

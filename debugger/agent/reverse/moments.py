@@ -5,6 +5,7 @@ hops: "the 3rd time at this statement, then the 1st time at that one". Each stop
 statement that a motion stops at has to be counted, and that one is being traced anyway.
 
 A run of recorded calls begins an epoch too. What happens in other OS threads does not count.
+A checkpoint that a timer took is *loose*: it lies between points, and its copies count from there.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 
-from ...protocol import Moment
+from ...protocol import LOOSE, Hops, Moment, Routes
 from ...records import CommandError
 from ...timeline import MAX_EVENTS, Timeline
 
@@ -32,7 +33,7 @@ class MomentCounter:
         self._timeline = timeline
         self.is_counted = is_counted
         """Whether what this OS thread is doing has moments."""
-        self.hops: tuple[tuple[str, int], ...] = ()
+        self.hops: Hops = ()
         self.counts: dict[str, int] = {}
         self.last: str | None = None
         """The key of the present point, unless it is the epoch's event or a hop has named it."""
@@ -116,24 +117,35 @@ class MomentCounter:
         self.counts.clear()
         return moment
 
+    def begin_at(self, moment: Moment) -> None:
+        """In a checkpoint."""
+        self.hops, self.last = moment.hops, None
+        self.counts.clear()
+
 
 class Seeker:
     """Recognises a moment that lies at or after the clock's last hop."""
 
-    def __init__(self, moment: Moment, clock: MomentCounter) -> None:
-        self.epoch = moment.epoch
-        self._hops = list(moment.hops[len(clock.hops) if moment.epoch == clock.epoch else 0 :])
-        self._count = 0
+    def __init__(self, moment: Moment, clock: MomentCounter, routes: Routes = ()) -> None:
+        self.moment, self.epoch = moment, moment.epoch
+        way = Moment(clock.epoch, clock.hops).way_to(moment, routes)
+        self._hops = [(LOOSE, 1)] if way is None else list(way)
+        self.count = 0
+        """How often it has passed the point of its next hop."""
         self.keys = frozenset(key for key, _ in self._hops)
         """The points that it must hear of."""
+
+    @property
+    def rest(self) -> Hops:
+        return (*((key, count - self.count) for key, count in self._hops[:1]), *self._hops[1:])
 
     def arrived(self, clock: MomentCounter, key: str | None) -> bool:
         """Call once at each point of its epoch, with None for the epoch's event."""
         if clock.epoch != self.epoch:
             return False
         if self._hops and key == self._hops[0][0]:
-            self._count += 1
-            if self._count == self._hops[0][1]:
-                self._count = 0
+            self.count += 1
+            if self.count == self._hops[0][1]:
+                self.count = 0
                 del self._hops[0]
         return not self._hops

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 
 from ...boundary.recorder import Recorder
-from ...protocol import Errand, Goal, Mark, Moment, Passed, Scanned
+from ...protocol import Crowded, Errand, Goal, Mark, Moment, Passed, Scanned
 from ...records import Stop
 from ...runtimes.base import RuntimeEvent
 from ..inspection.frames import FrameTable
@@ -46,8 +47,16 @@ class Rerun:
         self._errand, self._copy, self._moments, self.goal = errand, copy, moments, errand.goal
         self._recorder, self._threads, self._frames = recorder, threads, frames
         self._mark, self._aim, self._look_for = mark, aim, look_for
-        self._seeker = Seeker(errand.until, moments)
+        self._seeker = Seeker(errand.until, moments, errand.routes)
         self._watch_from = None if errand.effects_from is None else Seeker(errand.effects_from, moments)
+        self._tally = None if errand.tally is None else Seeker(errand.tally, moments)
+        self._patience = inf if errand.patience is None else errand.patience
+        self._began = time.thread_time()
+        self._is_loose = moments.now().is_loose
+        self.is_between_points = (
+            self._is_loose and self.goal is not None and moments.epoch >= errand.look_from
+        )
+        """It must not look until the next point, for it has not seen the statement in progress begin."""
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
         self._at_start: Mark | None = None
@@ -59,7 +68,7 @@ class Rerun:
 
     @property
     def seekers(self) -> list[Seeker]:
-        return [self._seeker] if self._watch_from is None else [self._seeker, self._watch_from]
+        return [seeker for seeker in (self._seeker, self._watch_from, self._tally) if seeker is not None]
 
     @property
     def tests_breakpoints(self) -> bool:
@@ -77,7 +86,7 @@ class Rerun:
             self._aim()
         if epoch > errand.until.epoch:
             self._copy.give_up("run again, the program turned out differently, and never came to this place")
-        if not self._looking and self.goal is not None and epoch >= errand.look_from:
+        if not (self._looking or self.is_between_points) and self.goal and epoch >= errand.look_from:
             self._looking = True
             self._look_for(self.goal)
             self._aim()
@@ -89,8 +98,11 @@ class Rerun:
         arrived = self._seeker.arrived(self._moments, key)
         if self.goal is None:
             return arrived
-        if self._at_start is None:
+        seconds = time.thread_time() - self._began if arrived else 0.0
+        if self._at_start is None and not self._is_loose:
             self._at_start = self._mark()
+        if self._tally is not None:
+            self._tally.arrived(self._moments, key)
         if self._watch_from is not None and self._watch_from.arrived(self._moments, key):
             self._watch_from, self._recorder.opened = None, set()
         if self.goal.kind in ("death", "fault"):
@@ -103,7 +115,11 @@ class Rerun:
             if self._errand.is_exact:
                 self._recorder.catch_up()
             earlier, opened = self._earlier_goal or self.goal, self._recorder.opened or set()
-            self._copy.leave(Scanned(self._found, earlier, self._at_start, self._mark().fingerprint, opened))
+            tally, at_end = self._tally.count if self._tally else 0, self._mark().fingerprint
+            self._copy.leave(Scanned(self._found, earlier, self._at_start, at_end, opened, seconds, tally))
+        if self.is_between_points:
+            self.is_between_points = False
+            self.begin_epoch()
         return False
 
     def _report_progress(self, pending: PendingStop | None) -> None:
@@ -142,6 +158,9 @@ class Rerun:
             # Before a thread's first statement comes whatever started it, which may be in an earlier stretch.
             self._found, self._earlier_goal = self._previous, Goal("step")
         if pending is not None and pending.reason not in ("exception", "deadlock"):
+            self._patience -= 1
+            if self._patience < 0:
+                self._copy.leave(Crowded())
             stop = make_stop(self._threads, self._frames, pending)
             self._previous = self._moments.now(), stop
             if self._matches(pending, stop, goal):

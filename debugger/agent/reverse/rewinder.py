@@ -5,10 +5,23 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 
 from ...boundary import shared_memory
 from ...boundary.recorder import Recorder
-from ...protocol import Answer, Edit, Errand, Goal, Hello, HistoryEnded, Intervention, Mark, Returned
+from ...protocol import (
+    LOOSE,
+    Answer,
+    Edit,
+    Errand,
+    Goal,
+    Hello,
+    HistoryEnded,
+    Intervention,
+    Mark,
+    Moment,
+    Returned,
+)
 from ...records import CommandError, Focus
 from ...runtimes.base import RuntimeEvent
 from ...timeline_reader import TimelineReader
@@ -125,12 +138,14 @@ class Rewinder:
     @property
     def sought(self) -> frozenset[str] | None:
         """If a moment is being sought in this epoch: the keys of the points that must be counted."""
+        keys = [seeker.keys for seeker in self._seekers()]
+        return frozenset().union(*keys) if keys else None
+
+    def _seekers(self) -> list[Seeker]:
+        """Those of this epoch."""
         seekers = [self.horizon, *(seeker for seeker, _ in self.awaited)]
         seekers += [] if self.rerun is None else self.rerun.seekers
-        keys = [
-            seeker.keys for seeker in seekers if seeker is not None and seeker.epoch == self._moments.epoch
-        ]
-        return frozenset().union(*keys) if keys else None
+        return [seeker for seeker in seekers if seeker is not None and seeker.epoch == self._moments.epoch]
 
     @property
     def has_chores(self) -> bool:
@@ -208,7 +223,29 @@ class Rewinder:
 
     # Checkpoints and errands
 
-    def checkpoint(self) -> bool:
+    def on_tick(self, frame: FrameType | None) -> bool:
+        """Leave a loose checkpoint, in a signal handler. True in a revived copy."""
+        if not self._checkpoints.is_computing(frame):
+            self._checkpoints.wind(is_retry=True)
+            return False
+        taken = self._checkpoints.taken
+        is_copy = self.checkpoint(is_loose=True)
+        if taken == self._checkpoints.taken:
+            self._checkpoints.wind()
+        return is_copy
+
+    def _introduction(self, position: int, is_loose: bool) -> Hello:
+        moments = self._moments
+        hello = Hello("checkpoint", 0, None, position, self._copy.is_confined, self._checkpoints.taken)
+        if not is_loose:
+            return hello._replace(moment=moments.hop())
+        return hello._replace(
+            moment=Moment(moments.epoch, (*moments.hops, (LOOSE, time.monotonic_ns()))),
+            routes=tuple((seeker.moment, seeker.rest) for seeker in self._seekers()),
+            passed=tuple(moments.counts.items()),
+        )
+
+    def checkpoint(self, is_loose: bool = False) -> bool:
         """Leave a checkpoint at this point. True in a revived copy, which has been given its errand."""
         server, moments, tape = self._server, self._moments, self._recorder.main
         if not (self._is_possible and self._stepper.settings.history and moments.exact):
@@ -220,13 +257,15 @@ class Rewinder:
             connection = server.connection.branch()
         except OSError:  # the program has no descriptor to spare
             return False
-        connection.introduce(Hello("checkpoint", 0, moments.hop(), tape.position, self._copy.is_confined))
+        connection.introduce(hello := self._introduction(tape.position, is_loose))
         began = time.monotonic()
         if not self._checkpoints.take([*connection.descriptors(), *server.connection.descriptors()]):
             connection.close()
             return False
         server.connection.close()
         server.connection = connection
+        assert hello.moment is not None
+        moments.begin_at(hello.moment)
         while True:
             _, revival = server.serve()
             if self._checkpoints.revive():
@@ -244,9 +283,9 @@ class Rewinder:
         moments, recorder = self._moments, self._recorder
         new = [edit for edit in errand.edits if edit.number > self._edits_known]
         self.awaited = [(seeker, edit) for seeker, edit in self.awaited if edit in errand.edits]
-        self.awaited += [(Seeker(edit.moment, moments), edit) for edit in new]
+        self.awaited += [(Seeker(edit.moment, moments, errand.routes), edit) for edit in new]
         self._edits_known = max([self._edits_known, *(edit.number for edit in new)])
-        self.horizon = None if errand.horizon is None else Seeker(errand.horizon, moments)
+        self.horizon = None if errand.horizon is None else Seeker(errand.horizon, moments, errand.routes)
         assert recorder.main is not None
         recorder.main.end, recorder.opened = errand.end, None
         self.rerun = Rerun(
@@ -256,6 +295,7 @@ class Rewinder:
         self._stepper.asked, self._stepper.plan = None, plans.Plan()
         self._breakpoints.counting = False
         self.rerun.begin_epoch()
+        self._checkpoints.spread(errand.seconds)
 
     def _look_for(self, goal: Goal) -> None:
         if goal.kind not in ("continue", "nothing"):

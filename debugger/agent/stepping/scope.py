@@ -52,6 +52,7 @@ class TraceScope:
         breakpoints, rewinder = self._breakpoints, self._rewinder
         self._plan = plan = self._stepper.plan
         rerun = rewinder.rerun
+        every_statement = every_statement or (rerun is not None and rerun.is_between_points)
         self.testing = rerun is None or rerun.tests_breakpoints
         self.watching = self.testing and bool(self._watchpoints.active)
         self.sought = sought = rewinder.sought
