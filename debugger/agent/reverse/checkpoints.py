@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` would call a handler's repr
 import os
-import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from types import FrameType
 
@@ -19,6 +18,7 @@ from ...runtimes.frames import outward
 from ...source.places import DEBUGGER_FOLDER
 from ..forking import fork_beside_idle_threads, fork_unnoticed, is_alone
 from ..tracing.codemap import CodeMap
+from .asyncio_state import keeping_loop
 from .ticker import Ticker
 
 _LEAST_SECONDS = 0.02
@@ -96,14 +96,14 @@ class Checkpoints:
         del self._ticks[:1]
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         was_replaying, recorder.is_replaying = recorder.is_replaying, True
-        child = _keeping_loop(fork_unnoticed if is_alone() else fork_beside_idle_threads)
+        child = keeping_loop(fork_unnoticed if is_alone() else fork_beside_idle_threads)
         if child == 0:
             try:
                 assert recorder.main is not None
                 descriptors.let_go(but=own_descriptors)
                 maps = shared_memory.shared_maps(but=recorder.main.memory)
                 shared_memory.let_go(maps, self._interception.has_forked)
-                if _keeping_loop(fork_unnoticed) == 0:
+                if keeping_loop(fork_unnoticed) == 0:
                     return True
             except BaseException:
                 os._exit(1)
@@ -124,19 +124,9 @@ class Checkpoints:
         """In a checkpoint. True in the copy."""
         if self._on_child is None:
             self._on_child = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no copy stays a zombie
-        if _keeping_loop(fork_unnoticed) != 0:
+        if keeping_loop(fork_unnoticed) != 0:
             return False
         signal.signal(signal.SIGCHLD, self._on_child)
         self._on_child = None
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         return True
-
-
-def _keeping_loop(fork: Callable[[], int]) -> int:
-    """asyncio takes a process with another id to have no running loop."""
-    module = sys.modules.get("_asyncio")
-    loop = module and module._get_running_loop()
-    child = fork()
-    if child == 0 and module is not None:
-        module._set_running_loop(loop)
-    return child

@@ -108,6 +108,30 @@ def test_a_stop_is_discounted_in_the_past_as_it_was(stdb, write):
     assert d.value("first, second").value == times
 
 
+def test_a_checkpoint_beside_an_idle_pool_keeps_the_tasks(stdb, write):
+    path = write("""
+        import asyncio
+
+        async def main():
+            await asyncio.to_thread(int)
+            other = asyncio.create_task(asyncio.sleep(9))
+            await asyncio.sleep(0.05)
+            first = 1  # @first
+            await asyncio.sleep(0)
+            last = 2  # @last
+
+        asyncio.run(main())
+    """)
+    script = """
+        break @first
+        break @last
+        run              -> breakpoint main @first
+        continue         -> breakpoint main @last
+        reverse-continue -> breakpoint main @first
+        print len(asyncio.all_tasks()), asyncio.current_task().get_name() -> (2, 'Task-1')"""
+    play(stdb(path), path, script)
+
+
 def test_a_lost_node_is_part_of_the_history(stdb, write):
     path = write("""
         from stackthreads import NodeDown, future, run, sleep, touch
