@@ -62,6 +62,10 @@ class ThreadView(ABC):
     def wait(self, in_full: bool = False) -> WaitView | None:
         """Only `why` asks `in_full`; else the text alone is used."""
 
+    def system_wait(self) -> str | None:
+        """What it waits for in a call of the system, while its runtime takes it to be running."""
+        return None
+
     def blockers(self) -> Iterable[ThreadView]:
         """The threads of this process that must each move before its wait can end."""
         return ()

@@ -116,15 +116,19 @@ class FrameTable:
         if code is not None and (file := self._codemap.shown(code.co_filename)):
             places = [(code.co_qualname, file.short, self._codemap.first_line(code), file.path)]
         wait = thread.wait() if state in ("blocked", "ready") else None
+        waiting, function = wait and wait.text, None if places else thread.function
+        if state == "running" and (waiting := thread.system_wait()) is not None:
+            state = "blocked"
         return ThreadInfo(
             thread.pid,
             thread.node.index,
             state,
             tuple(Frame(*place) for place in places),
             max(len(frames) - limit, 0),
-            wait and wait.text,
+            waiting and waiting.removesuffix(f", in {function}"),
             thread.mail(),
             thread.name,
+            function,
         )
 
 

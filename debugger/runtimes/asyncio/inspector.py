@@ -13,8 +13,8 @@ from typing import Any
 from ... import records as r
 from ...values import fields
 from ..base import Host, ThreadView, WaitView
+from ..sockets import describe_descriptor
 from ..threading.lifecycle import function_name
-from .sockets import describe_descriptor
 from .tasks import LoopNode, TaskThread
 from .waits import Waits
 

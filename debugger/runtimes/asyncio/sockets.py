@@ -1,10 +1,12 @@
-"""Sockets, pipes and subprocesses in words."""
+"""The transports and servers of asyncio in words."""
 
 from __future__ import annotations
 
 import _socket
 import asyncio
 from typing import Any
+
+from ..sockets import describe_descriptor
 
 
 def is_endpoint(value: object) -> bool:
@@ -24,26 +26,3 @@ def describe_endpoint(endpoint: Any) -> str:
         return describe_descriptor(endpoint.fileno())
     except (AttributeError, ValueError):
         return "a closed connection"
-
-
-def describe_descriptor(descriptor: int) -> str:
-    if descriptor < 0:
-        return "a closed socket"
-    try:
-        borrowed = _socket.socket(fileno=descriptor)
-    except OSError:
-        return f"descriptor {descriptor}"
-    try:
-        return f"the socket to {_address(borrowed.getpeername())}"
-    except OSError:
-        listens = borrowed.getsockopt(_socket.SOL_SOCKET, _socket.SO_ACCEPTCONN)
-        return f"{'connections to' if listens else 'the socket at'} {_address(borrowed.getsockname())}"
-    finally:
-        borrowed.detach()
-
-
-def _address(address: Any) -> str:
-    if not isinstance(address, tuple):
-        return str(address) or "its pair"
-    host, port, *_ = address
-    return f"[{host}]:{port}" if ":" in str(host) else f"{host}:{port}"

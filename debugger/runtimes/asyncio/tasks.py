@@ -113,6 +113,9 @@ class TaskThread(ThreadView):
         sequel = "" if state in ("ended", "ready") else ", and has gone on"
         return wait._replace(details=[*wait.details, f"it was cancelled by {cause}{at(place)}{sequel}"])
 
+    def system_wait(self) -> str | None:
+        return self.node.os.own.system_wait()
+
     def blockers(self) -> Iterable[ThreadView]:
         running, blockage = self.node.running, self.node.os.blockage
         if self.is_over:

@@ -9,8 +9,8 @@ from time import monotonic
 from ...pids import MAIN
 from ..base import Host, RuntimeEvent, ThreadView
 from ..cycles import CycleFinder, cycle_event
-from .native_threads import count_wakeful
 from .nodes import Blockage, OsNode, OsNodes
+from .system_calls import count_wakeful
 
 FIRST_SLICE, LONGEST_SLICE = 0.1, 1.0
 """A wait with no end is made of waits of these lengths, with a look between them."""

@@ -14,6 +14,7 @@ from ...timeline import Ancestry
 from ..base import Host, NodeView, ThreadView, WaitView
 from ..frames import frames_of
 from ..node_numbers import NodeNumbers
+from .system_calls import describe_call
 
 TERMS = r.Terms("threading", "OS thread", "stack", "")
 _RAW = "OS thread"
@@ -58,6 +59,9 @@ class OsThread(ThreadView):
 
     def wait(self, in_full: bool = False) -> WaitView | None:
         return None if (blockage := self._blockage()) is None else blockage.wait(self, in_full)
+
+    def system_wait(self) -> str | None:
+        return describe_call(self.node.ident)
 
     def blockers(self) -> Iterable[ThreadView]:
         return () if (blockage := self._blockage()) is None else blockage.blockers(self)

@@ -1,9 +1,10 @@
 """`why` and `deadlock` for OS threads."""
 
+import sys
 from textwrap import dedent
 
 import pytest
-from debugger_kit import marks
+from debugger_kit import marks, until
 
 from stackthreads.debugger import Debugger
 
@@ -298,3 +299,37 @@ def test_a_stop_fires_no_timeout(session):
     )
     d.value("time.sleep(1.2)")
     assert d.run_to_exit().code == 0 and d.output == "[]\n"
+
+
+SYSTEM_WAITS = {
+    "sleep": ("", "time.sleep(1000)", "a timer"),
+    "receive": ("it = socket.create_connection(ADDRESS)", "it.recv(1)", "the socket to 127.0.0.1:"),
+    "timed": ("it = socket.create_connection(ADDRESS, 1000)", "it.recv(1)", "the socket to 127.0.0.1:"),
+    "accept": ("", "server.accept()", "connections to 127.0.0.1:"),
+    "select": ("it, _ = os.pipe()", "select.select([it], [], [])", "input or output"),
+    "child": ("it = subprocess.Popen(['sleep', '1000'])", "it.wait()", "a child process"),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+@pytest.mark.parametrize("kind", SYSTEM_WAITS)
+def test_an_os_thread_in_a_system_call_is_shown_to_wait(session, kind):
+    made, wait, text = SYSTEM_WAITS[kind]
+    d = session(f"""
+        import select, socket, subprocess
+        server = socket.create_server(("127.0.0.1", 0))
+        ADDRESS = server.getsockname()
+        {made}
+        socket.setdefaulttimeout(1000)
+        def waiter():
+            {wait}
+        start(waiter)
+        while True:
+            time.sleep(0.001)  # @look
+    """)
+    d.break_at(marks(d.path)["look"])
+    d.run()
+    until(lambda: d.cont() and d.why("waiter").waits[0].thread.waiting)
+    assert d.why("waiter").waits[0].thread.waiting.startswith(text)
+    assert d.why("0.0").waits[0].thread.state == "running"
+    assert d.value("os.get_blocking(server.fileno())").value == "True"
