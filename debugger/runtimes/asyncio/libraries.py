@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import asyncio
 import re
+import sys
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
 from ...values import fields
-from ..base import Host
+from ..base import Host, ThreadView
+from ..frames import outward
 from .sockets import describe_endpoint, is_endpoint
 
 _LEADS_TO_SOCKET = re.compile(r"transport|protocol|sock")
@@ -54,6 +56,18 @@ def look(host: Host, task: object, chain: list[FrameType], sockets: bool = True)
             return seen
         for endpoint in _endpoints([variables.get("sock"), owner], _MAX_DEPTH) if sockets else ():
             return Sighting(f"{describe_endpoint(endpoint)}, in {entry_call(host, chain)}", [])
+    return None
+
+
+def worker(host: Host, future: object) -> ThreadView | None:
+    """The OS thread of a library's own pool, such as anyio's, in one of whose methods a future is at hand."""
+    for innermost in sys._current_frames().values():
+        for frame in list(outward(innermost))[-_MAX_FRAMES:]:
+            if frame.f_globals.get("__name__") != "threading" and frame.f_code.co_varnames[:1] == ("self",):
+                variables = host.read_locals(frame)
+                is_at_hand = any(value is future for value in variables.values())
+                if is_at_hand and (thread := host.thread_for(variables.get("self"))) is not None:
+                    return thread
     return None
 
 

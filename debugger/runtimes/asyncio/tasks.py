@@ -69,9 +69,10 @@ class TaskThread(ThreadView):
         task = self.task()
         # A subclass's method would be the program's code, and an eager task begins before it has its fields.
         name = asyncio.Task.get_name(task) if isinstance(task, asyncio.Task) else getattr(task, "_name", None)
-        return (
-            None if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()) else str(name)
-        )
+        if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()):
+            return None
+        # anyio names a task by the whole path of its function, which can fill a line.
+        return ".".join(name.replace(".<locals>", "").split(".")[-2:]) if "<locals>" in name else str(name)
 
     def principal(self) -> ThreadView:
         return self.owner or self

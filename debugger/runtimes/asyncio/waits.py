@@ -132,6 +132,10 @@ class Waits:
         call = libraries.entry_call(self._host, parked.chain)
         return f"a future{'' if call is None else f', in {call}'}"
 
+    def _worker(self, task: Any, parked: Parked) -> ThreadView | None:
+        futures = self.awaited(task, parked)[0] if parked.purpose in ("future", "wait") else ()
+        return libraries.worker(self._host, *futures) if len(futures) == 1 else None
+
     def _is_opaque(self, thread: TaskThread, task: Any, parked: Parked) -> bool:
         """Whether a library's frames may tell more than asyncio does, which knows of no task or job."""
         if thread.resource is not None:
@@ -143,6 +147,8 @@ class Waits:
         if task is None:
             return WaitView("")
         parked = classify(task)
+        if (worker := self._worker(task, parked)) is not None:
+            return WaitView(f"its work in the OS thread {worker.title}", [worker.pid])
         is_opaque = thread.purpose not in ("lock", "semaphore") and self._is_opaque(thread, task, parked)
         if is_opaque and (seen := libraries.look(self._host, task, parked.chain)) is not None:
             owners = [owner for each in islice(seen.tasks, MAX_FOLLOWED) if (owner := self._thread_of(each))]

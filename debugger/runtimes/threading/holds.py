@@ -5,14 +5,27 @@ from __future__ import annotations
 import dis
 import sys
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FrameType
 
 from ...records import Frame
 from ...timeline import Place
 from ..base import Code, ThreadView
+from ..frames import outward
 
+_CO_GENERATOR = 0x20
 Hold = tuple[ThreadView | None, Place | None, CodeType | None]
 """Who took a lock, and where; and the code that called `acquire`, or None if it was a `with` statement."""
+
+
+def loose_scope(code: Code, frame: FrameType) -> CodeType | None:
+    """For a `with` in a generator that a library resumes, perhaps in another OS thread: its code.
+
+    FastAPI runs a dependency so. The lock is then no surer to be released by its taker than after `acquire`.
+    """
+    if not frame.f_code.co_flags & _CO_GENERATOR:
+        return None
+    users = (each for each in outward(frame.f_back) if each.f_globals.get("__name__") != "contextlib")
+    return None if (user := next(users, None)) and code.place(user) else frame.f_code
 
 
 @lru_cache(maxsize=256)

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..patches import Patches, hide_frame, uninterrupted_start
 from .blocking import Blocking, seconds_of
-from .holds import Hold
+from .holds import Hold, loose_scope
 from .waits import Blocker, ThreadingParts
 
 _NO_WAIT = (False,)
@@ -26,6 +26,7 @@ class Locks:
     def __init__(self, services: ThreadingParts, blocking: Blocking) -> None:
         self._blocking, self._resources = blocking, services.resources
         self._actor, self._place = services.nodes.actor, services.nodes.host.code.place
+        self._scope = partial(loose_scope, services.nodes.host.code)
         self._holds: dict[int, Hold] = {}  # by the id of the lock
 
     def patch(self, patches: Patches) -> None:
@@ -50,7 +51,8 @@ class Locks:
         def attempt(most: float) -> bool:
             taken[:] = map(take, (lock,), (True,), (most,))
             if taken[0]:  # before the program can stop for the wake
-                holds[key] = self._actor(), self._place(frame), None if is_scoped else frame.f_code
+                code = self._scope(frame) if is_scoped else frame.f_code
+                holds[key] = self._actor(), self._place(frame), code
             return taken[0]
 
         is_shut = lock.locked if type(lock) is LockType else lambda: key in holds
@@ -60,6 +62,7 @@ class Locks:
         self, take: Callable[..., bool], release: Callable[[Any], None], is_reentrant: bool, _: object
     ) -> Callable[[Any], bool]:
         holds, actor, place, block = self._holds, self._actor, self._place, self._blocking.block
+        scope = self._scope
 
         def enter(lock: Any, /) -> bool:
             got = False
@@ -70,7 +73,7 @@ class Locks:
                 if not got:
                     block(self._gate(lock, take, taken), None)
                 elif not is_again:
-                    holds[id(lock)] = actor(), place(_getframe(1)), None
+                    holds[id(lock)] = actor(), place(frame := _getframe(1)), scope(frame)
             except BaseException as error:
                 if got or any(taken):
                     release(lock)

@@ -53,6 +53,30 @@ def test_a_library_that_awaits_a_task_waits_for_it_and_not_for_its_socket(stdb):
     assert [wait.thread.pid for wait in debugger.why(connection).waits] == [connection, handler, "<0.1.0>"]
 
 
+def test_work_that_anyio_hands_to_an_os_thread_is_followed_there(stdb, write):
+    pytest.importorskip("anyio")
+    program = """
+        import threading, anyio
+
+        def query():
+            threading.Event().wait()
+
+        async def main():
+            async def request():
+                await anyio.to_thread.run_sync(query)
+
+            async with anyio.create_task_group() as group:
+                group.start_soon(request)
+
+        anyio.run(main)
+    """
+    debugger = stdb(write(program))
+    assert debugger.run().reason == "deadlock"
+    request, worker = (wait.thread for wait in debugger.why("main.request").waits)
+    assert request.waiting.startswith("its work in the OS thread <1.0.0>")
+    assert worker.frames[0].function == "query"
+
+
 def test_a_cycle_of_anyios_own_locks_is_a_deadlock(stdb, write):
     pytest.importorskip("anyio")
     program = """

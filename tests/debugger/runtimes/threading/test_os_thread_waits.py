@@ -333,3 +333,34 @@ def test_an_os_thread_in_a_system_call_is_shown_to_wait(session, kind):
     assert d.why("waiter").waits[0].thread.waiting.startswith(text)
     assert d.why("0.0").waits[0].thread.state == "running"
     assert d.value("os.get_blocking(server.fileno())").value == "True"
+
+
+GUARD = """
+    import contextlib
+    lock = Lock()
+    @contextlib.contextmanager
+    def guard():
+        with lock:
+            yield
+"""
+
+
+def test_a_lock_that_a_context_manager_holds_can_close_a_cycle(session):
+    d = session(f"""{GUARD}
+    start(await_go)
+    with guard(), guard():
+        pass
+    """)
+    assert d.run().text == "Deadlock: <0.0.0> waits for itself."
+
+
+def test_a_context_manager_that_a_pool_enters_and_leaves_closes_no_cycle(session):
+    d = session(f"""{GUARD}
+    first, second, pool = guard(), guard(), futures.ThreadPoolExecutor(1)
+    pool.submit(first.__enter__).result()
+    waiting = pool.submit(second.__enter__)
+    futures.wait([waiting], timeout=0.5)
+    first.__exit__(None, None, None)
+    waiting.result()
+    """)
+    assert d.run_to_exit().code == 0
