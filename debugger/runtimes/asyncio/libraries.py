@@ -62,12 +62,12 @@ def look(host: Host, task: object, chain: list[FrameType], sockets: bool = True)
 def worker(host: Host, future: object) -> ThreadView | None:
     """The OS thread of a library's own pool, such as anyio's, in one of whose methods a future is at hand."""
     for innermost in sys._current_frames().values():
-        for frame in list(outward(innermost))[-_MAX_FRAMES:]:
-            if frame.f_globals.get("__name__") != "threading" and frame.f_code.co_varnames[:1] == ("self",):
-                variables = host.read_locals(frame)
-                is_at_hand = any(value is future for value in variables.values())
-                if is_at_hand and (thread := host.thread_for(variables.get("self"))) is not None:
-                    return thread
+        methods = [frame for frame in outward(innermost) if frame.f_code.co_varnames[:1] == ("self",)]
+        for frame in methods[-_MAX_FRAMES:]:
+            variables = host.read_locals(frame)
+            is_at_hand = any(value is future for value in variables.values())
+            if is_at_hand and (thread := host.thread_for(variables.get("self"))) is not None:
+                return thread
     return None
 
 
