@@ -21,7 +21,7 @@ from ..tracing.codemap import Site
 from .pending_stop import PendingStop
 
 STEP_REASONS = ("step", "started", "resumed", "blocked", "ended", "queued", "message", "history")
-_YIELD_VALUE = opmap["YIELD_VALUE"]
+_AT_YIELD = opmap["YIELD_VALUE"], opmap["RESUME"]  # Python 3.13.0 is one instruction further
 
 
 class Plan:
@@ -260,7 +260,7 @@ class Finish(Next):
         if frame is not self.returning:
             return None
         frames, shown = self.frames_of(self.threads.top()), self.stepper.show(value)
-        verb = "yielded" if frame.f_code.co_code[frame.f_lasti] == _YIELD_VALUE else "returned"
+        verb = "yielded" if frame.f_code.co_code[frame.f_lasti] in _AT_YIELD else "returned"
         text = f"{Frame(*self.selected.place).function} {verb} {shown}."
         return PendingStop("finish", text, frames=frames[1:] or frames, fields={"value": shown})
 

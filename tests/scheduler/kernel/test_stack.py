@@ -83,7 +83,7 @@ async def raises(error, blocks):
 
 
 async def after(history):
-    """How the last thread on a level ended decides whether the next one has a driver."""
+    """How the last thread on a level ended must not matter to the next."""
     for _ in range(2):
         await touch(future(sleep, 0) if history == "blocked" else future(returns, 1))
 
@@ -116,7 +116,14 @@ class Token:
     pass
 
 
-@pytest.mark.skipif(sys.version_info[:2] == (3, 12), reason="there, a coroutine's frame keeps its caller's")
+def ended_coroutines_keep_their_callers():
+    """As on Python 3.12 and the first releases of 3.13."""
+    with pytest.raises(KeyError) as raised:
+        raises(KeyError(), False).send(None)
+    return raised.tb.tb_next.tb_frame.f_back is not None
+
+
+@pytest.mark.skipif(ended_coroutines_keep_their_callers(), reason="Python itself keeps those frames")
 @pytest.mark.parametrize("history", ["blocked", "returned"])
 def test_a_kept_failure_keeps_nothing_of_the_thread_beneath(history):
     async def creator(token):

@@ -63,6 +63,7 @@ def test_the_same_statements_in_the_same_order(stdb, write, module, call):
     path = write(f"import collections, io, {module}\ndef work():\n    {call}\n    pass\nwork()\n")
     done = subprocess.run([sys.executable, "-c", RECORDER, path], capture_output=True, check=True, timeout=60)
     theirs = [(file, line) for file, name, line in json.loads(done.stdout) if "<" not in file + name]
+    theirs = [(file, line) for file, line in theirs if not file.endswith("bdb.py")]  # as it leaves
     d = stdb(path)
     d.break_at("work")
     stops = [d.run()]
