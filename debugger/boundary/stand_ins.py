@@ -18,6 +18,7 @@ from typing import Any
 from ..runtimes.patches import Patches, assign
 
 _METH_VARARGS_AND_KEYWORDS = 3
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _ABILITIES = "supports_fd", "supports_dir_fd", "supports_follow_symlinks", "supports_effective_ids"
 
 
@@ -82,12 +83,14 @@ class StandIns:
         assign(owner, name, new)
 
     def rebind(self) -> None:
-        """In the modules that had imported the originals by name, as `os` does those of `posix`."""
+        """In the modules that had taken the originals by name, as `os` does, and in their classes."""
         new = self._by_original
-        for module in list(sys.modules.values()):
-            for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
-                if id(value) in new:
-                    setattr(module, name, new[id(value)])
+        modules = [each for each in sys.modules.values() if type(each) is ModuleType]
+        classes = {id(each): each for m in modules for each in vars(m).values() if type(each) is type}
+        for owner in *modules, *(each for each in classes.values() if not each.__flags__ & _IMMUTABLE):
+            for name, value in list(vars(owner).items()):
+                if id(original := value.__func__ if type(value) is staticmethod else value) in new:
+                    setattr(owner, name, new[id(original)])  # a builtin binds nothing, so it is static too
         for name in _ABILITIES:
             functions = getattr(sys.modules["os"], name)
             stale = [each for each in functions if id(each) in new]

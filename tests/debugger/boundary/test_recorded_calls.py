@@ -268,3 +268,15 @@ def test_recording_does_not_show(stdb, write):
                 assert len(traceback.extract_tb(error.__traceback__)) == 2
     """)
     assert stdb(path).run_to_exit().code == 0
+
+
+def test_a_call_that_a_class_kept_before_the_program_began_is_recorded(stdb, write):
+    early = write("import time\nclass Clock:\n    now = staticmethod(time.time)", "site/sitecustomize.py")
+    path = write("from sitecustomize import Clock\nseen = Clock().now()\nx = 1  # @one\nx = 2  # @two")
+    d = play(
+        stdb(path, env={"PYTHONPATH": str(early.parent)}),
+        path,
+        "tbreak @two\nrun -> breakpoint <module> @two",
+    )
+    seen = d.value("seen").value
+    assert play(d, path, "reverse-next -> step <module> @one").value("seen").value == seen
