@@ -7,7 +7,7 @@ agent is listening, and views of its threads and nodes only when it is asked.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from types import CodeType, FrameType
@@ -173,6 +173,11 @@ class Code(Protocol):
     def caller(self, depth: int) -> Place | None: ...
 
 
+class LocalsReader(Protocol):
+    def __call__(self, frame: FrameType, names: Collection[str] | None = None) -> Mapping[str, Any]:
+        """All the variables of a frame, or at least those of `names`, which is quicker."""
+
+
 class StopClock(Protocol):
     def stopped(self) -> float:
         """The seconds for which the program has stood still so far, a present stop included."""
@@ -187,7 +192,7 @@ class Host:
     places: dict[int, dict[int, Place]]
     """What `code.place` has found, by the id of a code object and an offset. Hot listeners read it."""
     clock: StopClock
-    read_locals: Callable[[FrameType], Mapping[str, Any]]
+    read_locals: LocalsReader
     untraced: Callable[[Callable[..., None]], Callable[..., None]]
     report: Callable[[RuntimeEvent], None]
     """Takes an event that does not count on the timeline. The program may stop in this call."""

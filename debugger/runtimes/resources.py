@@ -36,10 +36,10 @@ class Resource:
         "holders",
         "is_signal",
         "name",
-        "namesake",
         "noun",
         "number",
         "ref",
+        "title",
         "use_count",
         "uses",
         "waiters",
@@ -48,8 +48,7 @@ class Resource:
     def __init__(self, noun: str, number: int, target: ref[Any]) -> None:
         self.noun, self.number, self.ref = noun, number, target
         self.name: str | None = None
-        self.namesake = False
-        """Another goes by the same name, as the `self.lock` of two objects do."""
+        self.title = f"{noun} #{number}"
         self.holders: list[Holder] = []
         self.waiters: dict[ThreadView, None] = {}
         self.uses: dict[str, tuple[ThreadView | None, Place | None]] = {}
@@ -58,9 +57,7 @@ class Resource:
         """It has been released by a thread that did not hold it, so no holder need move to end a wait."""
 
     def __str__(self) -> str:
-        if not self.name:
-            return f"{self.noun} #{self.number}"
-        return f"{self.noun} `{self.name}`" + f" #{self.number}" * self.namesake
+        return self.title
 
     def release(self, thread: ThreadView | None) -> None:
         for position, (holder, _) in enumerate(self.holders):
@@ -124,8 +121,9 @@ class Resources:
             shown = islice(filter(host.code.place, frames), 3)
             names = (variable_name(target, frame, host.read_locals(frame)) for frame in shown)
             resource.name = name = next(filter(None, names), "")
-            if name and self._by_name.setdefault(name, resource) is not resource:
-                resource.namesake = True
+            if name:  # another may go by the same, as the `self.lock` of two objects do
+                is_namesake = self._by_name.setdefault(name, resource) is not resource
+                resource.title = f"{resource.noun} `{name}`" + f" #{resource.number}" * is_namesake
         return resource
 
     def use(self, target: object, noun: str, verb: str) -> None:

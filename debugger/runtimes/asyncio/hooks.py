@@ -142,14 +142,15 @@ class Hooks:
             if thread is not None and (thread.node is not node or thread.is_over):
                 thread = None
             recorder.enter(thread) if thread is not None else self._enter_callback(node, handle)
-            began = monotonic() - stopped()
+            began, stood = monotonic(), stopped()
             try:
                 original(handle)
             except BaseException as error:
                 hide_frame(error)
                 raise
             finally:
-                if (seconds := monotonic() - stopped() - began) > SLOW_SECONDS:
+                seconds = monotonic() - began
+                if seconds > SLOW_SECONDS and (seconds := seconds - stopped() + stood) > SLOW_SECONDS:
                     self._point_out(node, thread, callback, seconds)
                 recorder.leave(thread, task) if thread is not None else self._leave_callback(node)
                 handle = callback = task = None  # a traceback may keep this frame

@@ -43,8 +43,20 @@ def _hidden(host: Host, chain: list[FrameType]) -> list[FrameType]:
 
 def entry_call(host: Host, chain: list[FrameType]) -> str | None:
     """The library's function that the program has called."""
-    names = [frame.f_code.co_qualname for frame in reversed(_hidden(host, chain))]
-    return next((name for name in names if not name.endswith("__")), next(iter(names), None))
+    hidden = _hidden(host, chain)
+    for frame in reversed(hidden):
+        if not (name := frame.f_code.co_qualname).endswith("__"):
+            return name
+    return hidden[-1].f_code.co_qualname if hidden else None
+
+
+def blockers(host: Host, task: object, chain: list[FrameType]) -> list[Any]:
+    """The tasks that must each move before a wait in a library can end."""
+    methods = (frame.f_code.co_name for frame in chain[-_MAX_FRAMES:])
+    if not any(method == "__aexit__" or "acquire" in method for method in methods):
+        return []  # to read the fields for each search for a deadlock cost a server a tenth of its time
+    seen = look(host, task, chain, sockets=False)
+    return seen.tasks if seen and seen.is_certain else []
 
 
 def look(host: Host, task: object, chain: list[FrameType], sockets: bool = True) -> Sighting | None:

@@ -12,7 +12,7 @@ from ...timeline import remember
 from ..base import Host, RuntimeEvent
 from ..resources import at, tell_blocked
 from ..threading.runtime import ThreadingRuntime
-from ..threading.waits import NOUNS, QUEUE_WAITS, resource_wait
+from ..threading.waits import NOUNS, QUEUE_WAITS, resource_words
 from .inspector import task_of
 from .tasks import Cause, LoopNode, TaskThread
 from .waits import WORDS, Waits, classify
@@ -88,7 +88,8 @@ class TaskRecorder:
             return
         cause = self.cause()
         thread.woken_by = _OWN_CALLBACK if cause.thread is thread else cause
-        self._tell_follow(thread)
+        if self._threading.operations.wanted:
+            self._tell_follow(thread)
 
     def wake_soon(self, future: Any) -> None:
         """A callback that has joined the ready queue will wake whoever awaits `future`."""
@@ -152,28 +153,24 @@ class TaskRecorder:
 
     def suspend(self, thread: TaskThread, task: Any) -> None:
         parked, place, subject = classify(task), None, task._fut_waiter
+        purpose = parked.purpose
         for frame in reversed(parked.chain):
             if (place := self._host.code.place(frame)) is not None:
                 break
-        thread.purpose, thread.place, group = (
-            parked.purpose,
-            place,
-            (place or thread.function, parked.purpose),
-        )
-        thread.group = self._groups.setdefault(group, group)
+        if place is not thread.place or purpose != thread.purpose:
+            thread.purpose, thread.place, group = purpose, place, (place or thread.function, purpose)
+            thread.group = self._groups.setdefault(group, group)
         try:
-            if parked.frame is not None and parked.purpose in NOUNS:
-                subject = self._host.read_locals(parked.frame)["self"]
-                resource = self._resources.named(subject, NOUNS[parked.purpose], reversed(parked.chain))
+            if parked.frame is not None and purpose in NOUNS:
+                subject = self._host.read_locals(parked.frame, ("self",))["self"]
+                resource = self._resources.named(subject, NOUNS[purpose], reversed(parked.chain))
                 resource.waiters[thread] = None
-                what, thread.resource = resource_wait(parked.purpose, resource, False).text, resource
+                what, thread.resource = resource_words(purpose, resource), resource
             else:
                 what = self.waits.words(task, parked)
-        except (
-            Exception
-        ):  # this reads asyncio's insides, and a version that differs must not fail the program
+        except Exception:  # this reads asyncio's insides, and another version must not fail the program
             what = "a future"
-        if parked.purpose not in _NEVER_IN_CYCLE:
+        if purpose not in _NEVER_IN_CYCLE:
             self._threading.deadlocks.suspects[thread] = None
         tell_blocked(self._host, thread, place, what, thread.resource, subject, "suspended")
 
@@ -181,7 +178,7 @@ class TaskRecorder:
         thread = self.by_task.get(id(task))
         if thread is not None and not thread.is_over:
             cause, place = self.cause(), self._resources.caller()
-            thread.cancelled = cause._replace(words="a timeout") if cause.words == "a timer" else cause, place
+            thread.cancelled = Cause(cause.thread, "a timeout") if cause.words == "a timer" else cause, place
             by = cause.thread and (cause.thread.node.index, cause.thread.id)
             words = f"was told to cancel by {thread.cancelled[0]}{at(place)}"
             self._timeline.add("cancel", thread.node.index, thread.id, thread.place, words, by)

@@ -10,11 +10,12 @@ from typing import Any
 from ..base import EventKind, Host, NodeView, Runtime, ThreadView
 from ..operations import Operation
 from ..patches import Patches
-from ..resources import NOTIFIED, PUT, SET, TAKEN
+from ..resources import NOTIFIED, SET
 from ..threading.runtime import ThreadingRuntime
 from .hooks import Hooks
 from .inspector import LoopInspector
 from .loops import Loops
+from .queues import QueueRecorder
 from .recorder import TaskRecorder
 from .replays import observe_replays
 from .waits import closed_over
@@ -44,8 +45,7 @@ class AsyncioRuntime(Runtime):
         resources = self._threading.resources
         resources.record_holders(patches, asyncio.Lock, "_locked", "lock")
         resources.record_holders(patches, asyncio.Semaphore, "_value", "semaphore")
-        resources.record_uses(patches, asyncio.Queue, "put_nowait", "queue", PUT)
-        resources.record_uses(patches, asyncio.Queue, "get_nowait", "queue", TAKEN)
+        QueueRecorder(self._host, resources, self._threading.os_nodes).patch(patches)
         resources.record_uses(patches, asyncio.Event, "set", "event", SET)
         resources.record_uses(patches, asyncio.Condition, "notify", "condition", NOTIFIED)
         patches.on_import("uvloop", self._replace_uvloop)

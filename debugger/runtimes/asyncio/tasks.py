@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import count
 from types import CodeType, FrameType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 from weakref import ref
 
 from ... import records as r
@@ -20,7 +21,8 @@ from ..threading.nodes import OsNode
 TERMS = r.Terms("asyncio", "task", "running", "suspended")
 
 
-class Cause(NamedTuple):
+@dataclass(slots=True)
+class Cause:
     """What set something off: a thread, or else what `words` say."""
 
     thread: ThreadView | None

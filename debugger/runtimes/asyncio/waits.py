@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
-from types import FrameType
-from typing import Any, NamedTuple
+from types import FrameType, FunctionType
+from typing import Any
 
 from ..base import Host, ThreadView, WaitView
 from ..frames import await_chain
@@ -27,7 +28,8 @@ _COLLECTIVE = {"group": "the tasks of its TaskGroup", "completed": "the next of 
 WORDS = {"sleep": "a timer", "yield": "its turn in the ready queue"}
 
 
-class Parked(NamedTuple):
+@dataclass(slots=True)
+class Parked:
     purpose: str
     frame: FrameType | None
     """The frame of asyncio that tells the purpose."""
@@ -39,16 +41,17 @@ def classify(task: Any) -> Parked:
     chain, waiter = await_chain(task.get_coro()), task._fut_waiter
     if waiter is None:
         return Parked("yield", None, chain)
-    purpose, found = "gather" if isinstance(waiter, _GATHERING) else "future", None
-    if purpose == "future":
-        for frame in reversed(chain):
-            if frame.f_globals.get("__package__") != "asyncio":
-                break
-            name = frame.f_code.co_qualname
-            if purpose == "lock" and name == "Condition.wait":
-                break
-            if name in _PURPOSES or (frame is chain[-1] and name in _INNERMOST and _is_own_waiter(waiter)):
-                purpose, found = _PURPOSES.get(name) or _INNERMOST[name], frame
+    if isinstance(waiter, _GATHERING):
+        return Parked("gather", None, chain)
+    purpose, found = "future", None
+    for frame in reversed(chain):
+        if frame.f_globals.get("__package__") != "asyncio":
+            break
+        name = frame.f_code.co_qualname
+        if purpose == "lock" and name == "Condition.wait":
+            break
+        if name in _PURPOSES or (frame is chain[-1] and name in _INNERMOST and _is_own_waiter(waiter)):
+            purpose, found = _PURPOSES.get(name) or _INNERMOST[name], frame
     return Parked(purpose, found, chain)
 
 
@@ -60,16 +63,18 @@ def _is_own_waiter(waiter: Any) -> bool:
 _GATHERING: Any = vars(asyncio.tasks)["_GatheringFuture"]
 
 
-def linked(future: Any, name: str) -> Any:
+def linked(future: Any, *names: str) -> Any:
     """The other end of `shield` ("inner") or of a chain of futures ("source"), which a callback holds."""
-    for callback, _ in getattr(future, "_callbacks", None) or ():
-        if (other := closed_over(callback, name)) is not None and other is not future:
-            return other
+    callbacks = [each for each, _ in getattr(future, "_callbacks", None) or () if type(each) is FunctionType]
+    for name in names if callbacks else ():
+        for callback in callbacks:
+            if (other := closed_over(callback, name)) is not None and other is not future:
+                return other
     return None
 
 
 def closed_over(callback: Any, name: str) -> Any:
-    if type(callback) is not type(closed_over) or not callback.__module__.startswith("asyncio."):
+    if type(callback) is not FunctionType or not callback.__module__.startswith("asyncio."):
         return None
     cells = dict(zip(callback.__code__.co_freevars, callback.__closure__ or (), strict=True))
     return cells[name].cell_contents if name in cells else None
@@ -110,8 +115,9 @@ class Waits:
         elif isinstance(future, _GATHERING):
             for child in future._children:
                 yield from self._resolve(child)
-        elif asyncio.isfuture(future):
-            yield from self._resolve(linked(future, "inner") or linked(future, "source"))
+        elif type(future) is asyncio.Future or asyncio.isfuture(future):
+            if (other := linked(future, "inner", "source")) is not None:
+                yield from self._resolve(other)
         elif (task := self._host.thread_for(future)) is not None:
             yield task
 
@@ -192,8 +198,7 @@ class Waits:
             return thread.resource.blockers(thread.principal())
         parked = classify(task)
         if self._is_opaque(thread, task, parked):
-            seen = libraries.look(self._host, task, parked.chain, sockets=False)
-            return filter(None, map(self._thread_of, seen.tasks)) if seen and seen.is_certain else ()
+            return filter(None, map(self._thread_of, libraries.blockers(self._host, task, parked.chain)))
         futures, needs_all = self.awaited(task, parked)
         found = [each for future in list(futures) for each in self._resolve(future)]
         if not needs_all and (len(futures) > 1):

@@ -40,10 +40,14 @@ NOUNS = dict.fromkeys(QUEUE_WAITS, "queue") | {
 }
 
 
+def resource_words(purpose: str, resource: Resource) -> str:
+    return f"{QUEUE_WAITS[purpose][0]} {resource.title}" if purpose in QUEUE_WAITS else resource.title
+
+
 def resource_wait(purpose: str, resource: Resource, in_full: bool) -> WaitView:
     """For a wait of either runtime at a lock, a queue or the like."""
-    words, verbs = QUEUE_WAITS.get(purpose, ("", _VERBS.get(purpose, ())))
-    text = f"{words} {resource}".lstrip()
+    _, verbs = QUEUE_WAITS.get(purpose, ("", _VERBS.get(purpose, ())))
+    text = resource_words(purpose, resource)
     if not in_full:
         return WaitView(text)
     holders = [holder.pid for holder, _ in resource.holders[:MAX_FOLLOWED]]

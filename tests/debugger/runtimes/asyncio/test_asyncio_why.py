@@ -60,6 +60,26 @@ def test_why(still, task, chain, words):
     assert re.search(re.sub(r"@(\w+)", lambda mark: str(LINES[mark[1]]), words), render(why))
 
 
+@pytest.mark.parametrize(
+    ("case", "pid", "mark"),
+    [
+        ("two_lines", "<0.1.0>", "last"),
+        ("two_tasks", "<0.2.0>", "fill"),
+        ("new_queues", "<0.1.0>", "fill"),
+        ("passed_on", "<0.1.0>", "passed"),
+    ],
+)
+def test_the_last_put_is_known_after_a_run_of_like_ones(case, pid, mark):
+    program = PROGRAM.with_name("queue_users.py")
+    lines = marks(program)
+    with Debugger(program, case) as debugger:
+        debugger.break_at(lines["still"])
+        debugger.run()
+        assert re.search(
+            rf"put to by {pid}[ a-z]* at queue_users.py:{lines[mark]}\b", render(debugger.why("drain"))
+        )
+
+
 def test_the_timeout_of_wait_for_guards_the_inner_wait(still):
     innermost = still.why("in_wait_for").waits[-1]
     assert innermost.thread.waiting == "event `ready`"
