@@ -113,6 +113,18 @@ class Timeline:
         self.time = when = time()
         self.entries.append((self.epoch + 1, when, kind, node, thread_id, place, detail, cause))
 
+    def record(
+        self, kind: HappeningKind, node: int, thread_id: int, place: Place | None, detail: Any, cause: Any
+    ) -> bool:
+        """`add` and `count` in one, for the commonest events. If it gives True, `ring` must follow."""
+        self.time = when = time()
+        self.epoch = epoch = self.epoch + 1
+        self.entries.append((epoch, when, kind, node, thread_id, place, detail, cause))
+        return epoch >= self.alarm
+
+    def ring(self, make: Callable[..., object], *fields: Any) -> None:
+        self.on_alarm(False, make, fields)
+
     def count(self, make: Callable[..., object], *fields: Any) -> None:
         """Begin an epoch. If the agent is listening, it gets `make(*fields)`, and the program may stop."""
         self.epoch += 1

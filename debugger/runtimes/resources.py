@@ -195,7 +195,7 @@ def tell_blocked(
     host: Host,
     thread: ThreadView,
     place: Place | None,
-    what: Any,
+    what: str,
     resource: Resource | None,
     subject: object,
     verb: str,
@@ -212,9 +212,9 @@ def tell_blocked(
         timeline.count(
             RuntimeEvent, "queued", thread.node, thread, lambda: (f"queues for {resource}", offered)
         )
-    else:
-        timeline.add("block", index, thread.id, place, (f"{verb}, to wait for", what))
-    timeline.count(_blocked, thread, what, subject, verb)
+        timeline.count(_blocked, thread, what, subject, verb)
+    elif timeline.record("block", index, thread.id, place, f"{verb}, to wait for {what}", None):
+        timeline.ring(_blocked, thread, what, subject, verb)
 
 
 def _blocked(thread: ThreadView, what: object, subject: object, verb: str) -> RuntimeEvent:

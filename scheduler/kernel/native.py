@@ -9,6 +9,7 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from .coroutines import CO_COROUTINE
+from .markers import ENDED
 from .recursion import budget
 from .thread import Thread
 
@@ -39,6 +40,9 @@ def send_into(thread: Thread, value: Any) -> Any:
     """Run a thread in its context. Gives what it yields, or `ENDED` once it holds its outcome."""
     try:
         return thread._context.run(_send, thread._root, value)
+    except StopIteration as stop:
+        thread._value = stop.value
+        return ENDED
     except BaseException as error:
         return thread._end(error)
 

@@ -1,7 +1,7 @@
 cimport cython
 
-from .native cimport handled_exception, send_into
-from .stack cimport Level, check_room, is_shallow, new_root
+from .native cimport frames_left, handled_exception, send_into
+from .stack cimport Level, check_room, new_root
 from .thread cimport Extras, Owner, Thread
 from .timers cimport Timers
 from .tracepoint_table cimport Tracepoints
@@ -9,6 +9,7 @@ from .wait cimport Ready, Wait
 
 cdef Tracepoints tracepoints
 cdef object ENDED, NOTHING, _NO_CONTEXT
+cdef int AMPLE
 
 cdef class Node(Owner):
     cdef public Level level
@@ -20,6 +21,7 @@ cdef class Node(Owner):
     cpdef actor(self)
     @cython.locals(thread=Thread, level=Level)
     cpdef Thread find(self, long long thread_id)
+    @cython.locals(left=int)
     cpdef bint can_stack(self) except -1
     cpdef start(self, Thread thread, function, tuple args, context)
     cdef _begin(self, Thread thread, function, tuple args, by, bint fresh)
@@ -27,8 +29,8 @@ cdef class Node(Owner):
     cdef _resume(self, Thread thread, value, error, cause, by)
     cdef _push(self, Thread thread)
     cpdef _step(self, Thread thread, value, error)
-    @cython.locals(wait=Wait)
-    cdef _leave(self, Thread thread, signal, bint fresh)
+    @cython.locals(is_plain=bint, wait=Wait)
+    cdef _run(self, Thread thread, value, error, bint fresh)
     cdef _finish(self, Thread thread, Extras extras)
     cpdef deliver_kill(self)
     cpdef pause(self)

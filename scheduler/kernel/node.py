@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
+from sys import getrecursionlimit
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -13,9 +14,10 @@ from ..errors import ASYNCIO_ADVICE, Killed
 from ..pid import Pid
 from . import tracepoints
 from .markers import ENDED, NOTHING
-from .native import handled_exception, send_into
+from .native import frames_left, handled_exception, send_into
+from .recursion import AMPLE
 from .reference import Reference
-from .stack import Level, check_room, is_shallow, new_root
+from .stack import Level, check_room, new_root
 from .thread import Extras, Owner, Thread
 from .timers import Timers
 from .transport import Transport
@@ -92,9 +94,14 @@ class Node(Owner):
         return bool(self.level.height or self.spilled)
 
     def can_stack(self) -> bool:
-        """Whether another thread may run now, and need not wait in the ready queue."""
+        """Whether another thread may run now, and need not wait in the ready queue.
+
+        On top of others it must have `AMPLE` frames, or half of the budget.
+        """
         level = self.level
-        return (level.above is not None or level.grow() is not None) and (level.below is None or is_shallow())
+        if level.above is None and level.grow() is None:
+            return False
+        return level.below is None or (left := frames_left()) > AMPLE or 2 * left > getrecursionlimit()
 
     # Starting, waking and leaving
 
@@ -129,7 +136,7 @@ class Node(Owner):
                 self.doomed += 1
                 function, args = self.deliver_kill, ()
             thread._root = new_root(function, args)
-            self._leave(thread, self._step(thread, None, None), fresh)
+            self._run(thread, None, None, fresh)
         except BaseException as failure:
             self.crash(failure)
 
@@ -157,7 +164,7 @@ class Node(Owner):
             if tracepoints.resumed is not None:
                 tracepoints.resumed(self, thread, thread._wait, cause, by)
             thread._wait = None
-            self._leave(thread, self._step(thread, value, error), False)
+            self._run(thread, value, error, False)
         except BaseException as failure:
             self.crash(failure)
 
@@ -178,9 +185,11 @@ class Node(Owner):
         except BaseException as outcome:
             return thread._end(outcome)
 
-    def _leave(self, thread: Thread, signal: Any, fresh: bool) -> None:
-        """Take the top thread off the stack, given what it yielded. A `fresh` one has never been spilled."""
+    def _run(self, thread: Thread, value: Any, error: BaseException | None, fresh: bool) -> None:
+        """`_step` the top thread, and then take it off the stack. A `fresh` one has never been spilled."""
         level = self.level
+        is_plain = error is None and handled_exception() is None
+        signal = send_into(thread, value) if is_plain else self._step(thread, value, error)
         while signal is not ENDED and not isinstance(signal, Wait):
             signal = self._step(thread, None, TypeError(ASYNCIO_ADVICE))
         if not fresh and (signal is ENDED or tracepoints.blocked is not None):

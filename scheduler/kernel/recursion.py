@@ -5,6 +5,7 @@ import resource
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from sys import getrecursionlimit, setrecursionlimit
 
 RECURSION_LIMIT = 5000
@@ -46,6 +47,19 @@ class raised_recursion_limit:
             self._stack_limits = soft, hard
             return RECURSION_LIMIT
         return soft // _FRAME_BYTES
+
+
+def in_one_chunk(job: Callable[..., None], *args: object) -> None:
+    """Call `job` with room for a thousand frames in one piece of memory.
+
+    CPython keeps frames in chunks of 16 KB, and maps and unmaps one whenever the stack crosses an edge. That
+    took a third of the time of an uncompiled ring. For a larger frame it rounds the chunk up to a power of
+    two, so this function claims just over half of one, which it never touches.
+    """
+    job(*args)
+
+
+in_one_chunk.__code__ = in_one_chunk.__code__.replace(co_stacksize=1 << 14)
 
 
 def _find_counter() -> memoryview | None:

@@ -3,7 +3,7 @@ cimport cython
 from .native cimport frames_left, is_async_def
 from .thread cimport Thread
 
-cdef int AMPLE, RESERVE
+cdef int RESERVE
 cdef object MethodType
 
 @cython.final
@@ -15,6 +15,4 @@ cdef class Level:
     cpdef Level grow(self)
 
 cpdef new_root(function, tuple args)
-@cython.locals(left=int)
-cpdef bint is_shallow() except -1
 cpdef check_room()

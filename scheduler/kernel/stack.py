@@ -12,7 +12,7 @@ from greenlet import getcurrent, greenlet
 
 from .coroutines import call_as_root
 from .native import frames_left, is_async_def
-from .recursion import AMPLE, RESERVE
+from .recursion import RESERVE
 from .thread import Root, Thread
 
 Args = TypeVarTuple("Args")
@@ -82,12 +82,6 @@ def new_root(function: Callable[..., Any], args: tuple[Any, ...]) -> Root:
         except TypeError:
             pass  # wrong arguments are the thread's failure, so it repeats the call
     return call_as_root(function, args)
-
-
-def is_shallow() -> bool:
-    """Whether a woken thread would have half of the budget, or `AMPLE` frames."""
-    left = frames_left()
-    return left > AMPLE or 2 * left > getrecursionlimit()
 
 
 def check_room() -> None:

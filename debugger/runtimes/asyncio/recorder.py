@@ -119,10 +119,9 @@ class TaskRecorder:
                 self._resources.hold(resource, thread, thread.place)
         verb = "was woken to be cancelled by" if is_cancelled else "was woken by"
         waker = cause.thread and (cause.thread.node.index, cause.thread.id)
-        self._timeline.add(
-            "resume", node.index, thread.id, thread.place, verb if waker else (verb, cause.words), waker
-        )
-        self._timeline.count(_resumed, thread, verb, cause, waiter)
+        detail = verb if waker else (verb, cause.words)
+        if self._timeline.record("resume", node.index, thread.id, thread.place, detail, waker):
+            self._timeline.ring(_resumed, thread, verb, cause, waiter)
 
     def leave(self, thread: TaskThread, task: Any) -> None:
         node = thread.node

@@ -162,11 +162,17 @@ class LoopNode(NodeView):
     def stack(self) -> Sequence[ThreadView]:
         return self.running.copy() if self.loop is not None or self.is_guest else self.os.stack()
 
-    def heap(self) -> Sequence[ThreadView]:
+    def heap(self) -> Sequence[TaskThread]:
         tasks = self.tasks.copy()
         for thread in self.running.copy():
             tasks.pop(thread.id, None)
         return list(tasks.values())
+
+    def heap_named(self, name: str) -> Sequence[ThreadView]:
+        """Reading the name of a C task directly is three times as quick, so that rules out most."""
+        kind, name_of = asyncio.Task, asyncio.Task.get_name
+        likely = (t for t in self.heap() if type(task := t.task()) is not kind or name_of(task) == name)
+        return [thread for thread in likely if thread.name == name]
 
     def heap_groups(self, heap: Sequence[Any]) -> list[Hashable]:
         return [thread.group if thread.woken_by is None else (thread.group,) for thread in heap]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import OrderedDict
 from collections.abc import Iterable
 from sys import _getframe
@@ -22,11 +21,8 @@ from .events import Events
 from .messages import describe_later, message_text
 from .threads import CHANNEL_VERBS, pid_of
 
-_CALLER = 1 if sys.version_info >= (3, 12) else 2
-"""The nearest that an operation's caller can be to a listener, as it is when the kernel is compiled.
-
-On 3.11 the tracer wraps listeners.
-"""
+_CALLER = 1
+"""The nearest that an operation's caller can be to a listener, as it is when the kernel is compiled."""
 _TAKEN, _REPLIED = CHANNEL_VERBS
 _WAKERS = {
     "reply": "by a reply", "result": "by the result", "send": "by a message", "kill": "by a kill",
@@ -139,12 +135,12 @@ class ThreadRecorder:
         place = None if frame is None else self._code.place(frame)
         if place is None:
             place = next(filter(None, map(self._code.place, view.frames(thread))), None)
-        (ancestry, _), group = thread.note, (place, type(wait))
-        thread.note = ancestry, self._groups.setdefault(group, group)
-        self._timeline.add(
-            "block", node.index, thread.id, place, ("spilled, to wait for", view.describe(wait))
-        )
-        self._timeline.count(self._events.blocked, node, thread, wait)
+        (ancestry, before), group = thread.note, (place, type(wait))
+        if group != before:
+            thread.note = ancestry, self._groups.setdefault(group, group)
+        detail = "spilled, to wait for " + view.describe(wait)  # the collector never looks at a string
+        if self._timeline.record("block", node.index, thread.id, place, detail, None):
+            self._timeline.ring(self._events.blocked, node, thread, wait)
         self.deadlocks.blocked(thread, wait)
 
     def queued(
@@ -161,14 +157,16 @@ class ThreadRecorder:
             sender, _, _ = by.note or (None, None, None)
             waker, words = describe_later(by), _WOKEN_BY if sender else _WOKEN
         elif by is not None and cause not in ("timer", "yield", "asyncio", "end of run"):
-            waker, words = (node.index, by.id), _WOKEN_BY
+            waker, words = by.id, _WOKEN_BY
         _, group = thread.note
         place, _ = group or (None, None)
-        self.deadlocks.resumed(thread)
-        self._timeline.add("resume", node.index, thread.id, place, words[cause], waker)
-        if cause == "reply" and isinstance(wait, view.Channel):
-            self._use(wait, _TAKEN, node, thread, place)
-        self._timeline.count(self._events.resumed, node, thread, wait, cause)
+        if isinstance(wait, view.Channel):  # such a wait is in no cycle
+            if cause == "reply":
+                self._use(wait, _TAKEN, node, thread, place)
+        else:
+            self.deadlocks.resumed(thread)
+        if self._timeline.record("resume", node.index, thread.id, place, words[cause], waker):
+            self._timeline.ring(self._events.resumed, node, thread, wait, cause)
 
     def sent(self, node: view.Node, message: view.Message, value: object) -> None:
         sender = view.actor(node)
@@ -221,9 +219,10 @@ class ThreadRecorder:
         if type(channel) is not view.Channel:  # a proxy may be freed while its channel lives on
             remember(self._remote_uses, (view.channel_number(channel), verb), use)
             return
-        if channel.note is None:
-            channel.note = {}
-        channel.note[verb] = use
+        if (note := channel.note) is None:
+            channel.note = {verb: use}
+        else:
+            note[verb] = use
 
     def uses(self, number: object, channels: Iterable[object]) -> list[Use]:
         uses = [use for channel in channels for use in (getattr(channel, "note", None) or {}).values()]

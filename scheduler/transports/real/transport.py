@@ -14,6 +14,7 @@ from greenlet import getcurrent, greenlet
 from ...kernel import tracepoints
 from ...kernel.current import entered
 from ...kernel.node import Node
+from ...kernel.recursion import in_one_chunk
 from ...kernel.thread import Thread
 from ...pid import Pid
 from ...remote import codec
@@ -243,7 +244,7 @@ class RealTransport(PacketTransport):
         # A greenlet of its own can be left for good, and hides any exception that the caller is handling.
         with entered(self.nodes[self.index]) as node:
             # Compiled, `serve` has no frame, and a listener or signal handler is to find one beneath it.
-            node.greenlet = greenlet(lambda: node.serve())
+            node.greenlet = greenlet(lambda: in_one_chunk(node.serve))
             node.greenlet.switch()
 
     def leave_if_lost(self) -> None:

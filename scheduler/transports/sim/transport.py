@@ -15,6 +15,7 @@ from ...choices import MAX_OPTIONS, Chooser, Option, Uniform
 from ...kernel import tracepoints
 from ...kernel.current import current, entered, running_node
 from ...kernel.node import Node
+from ...kernel.recursion import in_one_chunk
 from ...kernel.thread import Thread
 from ...pid import Pid
 from ...remote.message import Message
@@ -272,7 +273,7 @@ class SimTransport(BaseTransport):
         if self._reuses_greenlets and first_id is None:
             node.greenlet = Spare.hire(live)
         else:
-            node.greenlet = greenlet(live, parent=self._hub)
+            node.greenlet = greenlet(partial(in_one_chunk, live), parent=self._hub)
         if tracepoints.opened is not None:
             tracepoints.opened(node)
 

@@ -6,6 +6,7 @@ import dis
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
@@ -50,6 +51,7 @@ class Settrace:
         self._locals: ByCode[Local | None] = ByCode()
         self._labelled: ByCode[dict[str, Site]] = ByCode()
         self._aimed = self._awake = False
+        self._listeners: list[tuple[Any, Callable[..., None], Callable[..., None]]] = []
         self._slots = TraceSlots(self._make_on_call(), self._on_guest)
         self._exclusive = _Exclusive(self._slots, self._lock)
         self._tripwires = Tripwires(codemap, target.running_frames, self._settle, self._exclusive)
@@ -81,13 +83,14 @@ class Settrace:
             self._settle()
 
     def untraced(self, listener: Callable[..., None]) -> Callable[..., None]:
-        # While a trace function is set, even code that it ignores runs several times slower.
+        """While a trace function is set, even code that it ignores runs several times slower.
+
+        While none is, a wrapper would add a sixth to a future. So this gives a `partial`, which has no frame,
+        and its function changes as the tracer wakes and sleeps.
+        """
         local = self._slots.local
 
-        def call(*fields: Any) -> None:
-            if not self._awake:
-                listener(*fields)
-                return
+        def paused(*fields: Any) -> None:
             slot = getattr(local, "slot", None) or self._slots.current()
             slot.pause()
             try:
@@ -95,12 +98,17 @@ class Settrace:
             finally:
                 slot.unpause()
 
-        return call
+        switch = partial(paused if self._awake else listener)
+        self._listeners.append((switch, listener, paused))
+        return switch
 
     # Sleeping and waking
 
     def _settle(self) -> None:
-        self._awake = self._aimed and not (self._target.wants_only_breakpoints and self._tripwires.suffice())
+        awake = self._aimed and not (self._target.wants_only_breakpoints and self._tripwires.suffice())
+        for switch, listener, paused in self._listeners if awake != self._awake else ():
+            switch.__setstate__((paused if awake else listener, (), None, None))
+        self._awake = awake
         for slot in list(self._slots.all):
             self._set(slot)
 
