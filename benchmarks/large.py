@@ -1,6 +1,7 @@
 """The debugger on a large program: many blocked threads, a long local, and a long past."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from statistics import median
@@ -10,7 +11,7 @@ from harness import Row, main
 
 from stackthreads.debugger.driver import Debugger
 
-LARGE = PROGRAMS / "large.py"
+LARGE, CROWD = PROGRAMS / "large.py", PROGRAMS / "crowd.py"
 (LOOP,), (FORK,) = marked(LARGE, "loop"), marked(LARGE, "fork")
 LIMIT = 100
 
@@ -40,6 +41,23 @@ def looking(what: str, threads: int, items: int) -> Iterator[Row]:
             )
 
 
+def seconds_in(output: str) -> float:
+    return float(output.partition("seconds: ")[2].split()[0])
+
+
+def starting(threads: int) -> Row:
+    def under_stdb(history: str) -> float:
+        with Debugger(CROWD, str(threads), timeout=300) as d:
+            d.command(f"set history {history}")
+            d.run_to_exit()
+            return seconds_in(d.output)
+
+    free = seconds_in(subprocess.check_output([sys.executable, CROWD, str(threads)], text=True))
+    beside = {"with history off": under_stdb("off") / free, "seconds of a free run": free}
+    work = f"starting {threads:,} blocked threads"
+    return Row(work, "times a free run", under_stdb("on") / free, limit=2, beside=beside)
+
+
 def megabytes(program: int) -> tuple[float, int]:
     """The largest resident size among a program's process and its checkpoints, and how many they are."""
     table = subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True)
@@ -66,6 +84,7 @@ def going_back(events: int) -> Iterator[Row]:
 def rows(quick: bool) -> Iterator[Row]:
     for threads in (100,) if quick else (10_000, 100_000):
         yield from looking(f"{threads:,} blocked threads", threads, 2)
+    yield starting(100 if quick else 1_000_000)
     for items in () if quick else (1_000_000, 10_000_000):
         yield from looking(f"a local of {items:,} items", 1, items)
     for events in (100,) if quick else (100_000, 1_000_000):

@@ -7,7 +7,7 @@ from statistics import median
 
 from debuggers import PROGRAMS, Debugpy, marked
 from harness import Row, installed, main
-from large import LIMIT, timed
+from large import LIMIT, seconds_in, timed
 
 from stackthreads.debugger.driver import Debugger
 
@@ -23,6 +23,7 @@ def crowd(size: int) -> Iterator[Row]:
             "a stop at a breakpoint": lambda: d.cont().line == LOOP,
             "info threads": lambda: d.threads().total == size + 2,
             "why": lambda: "event" in str(d.why("<0.1.0>")),
+            "finding a task by name": lambda: d.select("counter").place.line == LOOP,
         }
         for name, question in questions.items():
             worst = max(timed(question) for _ in range(3))
@@ -38,9 +39,6 @@ def stepping(where: str, work: str, line: int) -> Row:
 
 
 def slowdown(what: str, work: str, size: int, limit: float, rounds: int) -> Row:
-    def seconds_in(output: str) -> float:
-        return float(output.partition("seconds: ")[2].split()[0])
-
     def free() -> float:
         return seconds_in(subprocess.check_output([sys.executable, TASKS, work, str(size)], text=True))
 
@@ -59,8 +57,12 @@ def slowdown(what: str, work: str, size: int, limit: float, rounds: int) -> Row:
     times = [{name: way() for name, way in ways.items()} for _ in range(rounds)]
     best = {name: min(each[name] for each in times) for name in ways}
     alone = best.pop("free")
+    title = f"{what}, breakpoint elsewhere"
+    if sys.version_info < (3, 12):
+        added = {name: max(seconds - alone, 0) / size * 1e6 for name, seconds in best.items()}
+        return Row(title, "µs added", added.pop("stdb"), added, 2, beside={"a free run takes": alone / size * 1e6})
     slowed = {name: seconds / alone for name, seconds in best.items()}
-    return Row(f"{what}, breakpoint elsewhere", "times a free run", slowed.pop("stdb"), slowed, limit=limit)
+    return Row(title, "times a free run", slowed.pop("stdb"), slowed, limit=limit)
 
 
 def rows(quick: bool) -> Iterator[Row]:

@@ -66,10 +66,12 @@ def compare(kinds: str, sizes: list[int], marker: str, condition: str | None = N
                 beside = {"a free run takes": base / size * 1e6}
                 target = None if kind == "trips" else 2
                 yield Row(work, "µs added", added.pop("stdb"), added, target, beside=beside)
+            elif kind in ("futures", "trips"):  # stdb records each of their events, and debugpy none
+                each = {name: t[kind][position] / size * 1e6 for name, t in times.items()}
+                yield Row(work, "µs", each.pop("stdb"), each, beside={"a free run takes": base / size * 1e6})
             else:
                 slowed = {name: t[kind][position] / base for name, t in times.items()}
-                limit = {"futures": 2, "trips": None}.get(kind, 1.1)
-                yield Row(work, "times a free run", slowed.pop("stdb"), slowed, limit=limit)
+                yield Row(work, "times a free run", slowed.pop("stdb"), slowed, limit=1.1)
 
 
 def rows(quick: bool) -> Iterator[Row]:

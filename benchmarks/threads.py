@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from harness import Row, installed, main
 from runtimes import Cost, beam_seconds, contest, has_beam, measure, peers
-from workloads import CLIENTS, RING, SLOTS
+from workloads import CLIENTS, RING, SLOTS, STAGES
 
 from stackthreads.scheduler.compiled import FORM
 
@@ -58,6 +58,7 @@ WORKS = (
     Work("skynet", "skynet", "future", (100, 10_000, 100_000), FORK_JOIN, sum_below, descendants),
     Work("ping_pong", "ping-pong", "round trip", (100, 10_000, 100_000), 6),
     Work("ring", f"a ring of {RING}", "hop", (1, 40, 400), 6, RING.__mul__, RING.__mul__),
+    Work("pipeline", f"a pipeline of {STAGES} stages", "item", (100, 3000, 30_000), 6, sum_below),
     Work("buffer", f"a buffer of {SLOTS}", "item", (100, 20_000, 200_000), 2, sum_below),
     Work("contended", f"an exclusive method with {CLIENTS} callers", "call", (200, 10_000, 100_000), 4),
     Work("blocked", "blocked, then woken", "thread", (1000, 100_000, MILLION), 2.5),

@@ -19,7 +19,7 @@ async def crowd(size):
     async with asyncio.TaskGroup() as group:
         for _ in range(size):
             group.create_task(waiter(asyncio.Event()))
-        group.create_task(count())
+        group.create_task(count(), name="counter")
 
 
 async def count():

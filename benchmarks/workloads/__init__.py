@@ -2,7 +2,8 @@
 
 RING = 503
 SLOTS = 16
-"""Of the bounded buffer."""
+"""Of the bounded buffer, and of each between two stages of the pipeline."""
+STAGES = 4
 CLIENTS = 100
 """Of the exclusive method, which yields while it holds its object, so that every call finds it busy."""
 NEVER = 3600.0

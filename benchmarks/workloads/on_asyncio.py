@@ -4,7 +4,7 @@ import asyncio
 from asyncio import Lock, Queue, sleep, timeout
 from functools import partial
 
-from . import CLIENTS, NEVER, RING, SLOTS, nap
+from . import CLIENTS, NEVER, RING, SLOTS, STAGES, nap
 
 start = asyncio.create_task
 
@@ -72,6 +72,24 @@ async def buffer(items):
     for _ in range(items):
         total += await values.get()
     await producer
+    return total
+
+
+async def pipeline(items):
+    links, total = [Queue(SLOTS) for _ in range(STAGES + 1)], 0
+
+    async def feed(outbox):
+        for item in range(items):
+            await outbox.put(item)
+
+    async def stage(inbox, outbox):
+        for _ in range(items):
+            await outbox.put(await inbox.get())
+
+    tasks = [*(start(stage(links[i], links[i + 1])) for i in range(STAGES)), start(feed(links[0]))]
+    for _ in range(items):
+        total += await links[-1].get()
+    await asyncio.wait(tasks)
     return total
 
 

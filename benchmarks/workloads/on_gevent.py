@@ -6,7 +6,7 @@ from gevent.event import AsyncResult
 from gevent.lock import Semaphore
 from gevent.queue import SimpleQueue
 
-from . import CLIENTS, NEVER, RING, SLOTS, nap
+from . import CLIENTS, NEVER, RING, SLOTS, STAGES, nap
 
 gevent.config.track_greenlet_tree = False
 
@@ -71,6 +71,25 @@ def buffer(items):
     spawn(produce)
     for _ in range(items):
         total += values.get()
+    return total
+
+
+def pipeline(items):
+    links, total = [SimpleQueue(SLOTS) for _ in range(STAGES + 1)], 0
+
+    def feed(outbox):
+        for item in range(items):
+            outbox.put(item)
+
+    def stage(inbox, outbox):
+        for _ in range(items):
+            outbox.put(inbox.get())
+
+    for i in range(STAGES):
+        spawn(stage, links[i], links[i + 1])
+    spawn(feed, links[0])
+    for _ in range(items):
+        total += links[-1].get()
     return total
 
 

@@ -15,7 +15,7 @@ from stackthreads import (
 )
 from stackthreads import run as run
 
-from . import CLIENTS, NEVER, RING, SLOTS, nap
+from . import CLIENTS, NEVER, RING, SLOTS, STAGES, nap
 
 
 async def fib(n):
@@ -70,6 +70,25 @@ async def buffer(items):
     future(produce)
     for _ in range(items):
         total += await touch(values)
+    return total
+
+
+async def pipeline(items):
+    links, total = [Channel(SLOTS) for _ in range(STAGES + 1)], 0
+
+    async def feed(outbox):
+        for item in range(items):
+            await put(outbox, item)
+
+    async def stage(inbox, outbox):
+        for _ in range(items):
+            await put(outbox, await touch(inbox))
+
+    for i in range(STAGES):
+        future(stage, links[i], links[i + 1])
+    future(feed, links[0])
+    for _ in range(items):
+        total += await touch(links[-1])
     return total
 
 

@@ -7,7 +7,7 @@ from trio import run as run
 from trio.lowlevel import cancel_shielded_checkpoint
 from trio.testing import wait_all_tasks_blocked
 
-from . import CLIENTS, NEVER, RING, SLOTS, nap
+from . import CLIENTS, NEVER, RING, SLOTS, STAGES, nap
 
 
 async def into(results, function, *args):
@@ -67,6 +67,27 @@ async def buffer(items):
         nursery.start_soon(produce)
         for _ in range(items):
             total += await receiver.receive()
+    return total
+
+
+async def pipeline(items):
+    senders, receivers = zip(*(open_memory_channel(SLOTS) for _ in range(STAGES + 1)), strict=True)
+    total = 0
+
+    async def feed(outbox):
+        for item in range(items):
+            await outbox.send(item)
+
+    async def stage(inbox, outbox):
+        for _ in range(items):
+            await outbox.send(await inbox.receive())
+
+    async with open_nursery() as nursery:
+        for i in range(STAGES):
+            nursery.start_soon(stage, receivers[i], senders[i + 1])
+        nursery.start_soon(feed, senders[0])
+        for _ in range(items):
+            total += await receivers[-1].receive()
     return total
 
 
