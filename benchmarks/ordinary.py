@@ -60,7 +60,9 @@ def slowdown(what: str, work: str, size: int, limit: float, rounds: int) -> Row:
     title = f"{what}, breakpoint elsewhere"
     if sys.version_info < (3, 12):
         added = {name: max(seconds - alone, 0) / size * 1e6 for name, seconds in best.items()}
-        return Row(title, "µs added", added.pop("stdb"), added, 2, beside={"a free run takes": alone / size * 1e6})
+        return Row(
+            title, "µs added", added.pop("stdb"), added, 2, beside={"a free run takes": alone / size * 1e6}
+        )
     slowed = {name: seconds / alone for name, seconds in best.items()}
     return Row(title, "times a free run", slowed.pop("stdb"), slowed, limit=limit)
 

@@ -60,6 +60,9 @@ WORKS = (
     Work("ring", f"a ring of {RING}", "hop", (1, 40, 400), 6, RING.__mul__, RING.__mul__),
     Work("pipeline", f"a pipeline of {STAGES} stages", "item", (100, 3000, 30_000), 6, sum_below),
     Work("buffer", f"a buffer of {SLOTS}", "item", (100, 20_000, 200_000), 2, sum_below),
+    Work(
+        "bounded_pipeline", f"a pipeline with buffers of {SLOTS}", "item", (100, 3000, 30_000), 2, sum_below
+    ),
     Work("contended", f"an exclusive method with {CLIENTS} callers", "call", (200, 10_000, 100_000), 4),
     Work("blocked", "blocked, then woken", "thread", (1000, 100_000, MILLION), 2.5),
     Work("sleeps", "sleeps", "sleep", (100, 100_000, MILLION), 2),

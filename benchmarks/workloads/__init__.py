@@ -2,7 +2,7 @@
 
 RING = 503
 SLOTS = 16
-"""Of the bounded buffer, and of each between two stages of the pipeline."""
+"""Of the bounded buffer, and of each between two stages of the bounded pipeline."""
 STAGES = 4
 CLIENTS = 100
 """Of the exclusive method, which yields while it holds its object, so that every call finds it busy."""

@@ -61,6 +61,17 @@ async def ring(laps):
     return value
 
 
+async def pipeline(items):
+    links, total = [Queue() for _ in range(STAGES + 1)], 0
+    tasks = [start(relay(links[i], links[i + 1], items)) for i in range(STAGES)]
+    for item in range(items):
+        links[0].put_nowait(item)
+    for _ in range(items):
+        total += await links[-1].get() - STAGES
+    await asyncio.wait(tasks)
+    return total
+
+
 async def buffer(items):
     values, total = Queue(SLOTS), 0
 
@@ -75,7 +86,7 @@ async def buffer(items):
     return total
 
 
-async def pipeline(items):
+async def bounded_pipeline(items):
     links, total = [Queue(SLOTS) for _ in range(STAGES + 1)], 0
 
     async def feed(outbox):

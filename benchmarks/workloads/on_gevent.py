@@ -61,6 +61,17 @@ def ring(laps):
     return value
 
 
+def pipeline(items):
+    links, total = [SimpleQueue() for _ in range(STAGES + 1)], 0
+    for i in range(STAGES):
+        spawn(relay, links[i], links[i + 1], items)
+    for item in range(items):
+        links[0].put(item)
+    for _ in range(items):
+        total += links[-1].get() - STAGES
+    return total
+
+
 def buffer(items):
     values, total = SimpleQueue(SLOTS), 0
 
@@ -74,7 +85,7 @@ def buffer(items):
     return total
 
 
-def pipeline(items):
+def bounded_pipeline(items):
     links, total = [SimpleQueue(SLOTS) for _ in range(STAGES + 1)], 0
 
     def feed(outbox):

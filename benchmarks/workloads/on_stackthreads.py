@@ -60,6 +60,17 @@ async def ring(laps):
     return value
 
 
+async def pipeline(items):
+    links, total = [Channel() for _ in range(STAGES + 1)], 0
+    for i in range(STAGES):
+        future(relay, links[i], links[i + 1], items)
+    for item in range(items):
+        reply(links[0], item)
+    for _ in range(items):
+        total += await touch(links[-1]) - STAGES
+    return total
+
+
 async def buffer(items):
     values, total = Channel(SLOTS), 0
 
@@ -73,7 +84,7 @@ async def buffer(items):
     return total
 
 
-async def pipeline(items):
+async def bounded_pipeline(items):
     links, total = [Channel(SLOTS) for _ in range(STAGES + 1)], 0
 
     async def feed(outbox):

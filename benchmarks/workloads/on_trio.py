@@ -56,6 +56,19 @@ async def ping_pong(trips):
     return await ring(trips, 2) // 2
 
 
+async def pipeline(items):
+    senders, receivers = zip(*(open_memory_channel(inf) for _ in range(STAGES + 1)), strict=True)
+    total = 0
+    async with open_nursery() as nursery:
+        for i in range(STAGES):
+            nursery.start_soon(relay, receivers[i], senders[i + 1], items)
+        for item in range(items):
+            senders[0].send_nowait(item)
+        for _ in range(items):
+            total += await receivers[-1].receive() - STAGES
+    return total
+
+
 async def buffer(items):
     (sender, receiver), total = open_memory_channel(SLOTS), 0
 
@@ -70,7 +83,7 @@ async def buffer(items):
     return total
 
 
-async def pipeline(items):
+async def bounded_pipeline(items):
     senders, receivers = zip(*(open_memory_channel(SLOTS) for _ in range(STAGES + 1)), strict=True)
     total = 0
 
