@@ -131,9 +131,6 @@ class NodeView(ABC):
         """Some that are over, and can still be asked about."""
         return ()
 
-    def heap_named(self, name: str) -> Sequence[ThreadView]:
-        return [thread for thread in self.heap() if thread.name == name]
-
     def heap_groups(self, heap: Sequence[ThreadView]) -> list[Hashable]:
         """A key for each thread of `heap()`, equal for those at the same place with the same sort of wait."""
         return []

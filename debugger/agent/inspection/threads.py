@@ -55,7 +55,7 @@ class ThreadTable:
         return next(filter(None, (runtime.thread_for(value) for runtime in self.runtimes)), None)
 
     def named(self, name: str) -> list[ThreadView]:
-        threads = (t for node in self.nodes() for part in (node.stack(), node.heap_named(name)) for t in part)
+        threads = (t for node in self.nodes() for part in (node.stack(), node.heap()) for t in part)
         ended = (thread for node in self.nodes() for thread in reversed(node.ended()))
         return [t for t in threads if t.name == name] or [t for t in ended if t.name == name][:1]
 

@@ -16,7 +16,7 @@ from ..resources import at
 from ..threading.lifecycle import function_name
 from .inspector import task_of
 from .recorder import CREATED, TaskRecorder
-from .tasks import Cause, LoopNode, TaskThread
+from .tasks import Cause, LoopNode, TaskThread, name_of, shown_name
 
 SLOW_SECONDS = 0.1
 """A step that takes longer is pointed out. asyncio's own debug mode draws the line here too."""
@@ -42,6 +42,7 @@ class Hooks:
         for kind in {asyncio.Task, vars(asyncio.tasks)["_PyTask"]}:
             patches.wrap(kind, "__init__", self._creating)
             patches.wrap(kind, "cancel", self._cancelling)
+            patches.wrap(kind, "set_name", self._renaming)
         patches.wrap(asyncio.Handle, "_run", self._running)
         patches.wrap(asyncio.BaseEventLoop, "_call_soon", self._scheduling)
         patches.wrap(asyncio.BaseEventLoop, "call_soon_threadsafe", self._sending)
@@ -61,7 +62,8 @@ class Hooks:
                 if node and (named.get("loop") or node.loop) is node.loop and asyncio.iscoroutine(coroutine):
                     thread = recorder.create(task, coroutine, node.loop)
                     if (name := named.get("name")) is not None:
-                        self._host.timeline.name(node.index, thread.id, str(name))
+                        thread.name = shown_name(name := str(name))
+                        self._host.timeline.name(node.index, thread.id, name)
                     self._start_eagerly(thread, coroutine, lambda: original(task, *args, **named))
                 else:
                     original(task, *args, **named)
@@ -93,6 +95,18 @@ class Hooks:
                 raise
 
         return cancel
+
+    def _renaming(self, original: Callable[..., None]) -> Callable[..., None]:
+        def set_name(task: Any, /, *args: Any, **named: Any) -> None:
+            try:
+                original(task, *args, **named)
+            except BaseException as error:
+                hide_frame(error)
+                raise
+            if (thread := self._recorder.thread_of(task)) is not None:
+                thread.name = name_of(task)
+
+        return set_name
 
     def _scheduling(self, original: Callable[..., Any]) -> Callable[..., Any]:
         recorder, by_task, causes = self._recorder, self._recorder.by_task, self._causes

@@ -78,6 +78,7 @@ class TaskRecorder:
         self.failed.pop(key, None)
         if (thread := self.by_task.pop(key, None)) is not None:
             thread.node.tasks.pop(thread.id, None)
+            thread.name = None
             if thread.resource is not None:
                 thread.resource.waiters.pop(thread, None)
 

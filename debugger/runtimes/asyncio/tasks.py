@@ -44,10 +44,23 @@ class Inspector(Protocol):
     def queues(self, node: LoopNode, limit: int) -> r.Queues: ...
 
 
+def name_of(task: Any) -> str | None:
+    # A subclass's method would be the program's code, and an eager task begins before it has its fields.
+    is_native = isinstance(task, asyncio.Task)
+    return shown_name(asyncio.Task.get_name(task) if is_native else getattr(task, "_name", None))
+
+
+def shown_name(name: str | None) -> str | None:
+    if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()):
+        return None
+    # anyio names a task by the whole path of its function, which can fill a line.
+    return ".".join(name.replace(".<locals>", "").split(".")[-2:]) if "<locals>" in name else str(name)
+
+
 class TaskThread(ThreadView):
     __slots__ = (
-        "ancestry", "cancelled", "function", "group", "has_begun", "id", "is_over", "node", "owner", "place",
-        "purpose", "resource", "task", "woken_by",
+        "ancestry", "cancelled", "function", "group", "has_begun", "id", "is_over", "name", "node", "owner",
+        "place", "purpose", "resource", "task", "woken_by",
     )  # fmt: skip
     node: LoopNode
     function: str
@@ -55,6 +68,8 @@ class TaskThread(ThreadView):
     def __init__(self, node: LoopNode, task: ref[Any], function: str, ancestry: Ancestry) -> None:
         self.node, self.id, self.task, self.function = node, next(node.ids), task, function
         self.ancestry: Ancestry | None = ancestry
+        self.name = name_of(task())
+        """A copy, so that a search among many reads no task."""
         self.has_begun = self.is_over = False
         self.woken_by: Cause | None = None
         """Not None while it is in the ready queue."""
@@ -65,16 +80,6 @@ class TaskThread(ThreadView):
         self.cancelled: tuple[Cause, Place | None] | None = None
         self.owner: ThreadView | None = None
         """The task for which this one only acquires a lock, as under `wait_for` on Python 3.11."""
-
-    @property
-    def name(self) -> str | None:  # type: ignore[override]
-        task = self.task()
-        # A subclass's method would be the program's code, and an eager task begins before it has its fields.
-        name = asyncio.Task.get_name(task) if isinstance(task, asyncio.Task) else getattr(task, "_name", None)
-        if not name or name == "None" or (name[:5] == "Task-" and name[5:].isdigit()):
-            return None
-        # anyio names a task by the whole path of its function, which can fill a line.
-        return ".".join(name.replace(".<locals>", "").split(".")[-2:]) if "<locals>" in name else str(name)
 
     def principal(self) -> ThreadView:
         return self.owner or self
@@ -162,17 +167,11 @@ class LoopNode(NodeView):
     def stack(self) -> Sequence[ThreadView]:
         return self.running.copy() if self.loop is not None or self.is_guest else self.os.stack()
 
-    def heap(self) -> Sequence[TaskThread]:
+    def heap(self) -> Sequence[ThreadView]:
         tasks = self.tasks.copy()
         for thread in self.running.copy():
             tasks.pop(thread.id, None)
         return list(tasks.values())
-
-    def heap_named(self, name: str) -> Sequence[ThreadView]:
-        """Reading the name of a C task directly is three times as quick, so that rules out most."""
-        kind, name_of = asyncio.Task, asyncio.Task.get_name
-        likely = (t for t in self.heap() if type(task := t.task()) is not kind or name_of(task) == name)
-        return [thread for thread in likely if thread.name == name]
 
     def heap_groups(self, heap: Sequence[Any]) -> list[Hashable]:
         return [thread.group if thread.woken_by is None else (thread.group,) for thread in heap]

@@ -1,7 +1,11 @@
 """Runaway recursion gives RecursionError, never a crash or a lost wake."""
 
+import resource
+
 import pytest
 from runtime_kit import script
+
+from stackthreads import run
 
 RUNAWAYS = """
 async def awaits(): await awaits()
@@ -137,3 +141,17 @@ assert type(asked) is not memoryview and 0 <= seen[0] - asked[0] <= 4, (seen[0],
 """
     code, out, err = script(tmp_path, hide + program)
     assert (code, out) == (0, output), err[-2000:]
+
+
+def test_a_stack_that_grows_and_shrinks_maps_no_memory():
+    def descend(depth):
+        return depth and descend(depth - 1)
+
+    async def main():
+        descend(600)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(200):
+            descend(600)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    assert run(main) < 100  # page faults, of which each turn would otherwise have several

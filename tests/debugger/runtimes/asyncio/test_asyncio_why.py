@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from debugger_kit import marks
 
-from stackthreads.debugger import Debugger
+from stackthreads.debugger import CommandError, Debugger
 from stackthreads.debugger.text import render
 
 PROGRAM = Path(__file__).parent / "programs" / "waits.py"
@@ -105,3 +105,23 @@ def test_the_queues_of_the_loop(still):
     }
     assert any(words.startswith("the socket to 127.0.0.1:") for words in queues.sockets)
     assert queues.jobs == ("blocking_job",)
+
+
+def test_a_task_is_found_by_its_latest_name(stdb, write):
+    program = """
+        import asyncio
+
+        async def waiter():
+            asyncio.current_task().set_name("second")
+            await asyncio.Event().wait()
+
+        async def main():
+            await asyncio.create_task(waiter(), name="first")
+
+        asyncio.run(main())
+    """
+    debugger = stdb(write(program))
+    assert debugger.run().reason == "deadlock"
+    assert debugger.why("second").waits[0].thread.pid == "<0.2.0>"
+    with pytest.raises(CommandError, match="no thread has that name"):
+        debugger.why("first")
