@@ -13,7 +13,7 @@ from typing import Any
 
 from ..protocol import Program
 from ..records import CommandError, Frame, Record
-from .files import Layout, find_module, is_stored
+from .files import Layout, find_module, is_installed, is_stored
 from .inheritance import inherited
 from .statements import Scope
 from .texts import Source, Texts
@@ -38,10 +38,17 @@ class Sources:
             main = main or self._module_file(program.target, self._cwd) or ""
             if not main:
                 raise CommandError(f"there is no module named {program.target}")
+            main = (is_installed(main) and self._served_module(program.args)) or main
         elif (spec := PathFinder.find_spec("__main__", [main])) is not None and spec.origin:
             main = spec.origin  # of a folder or zip archive
         self.layout = Layout(main, program.module, self._cwd)
         self._texts = Texts(self.layout, lambda path: self._ask_agent("loaded_text", path), emit)
+
+    def _served_module(self, args: Iterable[str]) -> str | None:
+        """In `-m uvicorn shop:app` the program is `shop`, and the server is one of its libraries."""
+        names = (found[1] for word in args if (found := re.fullmatch(r"([\w.]+):[\w.()]+", word)))
+        files = (self._module_file(name, self._cwd) for name in names)
+        return next((file for file in files if file and not is_installed(file)), None)
 
     def _ask_agent(self, request: str, *args: object) -> Any:
         with suppress(CommandError):  # its process has died

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from debugger_kit import marks
 
+from stackthreads.debugger import Debugger
 from stackthreads.debugger.text import render
 
 PROGRAM = Path(__file__).parent / "programs" / "services.py"
@@ -51,6 +52,15 @@ def test_a_library_that_awaits_a_task_waits_for_it_and_not_for_its_socket(stdb):
     assert f"{connection} was started by a library" in render(trace)
     debugger.cont()
     assert [wait.thread.pid for wait in debugger.why(connection).waits] == [connection, handler, "<0.1.0>"]
+
+
+def test_a_server_that_is_run_as_a_module_is_a_library_of_the_app(write, tmp_path):
+    pytest.importorskip("uvicorn")
+    write("ready = False\nasync def app(scope, receive, send):\n    await receive()", "shop.py")
+    with Debugger("uvicorn", "--port", "0", "shop:app", module=True, cwd=tmp_path) as debugger:
+        assert (debugger.start().file, debugger.break_at(3).places[0].file) == ("shop.py", "shop.py")
+        debugger.cont()
+        assert [frame.function for frame in debugger.backtrace().frames] == ["app"]
 
 
 def test_work_that_anyio_hands_to_an_os_thread_is_followed_there(stdb, write):
