@@ -110,8 +110,8 @@ def is_unfinished(python: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             return codeop.compile_command(python, symbol="exec") is None
-    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
-        return False
+    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+        return "unterminated triple-quoted f-string" in str(error)  # which early releases of 3.12 refuse
 
 
 def _left_open(before: str, line: str) -> str | None:
