@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
+from .compiled import IS_COMPILED
 from .errors import RUN_ENDED as RUN_ENDED
 from .exception_state import attributes_of
 from .kernel.current import Frozen as Frozen
@@ -44,6 +45,12 @@ if TYPE_CHECKING:
     from asyncio import Task
 
 State = Literal["running", "stacked", "ready", "blocked", "ended"]
+
+OPERATION_FRAMES, STARTING_FRAMES = (0, 0) if IS_COMPILED else (2, 4)
+"""The runtime has at least so many frames between an operation's caller and a listener, which can skip them.
+
+The second is for `Started`, of a thread that runs at once.
+"""
 
 
 class Holding(NamedTuple):

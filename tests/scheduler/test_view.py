@@ -1,11 +1,12 @@
 """The read-only view."""
 
+import sys
 import threading
 
 import pytest
 from runtime_kit import fail
 
-from stackthreads import Channel, future, kill, receive, reply, run, send, sleep, spawn, touch, wait_any
+from stackthreads import Channel, future, kill, put, receive, reply, run, send, sleep, spawn, touch, wait_any
 from stackthreads.scheduler import events, hooks, view
 from stackthreads.scheduler.kernel import tracepoints
 
@@ -103,3 +104,30 @@ def test_another_os_thread_sees_the_frames_of_stacked_threads(on):
     (here, parked_here), (there, parked_there) = run(lambda: touch(future(bottom, on=on)), nodes=2)
     assert (here[-2], here[-1][-2:]) == (["bottom"], ["look", "top"])
     assert (there[-2], there[-1][-2:], parked_here, parked_there) == (["bottom"], ["hold", "top"], True, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"),
+    [
+        (events.Started, view.STARTING_FRAMES),
+        (events.Replied, view.OPERATION_FRAMES),
+        (events.Consumed, view.OPERATION_FRAMES),
+    ],
+)
+def test_the_frames_that_a_listener_may_skip_are_the_runtimes(kind, least):
+    async def main():
+        hooks.listen_to_fields(note, kind)
+        future(int), spawn(int)
+        reply(channel := Channel(), 1)
+        await put(channel, 2)
+        await touch(channel)
+
+    def note(*fields):
+        depths.append(next(depth for depth in range(20) if sys._getframe(depth + 2).f_code is main.__code__))
+
+    depths = []
+    try:
+        run(main)
+    finally:
+        hooks.unlisten(note, kind)
+    assert min(depths) >= least

@@ -21,8 +21,8 @@ from .events import Events
 from .messages import describe_later, message_text
 from .threads import CHANNEL_VERBS, pid_of
 
-_CALLER = 1
-"""The nearest that an operation's caller can be to a listener, as it is when the kernel is compiled."""
+_CALLER, _CREATOR = 1 + view.OPERATION_FRAMES, 1 + view.STARTING_FRAMES
+"""The nearest that the program can be to a listener. Each frame that is looked at has to be made first."""
 _TAKEN, _REPLIED = CHANNEL_VERBS
 _WAKERS = {
     "reply": "by a reply", "result": "by the result", "send": "by a message", "kill": "by a kill",
@@ -74,26 +74,25 @@ class ThreadRecorder:
     # Every future pays for the next two, so they have their usual case in line, which halves their cost.
 
     def started(self, node: view.Node, thread: view.Thread, function: Any, by: Any) -> None:
-        timeline, frame = self._timeline, _getframe(_CALLER)
+        timeline, place = self._timeline, None
         epoch = timeline.epoch + 1
-        place: Place | None
-        try:
-            place = self._places[id(frame.f_code)][frame.f_lasti]
-        except KeyError:  # the first call from this place, or one through frames of the runtime
-            place = self._code.caller(_CALLER) if isinstance(by, view.Thread) and not self._deferred else None
+        if isinstance(by, view.Thread) and not self._deferred:
+            frame = _getframe(_CREATOR)
+            places = self._places.get(id(frame.f_code))  # it has none for a frame of the runtime
+            place = (places and places.get(frame.f_lasti)) or self._code.caller(_CREATOR)
         if place is None or epoch >= timeline.alarm:
             self._started(node, thread, function, by)
             return
-        older, _ = by.note
+        (older, _), index, creator = by.note, node.index, by.id
         _, _, _, _, length = older
         if length < MAX_ANCESTORS:
-            ancestry = node.index, by.id, place, older, length + 1
+            ancestry = index, creator, place, older, length + 1
         else:
-            ancestry = node.index, by.id, place, None, 1
+            ancestry = index, creator, place, None, 1
         thread.note, timeline.epoch = (ancestry, None), epoch
         when = time() if timeline.merged else timeline.time
         name = getattr(function, "__qualname__", "a thread")
-        timeline.entries.append((epoch, when, "start", node.index, thread.id, place, name, by.id))
+        timeline.entries.append((epoch, when, "start", index, thread.id, place, name, creator))
 
     def ended(self, node: view.Node, thread: view.Thread, error: BaseException | None) -> None:
         timeline = self._timeline
