@@ -35,14 +35,16 @@ def stop() -> None:
 
 def _look(number: int, frame: FrameType | None) -> None:
     simulation = Simulation.active
-    if simulation is not None and simulation.in_use and len(simulation.threads) == 1:
-        scheduler = simulation.scheduler
-        main, stragglers = scheduler.main, scheduler.stragglers
-        is_alone = main.permit and not stragglers.has_strangers
-        with observer.unrecorded():
-            spins = is_alone and endless_spins.judge(stragglers.watch(main, scheduler.steps, frame))
-        if spins:
-            scheduler.end(spin := Spinning(f"{main.words()} spins, and nothing else can run"))
-            main.error = None
-            scheduler.announce(spin)
-            raise spin
+    if simulation is None or not simulation.in_use or len(simulation.threads) != 1:
+        return
+    scheduler = simulation.scheduler
+    main, stragglers = scheduler.main, scheduler.stragglers
+    if not main.permit or stragglers.has_strangers:
+        return
+    with observer.unrecorded():
+        if not endless_spins.judge(stragglers.watch(main, scheduler.steps, frame)):
+            return
+        scheduler.end(spin := Spinning(f"{main.words()} spins, and nothing else can run"))
+    main.error = None
+    scheduler.announce(spin)
+    raise spin

@@ -40,5 +40,5 @@ def test_stops_steps_and_questions_do_not_change_the_schedule(debug):
 
 
 def test_one_can_go_back_from_a_spin_though_a_timer_has_looked_at_it_again_and_again(debug):
-    text = debug("task_spins", "run", "tbreak task_spins.py:10", "reverse-continue", "print len(loaded)")
+    text = debug("task_spins", "run", "rs", "tbreak task_spins.py:10", "rc", "print len(loaded)")
     assert "task_spins.py:10  [in the past]" in text and text.endswith("\n0\n"), text
