@@ -1,12 +1,13 @@
 """Real bugs of released libraries, under `stdb explore` and its peers, with the programs as they stand.
 
 `races/cases.tsv` names each program's buggy release, its fixed release and its public report. The releases
-are installed once, into a temporary folder. The peers need Python 3.12 or later, and the older releases
-have wheels for 3.13 at most.
+are installed once, into a temporary folder. The peers need Python 3.12 or later. Each gets as many seconds of
+processor time as our search gets of real time.
 """
 
 import asyncio
 import csv
+import gc
 import os
 import re
 import runpy
@@ -23,7 +24,7 @@ from harness import installed
 
 RACES = Path(__file__).with_name("races")
 RELEASES = Path(tempfile.gettempdir(), f"stackthreads-races-{os.getuid()}-{sys.implementation.cache_tag}")
-SECONDS, SECONDS_IF_FIXED, PEER_SECONDS = 5, 2, 1
+SECONDS, SECONDS_IF_FIXED, PATIENCE = 5, 2, 20
 PEERS = "simloop", "seedloop", "frontrun"
 
 
@@ -59,12 +60,12 @@ def ours(program: Path, buggy: Path, fixed: Path) -> list[str]:
 
 
 def theirs(peer: str, program: Path, buggy: Path, fixed: Path) -> str:
-    attempt = partial(python, seconds=PEER_SECONDS + 4)
+    attempt = partial(python, seconds=PATIENCE)
     code, out = attempt(buggy, __file__, peer, program)
     if code is None:
-        return f"no answer in {PEER_SECONDS + 4} s"
+        return f"no answer in {PATIENCE} s"
     if code == 0:
-        return f"none in {out.split()[-1]} runs"
+        return f"none in {int(out.split()[-1]):,} runs"
     return "found" if attempt(fixed, __file__, peer, program)[0] == 0 else "fails the fixed release too"
 
 
@@ -83,8 +84,9 @@ def run_peer(peer: str, program: str) -> None:
         options = {"strategy": "random", "clock": "explored", "max_attempts": 1, "seed": seed}
         return asyncio.run(tool.explore(object, [scenario], lambda _: True, **options)).property_holds
 
+    gc.freeze()  # simloop collects after every run
     clock = time.process_time  # the peers replace the other clocks
-    end = clock() + PEER_SECONDS
+    end = clock() + SECONDS
     for seed in count():
         if not passes(seed):
             sys.exit(1)

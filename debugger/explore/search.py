@@ -57,7 +57,7 @@ class Search:
         self._longest = 0  # the most decisions seen in a run
         self._plan = plan
         self._progress = progress
-        self._jobs = plan.jobs or _cores()
+        self._jobs = plan.jobs or usable_cores()
         self._deadline = monotonic() + plan.seconds
         self.tally = Tally(self._jobs)
 
@@ -181,5 +181,5 @@ def _earliest(shares: list[Share]) -> FailingRun | None:
     return min((share.failing for share in shares if share.failing), default=None)
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -16,6 +16,7 @@ from .threads import SimThread, release
 from .world import Simulation
 
 _TRIES = 20
+_YOUNG_COLLECTIONS = 200
 _FUTURES = {asyncio.Future, asyncio.Task}
 
 
@@ -68,6 +69,11 @@ def abandon_threads(simulation: Simulation) -> None:
             raise_in(thread, Abandoned)
         scheduler.stragglers.await_exit(thread, 0.2)
     logging.disable(level)
+
+
+def collect_earlier_runs() -> None:
+    """Or `log_unretrieved` would look through their garbage too, which is a tenth of a short run."""
+    gc.collect(0 if gc.get_count()[1] < _YOUNG_COLLECTIONS else 2)
 
 
 def log_unretrieved(simulation: Simulation, youngest_only: bool) -> None:

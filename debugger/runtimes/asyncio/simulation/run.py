@@ -10,7 +10,14 @@ from ...choices import ChoiceKind, Conditions, ControlledRun, Decide, Identity, 
 from . import spin_timer
 from .choices import Choice
 from .diagnosis import Diagnosis, TaskSnapshot
-from .ending import abandon_threads, join_threads, log_unretrieved, open_executors, renew
+from .ending import (
+    abandon_threads,
+    collect_earlier_runs,
+    join_threads,
+    log_unretrieved,
+    open_executors,
+    renew,
+)
 from .errors import VERDICTS
 from .patches.loops import give_self_pipe
 from .story import LatenessStory
@@ -24,6 +31,8 @@ class AsyncioRun(ControlledRun[Choice]):
     _diagnosis: Diagnosis | None = None
     _story: LatenessStory | None = None
     _executors: Sequence[object] = ()
+    _has_left_garbage = False
+    """Of the class: whether the last run in this process used asyncio."""
 
     def __init__(self, conditions: Conditions, decide: Decide, purpose: Purpose) -> None:
         self._simulation = simulation = Simulation(conditions, self._pick)
@@ -39,6 +48,8 @@ class AsyncioRun(ControlledRun[Choice]):
             self._offer_faults()
         if _count():
             self._scheduler.stragglers.note_strangers()
+        if AsyncioRun._has_left_garbage and gc.isenabled():
+            collect_earlier_runs()
         # When the collector runs depends on all that the process has done, and finalizers are code.
         self._collects, self._collections = gc.isenabled(), gc.get_count()[1:]
         gc.disable()
@@ -112,6 +123,7 @@ class AsyncioRun(ControlledRun[Choice]):
     def detach(self) -> None:
         simulation, scheduler = self._simulation, self._scheduler
         spin_timer.stop()
+        AsyncioRun._has_left_garbage = simulation.in_use
         if len(simulation.threads) > 1:
             abandon_threads(simulation)
         Simulation.active = self._outer
