@@ -6,12 +6,12 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..attach.target import AttachedProgram
-from ..pids import node_of, titled
+from ..pids import node_of
 from ..protocol import Config, Edit, Intervention, Motion, Program, Settings, Stopped
 from ..records import (
     Breakpoint,
@@ -19,19 +19,16 @@ from ..records import (
     Exit,
     Focus,
     Frame,
-    Happening,
     Note,
     Record,
     Running,
     Stop,
-    Untold,
 )
-from ..runtimes.cycles import NAMED, describe_cycle
 from ..runtimes.first_thread import has_first_thread
 from ..script import ProgramError, compile_script
 from ..source.locations import Sources
-from ..timeline_text import STORY_LENGTH
 from .breakpoints import BreakpointTable
+from .happenings import Happenings
 from .inferior import AgentLink, Inferior
 from .launch import Launch
 from .remote_cycles import RemoteCycles
@@ -70,8 +67,7 @@ class Engine:
         self._inferior: Inferior | None = None
         self._motion: Motion | None = None  # while the program runs
         self._stopper: AgentLink | None = None
-        self._story: list[Happening] = []
-        self._untold = 0
+        self._happenings = Happenings()
         self._agents = 1
 
     @property
@@ -153,7 +149,7 @@ class Engine:
 
     def _forget_stop(self) -> None:
         self._inferior = self.stop = self.present_stop = self._stopper = self._motion = None
-        self.focus, self._story, self._untold = Focus(), [], 0
+        self.focus, self._happenings = Focus(), Happenings()
 
     def interrupt(self, insist: bool) -> None:
         """Stop whatever is going on. Safe from another OS thread and from a signal handler."""
@@ -361,26 +357,15 @@ class Engine:
             inferior.wait(lambda: stopper() or self._cycles.is_due())
             link = stopper()
             if link is None and inferior.exit_code is None:
-                self._stop_at_cycle()
+                self._cycles.look()
+                for held in list(inferior.agents.values()):
+                    self._release(held)
                 continue
             if link is None or link.held is None:
                 return self.finish()
             if link.held.handoff is None:
                 return self.arrive(link)
             self._set_going(link.held.handoff)
-
-    def _stop_at_cycle(self) -> None:
-        """If there is one across processes, give one of its agents a stop. The others go on as they were."""
-        with suppress(CommandError):  # a process has ended meanwhile
-            if (cycle := self._cycles.find()) is not None:
-                link = self.link(node_of(cycle[0]))
-                names = {pid: self.ask(node_of(pid), "names", [pid]).get(pid) for pid in cycle[:NAMED]}
-                text = describe_cycle([titled(pid, names.get(pid)) for pid in cycle])
-                stop = self.ask_link(link, "deadlocked", cycle[0], text)
-                if link.held is not None and link.held.stop is None:
-                    link.held = link.held._replace(stop=stop)
-        for link in list(self.inferior.agents.values()):
-            self._release(link)
 
     def arrive(self, link: AgentLink) -> Stop:
         """Make a held agent's stop the present one, and tell what happened on the way."""
@@ -400,20 +385,15 @@ class Engine:
 
     def _take_news(self, link: AgentLink) -> None:
         if link.held is not None:
-            self._story += link.held.story
-            self._untold += link.held.untold
+            self._happenings.add(link.held.story, link.held.untold)
             self.breakpoints.count_hits(link.held.hits)
             link.held = link.held._replace(story=(), untold=0, hits=())
 
     def _tell_story(self) -> None:
         for link in self.inferior.agents.values():
             self._take_news(link)
-        story = sorted(self._story, key=lambda happening: happening.time)
-        if untold := self._untold + max(len(story) - STORY_LENGTH, 0):
-            self.emit(Untold(untold))
-        for happening in story[-STORY_LENGTH:]:
-            self.emit(happening)
-        self._story, self._untold = [], 0
+        for record in self._happenings.take():
+            self.emit(record)
 
     def finish(self) -> Exit:
         """The program has ended: take its last words, and clear up."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..pids import node_of
-from ..runtimes.cycles import first_member
-from .inferior import AgentLink, Inferior
+from ..pids import node_of, titled
+from ..records import CommandError
+from ..runtimes.cycles import NAMED, describe_cycle, first_member
+from .inferior import Inferior
 
 _PAUSE_SECONDS = 0.5
 _PAUSE_FACTOR = 50
@@ -19,7 +21,7 @@ _PAUSE_FACTOR = 50
 class RemoteCycles:
     """`ask` puts a request to an agent, and lets it go on if it was running."""
 
-    def __init__(self, inferior: Inferior, ask: Callable[[AgentLink, str], Any]) -> None:
+    def __init__(self, inferior: Inferior, ask: Callable[..., Any]) -> None:
         self._inferior, self._ask = inferior, ask
         self._known: set[str] = set()
         self._due = time.monotonic() + _PAUSE_SECONDS
@@ -27,8 +29,20 @@ class RemoteCycles:
     def is_due(self) -> bool:
         return self._inferior.has_new_waits and time.monotonic() > self._due
 
-    def find(self) -> list[str] | None:
-        """A cycle that has not been found before. Agents may be left held, with or without one."""
+    def look(self) -> None:
+        """If there is a new cycle, give one of its agents a stop. Others may be left held, with none."""
+        with suppress(CommandError, KeyError):  # a process has ended meanwhile
+            if (cycle := self._find()) is not None:
+                links = {pid: self._inferior.agents[node_of(pid)] for pid in cycle[: NAMED + 1]}
+                titles = [
+                    titled(pid, self._ask(link, "names", [pid]).get(pid)) for pid, link in links.items()
+                ]
+                link = links[cycle[0]]
+                stop = self._ask(link, "deadlocked", cycle[0], describe_cycle(titles))
+                if link.held is not None and link.held.stop is None:
+                    link.held = link.held._replace(stop=stop)
+
+    def _find(self) -> list[str] | None:
         began, self._inferior.has_new_waits = time.monotonic(), False
         cycle = self._new_cycle()
         if cycle is not None:
