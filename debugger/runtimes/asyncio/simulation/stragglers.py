@@ -68,13 +68,12 @@ class Stragglers:
 
     def watch(self, thread: SimThread, step: int, frame: FrameType | None) -> Activity:
         """Look at the OS thread that has been running since that step."""
-        if self.watched is None or self.watched[0] != step:
-            self.watched = (
-                step,
-                Activity(thread.ident, thread.thread.native_id if thread.number else os.getpid()),
-            )
-        self.watched[1].look(frame)
-        return self.watched[1]
+        watched = self.watched  # read once, for that OS thread clears it at its next step
+        if watched is None or watched[0] != step:
+            native_id = thread.thread.native_id if thread.number else os.getpid()
+            watched = self.watched = step, Activity(thread.ident, native_id)
+        watched[1].look(frame)
+        return watched[1]
 
     def set_aside(self, thread: SimThread, step: int) -> bool:
         """Take its permit if it has been running for too long. The caller then chooses the next."""
@@ -85,6 +84,8 @@ class Stragglers:
             self._looked = monotonic()
             seen = self.watch(thread, step, thread.frame())
             if seen.spun < BRIEF_SPIN and seen.busy < _LONG_STRETCH and seen.idle_looks < _IDLE_LOOKS:
+                return False
+            if self.watched is None:  # it has made a step meanwhile
                 return False
             thread.permit.pop()
         except (IndexError, OSError, RuntimeError):  # it has moved on, or changed what was being looked at
