@@ -59,13 +59,13 @@ class OwnValues:
         return None
 
 
-own_values = OwnValues()
+value_display = OwnValues()
 
 
 def adopt(values: OwnValues) -> None:
     """Only our own runtime has values that cannot show themselves."""
-    global own_values
-    own_values = values
+    global value_display
+    value_display = values
 
 
 class ValueFormatter:
@@ -98,10 +98,10 @@ class ValueFormatter:
         if base is not None and (kind is base or not self._own_reprs or base.__len__(value) > _SMALL):
             text = self._container(value, base, budget, outer)
             return text if kind is base else f"{kind.__name__}({text})"
-        own = own_values.show(value, lambda inner: self._show(inner, budget, outer), self._own_reprs)
+        own = value_display.show(value, lambda inner: self._show(inner, budget, outer), self._own_reprs)
         if own is not None:
             return own
-        title = own_values.title(value)
+        title = value_display.title(value)
         if title is not None or kind.__repr__ is object.__repr__ or _is_generated(kind):  # type: ignore[comparison-overlap]
             name = title or kind.__qualname__
             hidden = {f.name for f in dataclasses.fields(kind) if not f.repr} if _is_generated(kind) else ()
@@ -164,7 +164,7 @@ def fields(value: object) -> list[tuple[str, Any]]:
     """What an object stores in its `__dict__` and slots."""
     found: dict[str, Any] = {}
     for base in reversed(type(value).__mro__):
-        if not own_values.hides_fields_of(base):
+        if not value_display.hides_fields_of(base):
             for name, member in vars(base).items():
                 if type(member) is MemberDescriptorType and "__slots__" in vars(base):
                     try:
@@ -198,7 +198,7 @@ def children(value: Any, first: int, count: int) -> tuple[int, list[tuple[str, s
         return base.__len__(value), [
             (str(i), None if base in (set, frozenset) else f"[{i}]", x) for i, x in items
         ]
-    held = own_values.contents(value)
+    held = value_display.contents(value)
     parts: list[tuple[str, str | None, Any]] = []
     if isinstance(held, dict):
         parts = [(name, None, item) for name, item in held.items()]
@@ -210,7 +210,7 @@ def children(value: Any, first: int, count: int) -> tuple[int, list[tuple[str, s
 
 
 def is_shared(value: object) -> bool:
-    return own_values.address(value) is not None
+    return value_display.address(value) is not None
 
 
 def describe_error(error: BaseException) -> str:

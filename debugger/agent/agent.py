@@ -19,7 +19,7 @@ from ..runtimes.patches import Patches
 from ..source.files import Layout
 from ..timeline import Timeline
 from ..timeline_reader import LastPage, TimelineReader
-from . import calls_to_stop, children
+from . import breakpoint_calls, children
 from .connection import EngineConnection
 from .failed_tests import FailedTests
 from .inspection.evaluation import Evaluator
@@ -132,7 +132,7 @@ class Agent:
             self._lock.leave()
 
     def _patch_libraries(self) -> None:
-        calls_to_stop.redirect(self._dispatcher.on_call_to_stop, self._patches)
+        breakpoint_calls.redirect(self._dispatcher.on_call_to_stop, self._patches)
         FailedTests(self._failures, self._dispatcher.on_failure, self._dispatcher.mark).watch(self._patches)
         children.announce(
             self._patches, self._codemap, lambda: bool(self._breakpoints.lines), self._server.say

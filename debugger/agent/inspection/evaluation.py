@@ -112,7 +112,7 @@ def _namespace(
             value = _super_in(code, variables)
         else:
             continue
-        space[name] = values.own_values.original(value) if name in snippet.owners else value
+        space[name] = values.value_display.original(value) if name in snippet.owners else value
     return space
 
 

@@ -89,7 +89,7 @@ class VariableRequests:
         match = re.search(r"((?:\w+\.)*)\w*$", word)
         assert match is not None
         for name in match[1].split(".")[:-1]:
-            owner = values.own_values.original(space.get(name))
+            owner = values.value_display.original(space.get(name))
             space = dict.fromkeys(dir(type(owner))) | dict(values.fields(owner))
         prefix = word[: match.end(1)]
         private = word[match.end(1) :].startswith("_")

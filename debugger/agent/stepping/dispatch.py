@@ -30,8 +30,8 @@ from .scope import TraceScope
 from .stepper import Stepper
 from .stop_records import make_stop
 from .stops import Stops
+from .watch_writers import WriterTracker
 from .watchpoints import Watchpoints
-from .writers import WriterTracker
 
 _PROGRESS_SECONDS = 0.2
 

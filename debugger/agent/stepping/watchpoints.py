@@ -19,7 +19,7 @@ from ..inspection.snippets import Snippet, enclosing_class, prepare
 from ..inspection.threads import ThreadTable
 from ..tracing import frame_locals
 from ..tracing.codemap import code_key
-from .samples import ATOMS, MAX_PARTS, sample
+from .watched_values import ATOMS, MAX_PARTS, sample
 
 _UNDEFINED = "<undefined>"
 _SEARCHED = 100
@@ -90,7 +90,7 @@ class Watchpoints:
     def _anchor(self, value: Any, for_its_parts: bool) -> Anchor | None:
         if not for_its_parts or type(value) in ATOMS:
             return None
-        if (address := values.own_values.address(value)) is not None:
+        if (address := values.value_display.address(value)) is not None:
             return "object", address
         for thread in [None, *sorted(self._some_threads(), key=lambda thread: thread.id)]:
             for depth, shown in enumerate(reversed(self._frames.of(thread)), 1):
@@ -177,7 +177,7 @@ class Watchpoints:
     def _getter(self, anchor: Anchor) -> Callable[[], Any] | None:
         match anchor:
             case "object", address:
-                found = values.own_values.at(address)
+                found = values.value_display.at(address)
                 return None if found is None else lambda: found
         _, pid, depth, code, name = anchor
         thread = self._threads.find(pid)

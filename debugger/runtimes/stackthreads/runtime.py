@@ -19,9 +19,9 @@ from ..node_numbers import NodeNumbers
 from .context import RunContext
 from .events import Events
 from .messages import find_message
-from .own_values import StackthreadsValues
 from .recorder import ThreadRecorder
 from .threads import StackNode, StackThread, object_info
+from .value_display import StackthreadsValues
 
 _REFUSAL = "the debugger never changes the schedule, so its expressions cannot call the runtime"
 _RECORDED = (

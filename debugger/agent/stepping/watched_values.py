@@ -28,7 +28,7 @@ def sample(value: Any, budget: list[int], depth: int = 0) -> Any:
     parts: Iterable[Any]
     if base is not None:
         size, parts = base.__len__(value), dict.items(value) if base is dict else base.__iter__(value)
-    elif (held := values.own_values.contents(value)) is not None:
+    elif (held := values.value_display.contents(value)) is not None:
         size, parts = id(value), held
     elif found := fields(value):
         size, parts = id(value), found
