@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 from zlib import crc32
 
+from .handlers import is_from_handler
+
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
@@ -45,12 +47,16 @@ class Kind:
 def digest_of(data: Any) -> int:
     """Addresses differ between executions, so text that shows one counts by its length alone."""
     try:
-        if type(data) is str:
+        if type(data) is bytes:
+            size, start = len(data), data[:_DIGESTED]
+        elif type(data) is str:
             size, start = len(data), data[:_DIGESTED].encode(errors="replace")
         else:
             view = memoryview(data)
             size, start = view.nbytes, view.cast("B")[:_DIGESTED].tobytes()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
+        if is_from_handler(error):
+            raise
         return 0
     return size if b"0x" in start else crc32(start, size)
 
@@ -82,6 +88,8 @@ INPUT = Kind()
 LOOKUP = Kind(digest=_first)
 """An input that a path or a name selects."""
 CLOCK = Kind(is_clock=True)
+SECONDS = Kind(is_clock=True)
+"""A clock that takes no argument and gives a float. The recorder has a quick way for this very kind."""
 TIME_TEXT = Kind(is_exempt=lambda args, named: bool(args) and args[0] is not None)
 FORMATTED_TIME = Kind(is_exempt=lambda args, named: len(args) > 1)
 READ = Kind(consumes=True)
@@ -154,7 +162,9 @@ def _restore_file(number: int, original: Callable[..., None], args: Arguments, n
 def _wraps_descriptor(args: Arguments, named: Keywords) -> bool:
     try:
         return _file_arguments(*args, **named)[2]
-    except TypeError:  # the call will say so
+    except TypeError as error:  # the call will say so
+        if is_from_handler(error):
+            raise
         return True
 
 

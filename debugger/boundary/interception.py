@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial, wraps
-from types import BuiltinFunctionType, FrameType
+from types import BuiltinFunctionType
 from typing import Any
 
 from ..import_hooks import when_imported
@@ -14,6 +14,7 @@ from ..runtimes.patches import hide_frame
 from ..source.places import is_debuggers_function
 from . import databases, folders, table
 from .calls import Kind
+from .handlers import SignalHandler
 from .jobs import Offloading
 from .ordering import hash_by_age
 from .recorder import Recorder
@@ -38,28 +39,6 @@ def _around(original: Callable[..., Any], before: Callable[..., object]) -> Call
             raise
 
     return call
-
-
-class _Handler:
-    """A signal handler of the program. It runs at no point that a copy could find."""
-
-    def __init__(self, handler: Callable[..., Any], recorder: Recorder) -> None:
-        self.handler, self._recorder = handler, recorder
-        self.func = getattr(handler, "func", handler)
-
-    def __call__(self, number: int, frame: FrameType | None) -> Any:
-        if self._recorder.is_replaying:
-            return None
-        if is_debuggers_function(self.handler):  # it only looks, as a replay does for a spin
-            return self.handler(number, frame)
-        self._recorder.gap("a signal handler ran", self._recorder.main)
-        while frame is not None and frame.f_builtins is sys._getframe().f_builtins and frame.f_back:
-            frame = frame.f_back
-        try:
-            return self.handler(number, frame)
-        except BaseException as error:
-            hide_frame(error)
-            raise
 
 
 class Interception:
@@ -144,9 +123,14 @@ class Interception:
         for name in databases.CALLBACKS.split():
             self._stand_ins.put(sqlite.Connection, name, lambda original: _around(original, forbid))
 
+    def _admit_handler(self) -> bool:
+        if not self._recorder.is_replaying:
+            self._recorder.gap("a signal handler ran", self._recorder.main)
+        return not self._recorder.is_replaying
+
     def _patch_signals(self, signals: Any) -> None:
         def plain(handler: Any) -> Any:
-            return handler.handler if type(handler) is _Handler else handler
+            return handler.handler if type(handler) is SignalHandler else handler
 
         def setting(original: Any) -> Any:
             def set_handler(number: int, handler: Any, /) -> Any:
@@ -155,7 +139,7 @@ class Interception:
                     if number == signals.SIGIO:
                         self.on_listening("a handler", True)
                     return plain(
-                        original(number, _Handler(handler, self._recorder) if is_programs else handler)
+                        original(number, SignalHandler(handler, self._admit_handler) if is_programs else handler)
                     )
                 except BaseException as error:
                     hide_frame(error)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import mmap
 from collections import deque
 from marshal import dumps, loads
+from struct import Struct
 from typing import Any, Protocol
 
 CAPACITY = 128 << 20
@@ -16,6 +17,11 @@ CAPACITY = 128 << 20
 _HEADER = 4
 _END = b"\xff" * _HEADER
 """It follows the newest entry, so that the end can be found after a crash."""
+
+_pack_size = Struct(">I").pack
+_FLOAT_START = _HEADER + len(dumps((0, 0, True, 0.0))) - 8
+_FLOAT_SIZE = _FLOAT_START + 8
+_pack_float = Struct(f"<{_FLOAT_START}sd{_HEADER}s").pack_into
 
 Entry = tuple[int, int, bool, Any]
 """Which call, a digest of its arguments, whether it returned, and its result or exception."""
@@ -35,6 +41,12 @@ def is_overwritten(position: int, newest: int, capacity: int = CAPACITY) -> bool
     return position < newest + len(_END) - capacity
 
 
+def before_float(code: int) -> bytes:
+    """How an entry of this call begins, if it has returned a float."""
+    data = dumps((code, 0, True, 0.0))
+    return _pack_size(len(data)) + data[:-8]
+
+
 class RingTape:
     """The main OS thread's. `position` counts every byte since the run began."""
 
@@ -52,7 +64,7 @@ class RingTape:
     def write(self, entry: Entry) -> None:
         data = dumps(entry)
         size, capacity = _HEADER + len(data), self._capacity
-        data = (size - _HEADER).to_bytes(_HEADER) + data + _END
+        data = _pack_size(size - _HEADER) + data + _END
         if size > capacity >> 1:
             raise ValueError("too large")
         # No call from here on, so neither a signal handler nor another OS thread can come between.
@@ -63,6 +75,14 @@ class RingTape:
             start = 0
         self.position += size
         self._memory[start : start + size + _HEADER] = data
+
+    def write_float(self, beginning: bytes, value: float) -> None:
+        """As `write`, in a third of the time. Most of what an event loop learns is the time."""
+        start = self.position % self._capacity
+        if start + _FLOAT_SIZE > self._capacity:
+            return self.write((*loads(beginning[_HEADER:] + bytes(8))[:3], value))
+        self.position += _FLOAT_SIZE
+        return _pack_float(self._memory, start, beginning, value, _END)
 
     def is_at_end(self) -> bool:
         start = self.position % self._capacity

@@ -8,7 +8,7 @@ from _thread import get_ident
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from itertools import pairwise
+from itertools import cycle, pairwise
 from sys import _getframe
 from typing import Any, NoReturn, Protocol
 from zlib import crc32
@@ -16,8 +16,9 @@ from zlib import crc32
 from ..runtimes.frames import outward
 from ..runtimes.patches import hide_frame
 from . import descriptors
-from .calls import Arguments, Keywords, Kind, descriptor_of, put_together, take_apart
-from .record import Entry, RingTape, Tape
+from .calls import SECONDS, Arguments, Keywords, Kind, descriptor_of, put_together, take_apart
+from .handlers import is_from_handler
+from .record import Entry, RingTape, Tape, before_float
 
 _CALLS_IN_EPOCH = 8
 _GAP, _PAUSE, _SOURCE = range(3)
@@ -66,7 +67,7 @@ class Recorder:
         self.obstacle = ""
         self.readings: dict[str, list[Any]] = {}
         """The last of each clock, if it has been read."""
-        self._calls = 0
+        self._beats = cycle([False] * (_CALLS_IN_EPOCH - 1) + [True])
 
     def start(self) -> None:
         self.main = self.tapes[get_ident()] = RingTape()
@@ -85,7 +86,7 @@ class Recorder:
         return any(
             outer.co_name == "call"
             and outer.co_filename == __file__
-            and inner is not Recorder._count.__code__
+            and inner is not Recorder._beat.__code__
             for inner, outer in pairwise(frames)
         )
 
@@ -134,7 +135,8 @@ class Recorder:
         """Record a value; or, in a copy, return the one that was recorded."""
         if (tape := self.tape()) is None:
             return value
-        self._count(tape)
+        if tape is self.main and next(self._beats):
+            self._beat()
         if self.is_replaying:
             return self._read(tape, name, _code_of(name), digest)[3]
         self._write(tape, name, (_code_of(name), digest, True, value))
@@ -142,17 +144,15 @@ class Recorder:
 
     # Calls
 
-    def _count(self, tape: Tape) -> None:
-        if tape is self.main:
-            self._calls += 1
-            if not self._calls % _CALLS_IN_EPOCH and self._agent.owner is None:
-                self._historian.begin_epoch()
+    def _beat(self) -> None:
+        if self._agent.owner is None:
+            self._historian.begin_epoch()
 
     def wrap(self, name: str, kind: Kind, original: Callable[..., Any]) -> Callable[..., Any]:
-        tapes, agent, code = self.tapes, self._agent, _code_of(name)
+        tapes, agent, code, beats = self.tapes, self._agent, _code_of(name), self._beats
         digest_of, save, is_exempt, holds = kind.digest, kind.save, kind.is_exempt, kind.holds
         last = self.readings[name] = []
-        keeps_last = kind.is_clock
+        keeps_last, beginning = kind.is_clock, before_float(code) if kind is SECONDS else None
 
         @wraps(original)
         def call(*args: Any, **named: Any) -> Any:
@@ -161,7 +161,9 @@ class Recorder:
                     caller = _getframe(1)
                     is_own = caller.f_builtins is _OWN_BUILTINS or caller.f_globals is _IMPORTER
                     del caller
-                except ValueError:  # no Python code has called it
+                except ValueError as error:  # no Python code has called it
+                    if is_from_handler(error):
+                        raise
                     is_own = False
                 if is_own or (is_exempt is not None and is_exempt(args, named)):
                     return original(*args, **named)
@@ -172,7 +174,8 @@ class Recorder:
                     if keeps_last and last:
                         return last[0]
                     raise OSError(_IN_THE_PAST)
-                self._count(tape)
+                if tape is self.main and next(beats):
+                    self._beat()
                 digest = 0 if digest_of is None else digest_of(args)
                 if holds:
                     self.held = holds
@@ -185,9 +188,11 @@ class Recorder:
                         self._write_failure(tape, name, code, digest, error)
                         raise
                     try:
-                        tape.write(
-                            (code, digest, True, result if save is None else save(result, args, named))
-                        )
+                        if beginning and tape is self.main and type(result) is float:
+                            tape.write_float(beginning, result)
+                        else:
+                            saved = result if save is None else save(result, args, named)
+                            tape.write((code, digest, True, saved))
                     except Exception as error:
                         self._refuse_result(tape, name, error)
                 if keeps_last:
@@ -214,6 +219,8 @@ class Recorder:
             self._refuse_result(tape, name, trouble)
 
     def _refuse_result(self, tape: Tape, name: str, error: Exception) -> None:
+        if is_from_handler(error):
+            raise error
         self.gap(f"the record cannot hold what {name} gave ({error})", tape)
 
     def _read(self, tape: Tape, name: str, code: int, digest: int) -> Entry:

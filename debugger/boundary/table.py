@@ -12,8 +12,8 @@ from . import databases, folders
 
 ROWS: tuple[tuple[str, str, c.Kind, str], ...] = (
     # Clocks and entropy
-    ("time", "", c.CLOCK, "time time_ns monotonic monotonic_ns perf_counter perf_counter_ns"),
-    ("time", "", c.CLOCK, "process_time process_time_ns thread_time thread_time_ns"),
+    ("time", "", c.SECONDS, "time monotonic perf_counter process_time thread_time"),
+    ("time", "", c.CLOCK, "time_ns monotonic_ns perf_counter_ns process_time_ns thread_time_ns"),
     ("time", "", c.INPUT, "sleep clock_gettime clock_gettime_ns"),
     ("time", "", c.BROKEN_DOWN_TIME, "localtime gmtime"),
     ("time", "", c.TIME_TEXT, "ctime asctime"),
