@@ -235,7 +235,7 @@ class Scanned(NamedTuple):
     earlier_goal: Goal
     """What to look for before this stretch, if nothing was found."""
     at_start: Mark | None
-    """None if the checkpoint is loose."""
+    """None if the checkpoint is loose, or the errand did not look from there."""
     at_end: Fingerprint
     opened: set[int]
     """The descriptors that were opened after `effects_from`."""

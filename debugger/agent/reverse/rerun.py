@@ -52,10 +52,9 @@ class Rerun:
         self._tally = None if errand.tally is None else Seeker(errand.tally, moments)
         self._patience = inf if errand.patience is None else errand.patience
         self._began = time.thread_time()
-        self._is_loose = moments.now().is_loose
-        self.is_between_points = (
-            self._is_loose and self.goal is not None and moments.epoch >= errand.look_from
-        )
+        is_loose, is_whole = moments.now().is_loose, bool(self.goal) and moments.epoch >= errand.look_from
+        self._reports_start = is_whole and not is_loose
+        self.is_between_points = is_whole and is_loose
         """It must not look until the next point, for it has not seen the statement in progress begin."""
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
@@ -99,7 +98,7 @@ class Rerun:
         if self.goal is None:
             return arrived
         seconds = time.thread_time() - self._began if arrived else 0.0
-        if self._at_start is None and not self._is_loose:
+        if self._at_start is None and self._reports_start:
             self._at_start = self._mark()
         if self._tally is not None:
             self._tally.arrived(self._moments, key)
