@@ -22,12 +22,12 @@ from .asyncio_state import keeping_loop
 from .ticker import Ticker
 
 _LEAST_SECONDS = 0.02
-_OVERHEAD = 10
+_OVERHEAD = 20
 """The program runs at least this many times as long as a checkpoint takes, between two of them.
 
 A checkpoint takes about 4 ms, and a step back may run a whole stretch again, which must fit in 100 ms.
 """
-_TICK = 2
+_TICK = 1.5
 """The timer waits this many times as long, so it never rings in a program that has events."""
 _PARTS = 8
 _RETRIES_IN_TICK = 8

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
 from typing import Any
 from zlib import crc32
@@ -20,6 +22,7 @@ from ..inspection.time_limit import time_limit
 MAX_PARTS = 20_000
 """How many parts of all the values are compared one by one. A collection of plain values counts as one."""
 _MAX_LISTED = 50
+_MAX_DEPTH = 8
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _OPAQUE = (
     "threading", "_thread", "concurrent.", "_queue", "weakref", "_weakrefset", "mmap", "select", "_io",
@@ -54,11 +57,25 @@ def fingerprint(table: ThreadTable, frames: FrameTable) -> Fingerprint:
     return found
 
 
+@dataclass(slots=True)
+class _Shape:
+    """What has been read of an object, which many paths may lead to."""
+
+    value: Any
+    """It is kept, so that no other gets its address."""
+    own: int
+    parts: Sequence[Any] = ()
+    is_ordered: bool = True
+    digests: dict[int, int] = field(default_factory=dict)
+    """By depth."""
+
+
 class _Digest:
     """Both executions descend from one process, so they hash strings alike."""
 
     def __init__(self) -> None:
         self._left = MAX_PARTS
+        self._shapes: dict[int, _Shape] = {}
         self._full = ValueFormatter(time_limit)
 
     def look(self, value: Any) -> str:
@@ -69,28 +86,31 @@ class _Digest:
         return _ADDRESS.sub("0x", show(value, 80) if not children(value, 0, 0)[0] else brief(value, 80))
 
     def __call__(self, value: Any, depth: int) -> int:
-        kind = type(value)
         self._left -= 1
-        if kind in _PLAIN:
+        if type(value) in _PLAIN:
             return hash(value) if value is not None and value == value else 0
-        if self._left < 0 or depth > 8 or (depth and values.is_shared(value)):
+        if self._left < 0 or depth > _MAX_DEPTH or (depth and values.is_shared(value)):
             return 0
+        if (shape := self._shapes.get(id(value))) is None:
+            shape = self._shapes[id(value)] = self._shape_of(value)
+        if depth not in shape.digests:
+            parts = [self(part, depth + 1) for part in shape.parts[: max(self._left, 0)]]
+            shape.digests[depth] = hash((shape.own, *(parts if shape.is_ordered else sorted(parts))))
+        return shape.digests[depth]
+
+    def _shape_of(self, value: Any) -> _Shape:
+        kind = type(value)
         if str(kind.__module__).startswith(_OPAQUE):
-            return 0
-        with suppress(TypeError, ValueError, BufferError):
-            if not isinstance(
-                getattr(kind, "__buffer__", None), FunctionType
-            ):  # which would be the program's
-                with memoryview(value) as view:
-                    if "O" not in view.format:  # else it holds addresses
-                        return crc32(view if view.c_contiguous else view.tobytes())
-        base = container_base(kind)
-        if base is not None:
-            keys = tuple(base.__iter__(value))
+            return _Shape(value, 0)
+        if (base := container_base(kind)) is not None:
+            keys, is_ordered = tuple(base.__iter__(value)), base not in (set, frozenset)
             items = (*keys, *dict.values(value)) if base is dict else keys
             if set(map(type, items)) <= {int, str, bytes, bool}:
-                return hash(frozenset(items) if base in (set, frozenset) else items)
-            parts = [self(item, depth + 1) for item in items[: max(self._left, 0)]]
-            return hash((len(items), *(sorted(parts) if base in (set, frozenset) else parts)))
+                return _Shape(value, hash(items if is_ordered else frozenset(items)))
+            return _Shape(value, len(items), items, is_ordered)
+        if not isinstance(getattr(kind, "__buffer__", None), FunctionType):  # which would be the program's
+            with suppress(TypeError, ValueError, BufferError), memoryview(value) as view:
+                if "O" not in view.format:  # else it holds addresses
+                    return _Shape(value, crc32(view if view.c_contiguous else view.tobytes()))
         size, page = children(value, 0, max(self._left, 0))
-        return hash((size, *(self(child, depth + 1) for _, _, child in page)) if size else self.look(value))
+        return _Shape(value, size or hash(self.look(value)), [child for _, _, child in page])

@@ -19,7 +19,7 @@ from ..tracing.codemap import code_key
 from .copy import Copy
 from .moments import CHORE_EVERY, MomentCounter, Seeker
 
-_LEAD = 64
+_LEAD = 32
 _LAST = "This is the last statement that the program is known to have begun."
 _SCRIPT = "<0.0.0>"
 """The main OS thread's own code, which has no pid until there is a second OS thread."""
