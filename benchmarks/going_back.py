@@ -1,15 +1,18 @@
-"""Going back in an aiohttp client: what recording costs, how long a step back takes, and the memory.
+"""Going back: what recording costs an aiohttp client, how long a step back takes, and the memory.
 
-A million requests would take minutes, so the last row gets their bytes from fewer and larger answers.
+With `--million` it also measures the memory after a million requests, which takes about six minutes.
 """
 
 import os
+import random
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -19,10 +22,10 @@ from harness import Row, installed, main
 
 from stackthreads.debugger.boundary.record import CAPACITY
 from stackthreads.debugger.driver import Debugger
+from stackthreads.debugger.engine.copies import MAX_CHECKPOINTS
 
 CLIENT = PROGRAMS / "client.py"
-(DONE,) = marked(CLIENT, "done")
-SMALL, LARGE = 100, 100_000
+COMPUTATION = PROGRAMS / "computation.py"
 
 
 def serve(listener: socket.socket) -> None:
@@ -46,14 +49,14 @@ def server() -> Iterator[str]:
 
 
 def seconds_debugged(port: str, requests: int, history: str) -> float:
-    with Debugger(CLIENT, port, str(requests), str(SMALL), timeout=300) as d:
+    with Debugger(CLIENT, port, str(requests), timeout=300) as d:
         d.command(f"set history {history}")
         d.run_to_exit()
         return float(d.output)
 
 
 def recording(port: str, requests: int, rounds: int) -> Row:
-    free = [sys.executable, str(CLIENT), port, str(requests), str(SMALL)]
+    free = [sys.executable, str(CLIENT), port, str(requests)]
     times = [
         (
             seconds_debugged(port, requests, "on"),
@@ -67,40 +70,84 @@ def recording(port: str, requests: int, rounds: int) -> Row:
     return Row("recording, over `set history off`", "%", 100 * (on / off - 1), limit=25, beside=beside)
 
 
+def kilobytes(table: Path, *names: str) -> int:
+    return sum(int(line.split()[1]) for line in table.read_text().splitlines() if line.startswith(names))
+
+
 def megabytes(group: int) -> float:
     """Of a process group, with each shared page counted once."""
     total = 0
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if os.getpgid(int(folder.name)) == group:
-                lines = (folder / "smaps_rollup").read_text().splitlines()
-                total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+                total += kilobytes(folder / "smaps_rollup", "Pss:")
     return total / 1024
 
 
-def looking_back(port: str, requests: int, size: int) -> Iterator[Row]:
-    what = f"after {requests:,} answers of {size:,} bytes"
-    with Debugger(CLIENT, port, str(requests), str(size), timeout=300) as d:
-        d.break_at(DONE)
+def memory(d: Debugger, requests: int) -> Row:
+    """The bound is the record, and for each checkpoint as much as the program itself has."""
+    pid = int(d.value("__import__('os').getpid()").value)
+    own = kilobytes(Path(f"/proc/{pid}/status"), "RssAnon:", "RssFile:") / 1024
+    bound = (CAPACITY >> 20) + (1 + MAX_CHECKPOINTS) * own
+    used = megabytes(os.getpgid(pid))
+    return Row(
+        f"memory after {requests:,} requests", "MiB", used, limit=round(bound), beside={"the program": own}
+    )
+
+
+def step_back(d: Debugger) -> float:
+    began = time.perf_counter()
+    assert d.move("reverse-step").past
+    return 1e3 * (time.perf_counter() - began)
+
+
+def looking_back(port: str, requests: int, stops: int) -> Iterator[Row]:
+    """The first step from a stop runs all since the last checkpoint again, so it is sampled at several."""
+    batches = [requests, *random.Random(0).choices(range(requests // 200, requests // 100), k=stops - 1)]
+    with Debugger(CLIENT, port, *map(str, batches), timeout=300) as d:
+        d.break_at(*marked(CLIENT, "done"))
+        first, further = [], []
+        for stop in range(stops):
+            d.move("continue" if stop else "run")
+            if not stop and sys.platform == "linux":
+                yield memory(d, requests)
+            first.append(step_back(d))
+            further += [step_back(d) for _ in range(4)]
+            d.move("present")
+    for which, times in ("the first", first), ("each further", further):
+        work = f"{which} reverse-step after {requests:,} requests"
+        yield Row(work, "ms", median(times), limit=100, beside={"the slowest": max(times)})
+
+
+def long_run(port: str, requests: int) -> Row:
+    with Debugger(CLIENT, port, str(requests), timeout=3000) as d:
+        d.break_at(*marked(CLIENT, "done"))
         d.run()
-        if sys.platform == "linux":
-            used = megabytes(int(d.value("__import__('os').getpgrp()").value))
-            yield Row(f"memory {what}", "MiB", used, beside={"the record's bound": CAPACITY >> 20})
-        times = []
-        for _ in range(10):
-            began = time.perf_counter()
-            assert d.move("reverse-step").past
-            times.append(1e3 * (time.perf_counter() - began))
-        yield Row(f"reverse-step {what}", "ms", median(times), limit=100, beside={"the first": times[0]})
+        row = memory(d, requests)
+        return replace(row, beside={**row.beside, "ms for a step back": step_back(d)})
 
 
-def rows(quick: bool) -> Iterator[Row]:
+def computation(turns: int) -> Row:
+    with Debugger(COMPUTATION, str(turns), timeout=300) as d:
+        d.break_at(*marked(COMPUTATION, "done"))
+        began = time.perf_counter()
+        d.run()
+        beside = {"the computation": 1e3 * (time.perf_counter() - began)}
+        first, beside["the next"] = step_back(d), step_back(d)
+        return Row("the first reverse-step after a computation", "ms", first, beside=beside)
+
+
+def rows(quick: bool, million: bool = False) -> Iterator[Row]:
+    yield computation(100 if quick else 100_000_000)
     if installed("aiohttp"):
         with server() as port:
-            yield recording(port, 100 if quick else 8000, 1 if quick else 3)
-            yield from looking_back(port, 100 if quick else 100_000, SMALL)
-            yield from looking_back(port, 10 if quick else 12_000, LARGE)
+            yield recording(port, 100 if quick else 8000, 1 if quick else 5)
+            yield from looking_back(port, 200 if quick else 100_000, 2 if quick else 15)
+            if million and sys.platform == "linux":
+                yield long_run(port, 200 if quick else 1_000_000)
 
 
 if __name__ == "__main__":
-    main(rows)
+    if wants_million := "--million" in sys.argv:
+        sys.argv.remove("--million")
+    main(partial(rows, million=wants_million))

@@ -1,4 +1,4 @@
-"""An aiohttp client: `client.py PORT REQUESTS BODY_SIZE`. It prints the seconds that its requests took."""
+"""An aiohttp client: `client.py PORT REQUESTS...`. It prints the seconds that each batch of requests took."""
 
 import asyncio
 import sys
@@ -6,15 +6,18 @@ import time
 
 import aiohttp
 
+SIZE = 100
 
-async def main(port: int, requests: int, size: int) -> None:
+
+async def main(port: int, *batches: int) -> None:
     async with aiohttp.ClientSession() as session:
-        began, received = time.perf_counter(), 0
-        for _ in range(requests):
-            async with session.get(f"http://127.0.0.1:{port}/{size}") as response:
-                received += len(await response.read())
-        print(time.perf_counter() - began, flush=True)
-        assert received == requests * size  # done
+        for requests in batches:
+            began, received = time.perf_counter(), 0
+            for _ in range(requests):
+                async with session.get(f"http://127.0.0.1:{port}/{SIZE}") as response:
+                    received += len(await response.read())
+            print(time.perf_counter() - began, flush=True)
+            assert received == requests * SIZE  # done
 
 
 asyncio.run(main(*map(int, sys.argv[1:])))

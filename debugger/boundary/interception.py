@@ -139,7 +139,9 @@ class Interception:
                     if number == signals.SIGIO:
                         self.on_listening("a handler", True)
                     return plain(
-                        original(number, SignalHandler(handler, self._admit_handler) if is_programs else handler)
+                        original(
+                            number, SignalHandler(handler, self._admit_handler) if is_programs else handler
+                        )
                     )
                 except BaseException as error:
                     hide_frame(error)

@@ -84,9 +84,7 @@ class Recorder:
         """Whether the program's code is running beneath a recorded call, which no copy could complete."""
         frames = [frame.f_code for frame in outward(_getframe())]
         return any(
-            outer.co_name == "call"
-            and outer.co_filename == __file__
-            and inner is not Recorder._beat.__code__
+            outer.co_name == "call" and outer.co_filename == __file__ and inner is not Recorder._beat.__code__
             for inner, outer in pairwise(frames)
         )
 
