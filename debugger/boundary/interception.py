@@ -134,7 +134,9 @@ class Interception:
 
         def setting(original: Any) -> Any:
             def set_handler(number: int, handler: Any, /) -> Any:
-                is_programs = callable(handler) and handler is not signals.default_int_handler
+                # One of the debugger's only looks, as a replay does for a spin.
+                is_given = handler is signals.default_int_handler or is_debuggers_function(handler)
+                is_programs = callable(handler) and not is_given
                 try:
                     if number == signals.SIGIO:
                         self.on_listening("a handler", True)

@@ -4,14 +4,31 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+import signal
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 _MAP_FIXED = 0x10
 _MAX_COPIED = 64 << 20
 _map = ctypes.CDLL(None).mmap
 _map.restype = ctypes.c_void_p
 _map.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long
+_SA_SIGINFO = 4
+_OnFault = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.POINTER(ctypes.c_size_t), ctypes.c_void_p)
+_FAULT_ADDRESS = 16 // ctypes.sizeof(ctypes.c_size_t)
+"""Its place in a `siginfo_t`, in words."""
+_barred: list[range] = []
+_actions: list[Any] = []  # C code has their addresses
+
+
+class _Action(ctypes.Structure):
+    _fields_ = (
+        ("handler", _OnFault),
+        ("mask", ctypes.c_char * 128),
+        ("flags", ctypes.c_int),
+        ("restorer", ctypes.c_void_p),
+    )
 
 
 class SharedMap(NamedTuple):
@@ -51,3 +68,22 @@ def let_go(maps: list[SharedMap], has_forked: bool) -> None:
         if _map(start, size, access, mmap.MAP_PRIVATE | mmap.MAP_ANON | _MAP_FIXED, -1, 0) != start:
             raise OSError("a shared memory map cannot be replaced")
         ctypes.memmove(start, data, len(data))
+        if not data:
+            _barred.append(range(start, start + size))
+
+
+def report_touches(on_touch: Callable[[], None]) -> None:
+    """In a copy. `on_touch` must end the process. Any other fault ends it as before.
+
+    A handler of Python's would run only after the faulting instruction, which never ends.
+    """
+    library = ctypes.CDLL(None)
+
+    def on_fault(number: int, information: Any, context: int) -> None:
+        if any(information[_FAULT_ADDRESS] in span for span in _barred):
+            on_touch()
+        library.signal(number, None)
+
+    if _barred:
+        _actions.append(action := _Action(_OnFault(on_fault), b"", _SA_SIGINFO, None))
+        library.sigaction(signal.SIGSEGV, ctypes.byref(action), None)

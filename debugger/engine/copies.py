@@ -211,6 +211,4 @@ class Copies:
             raise Refused(link.mail[0].text)
         if inferior.interrupted:
             raise CommandError("going back was interrupted; the program stands where it stood")
-        raise Refused(
-            "run again, the program crashed. Does it use memory that it shares with another process?"
-        )
+        raise Refused("run again, the program crashed")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ...boundary import confinement, descriptors
+from ...boundary import confinement, descriptors, shared_memory
 from ...protocol import Revival, Strayed
 from ...records import Frame
 from ..inspection.evaluation import Evaluator
@@ -64,11 +64,16 @@ class Copy:
             self.give_up("the kernel would not guard a copy of the program")
         if revival.guard is None and not revival.is_heir and not self.is_confined:
             confinement.audit(lambda words: self.give_up(words + self.where()))
+        if not revival.is_heir:
+            shared_memory.report_touches(self._refuse_memory)
         self.is_confined = not revival.is_heir
 
     def succeed(self) -> None:
         """An heir has become the program."""
         _write_bytecode(True)
+
+    def _refuse_memory(self) -> None:
+        self.leave(Strayed(f"the program used memory that it shares with a file or a process{self.where()}"))
 
     def _refuse_call(self) -> None:
         self.give_up(f"the program reached outside{self.where()} by a call that is not recorded")

@@ -179,7 +179,9 @@ class Rerun:
         ):
             return False
         path = tuple(code_key(shown.frame.f_code) for shown in reversed(self._frames.of(self._threads.top())))
-        return path == goal.frames[: len(path)]
+        # A failure's frames go on beneath its thread's, into the code that waited for it.
+        first = goal.frames.index(path[0]) if goal.thread and path and path[0] in goal.frames else 0
+        return path == goal.frames[first : first + len(path)]
 
     def changed(self, change: PendingStop, moment: Moment, writer: Stop) -> None:
         """A watched value has changed: going back stops before the write."""

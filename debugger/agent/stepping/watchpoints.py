@@ -14,7 +14,7 @@ from ...records import Breakpoint, CommandError, Focus
 from ...runtimes.base import ThreadView
 from ...values import describe_error
 from ..inspection.evaluation import Evaluator
-from ..inspection.frames import FrameTable
+from ..inspection.frames import FrameTable, ShownFrame
 from ..inspection.snippets import Snippet, enclosing_class, prepare
 from ..inspection.threads import ThreadTable
 from ..tracing import frame_locals
@@ -26,7 +26,8 @@ _SEARCHED = 100
 
 Anchor = tuple[Any, ...]
 """How another execution finds a name's value: ("object", address), ("frame", pid, depth, code, name) or
-("module", name, class). A frame that has not begun there yet cannot serve, so the oldest holder is chosen."""
+("module", name, class). A frame that has not begun there yet cannot serve, so the oldest holder is chosen.
+Its depth counts only frames of the same code, for a failure and `set libraries` change which others show."""
 _IN_MAIN: Anchor = "module", "__main__", ""
 
 
@@ -34,13 +35,18 @@ _IN_MAIN: Anchor = "module", "__main__", ""
 class Watch:
     entry: Breakpoint
     snippet: Snippet
-    getters: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    holders: dict[str, Any] = field(default_factory=dict)
     frame: FrameType | None = None
     """The frame that it was set in, if that was in this execution."""
     sample: Any = None
     text: str | None = None
     trouble: str | None = ""
     """Why it cannot be evaluated. None once it has been."""
+
+    def read(self, name: str) -> Any:
+        """By its anchor. Raises KeyError if it has no value."""
+        holder, (kind, *_, variable) = self.holders[name], dict(self.entry.anchors)[name]
+        return holder if kind == "object" else frame_locals.read(holder, (variable,))[variable]
 
 
 class Change(NamedTuple):
@@ -67,7 +73,7 @@ class Watchpoints:
         anchors: list[tuple[str, Anchor]] = [("", ("module", module, owner))]
         if shown is not None and shown.frame.f_code.co_name != "<module>":
             code, variables = shown.frame.f_code, shown.variables()
-            depth = len(self._frames.at(focus)) - focus.frame
+            depth = len(_running(code_key(code), self._frames.at(focus)[focus.frame :]))
             for name in watch.snippet.names & {
                 *code.co_varnames,
                 *code.co_cellvars,
@@ -93,16 +99,12 @@ class Watchpoints:
         if (address := values.value_display.address(value)) is not None:
             return "object", address
         for thread in [None, *sorted(self._some_threads(), key=lambda thread: thread.id)]:
-            for depth, shown in enumerate(reversed(self._frames.of(thread)), 1):
+            frames = self._frames.of(thread)
+            for index, shown in reversed(list(enumerate(frames))):
                 for name, held in frame_locals.read(shown.frame).items():
                     if held is value:
-                        return (
-                            "frame",
-                            thread.pid if thread else None,
-                            depth,
-                            code_key(shown.frame.f_code),
-                            name,
-                        )
+                        code, pid = code_key(shown.frame.f_code), thread.pid if thread else None
+                        return "frame", pid, len(_running(code, frames[index:])), code, name
         return None
 
     def _some_threads(self) -> Iterator[ThreadView]:
@@ -153,9 +155,9 @@ class Watchpoints:
     def variables(self, watch: Watch) -> dict[str, Any]:
         """What a condition sees of a frame that only its anchors stand for."""
         found = {}
-        for name, getter in watch.getters.items():
+        for name in watch.holders:
             with suppress(KeyError):
-                found[name] = getter()
+                found[name] = watch.read(name)
         return found
 
     def _value(self, watch: Watch) -> Any:
@@ -164,27 +166,30 @@ class Watchpoints:
             return self._evaluator.within(watch.snippet, frame.f_globals, variables, frame.f_code)
         anchors = dict(watch.entry.anchors)
         _, module, _ = anchors.pop("", _IN_MAIN)
-        variables = {name: watch.getters[name]() for name in anchors}
+        variables = {name: watch.read(name) for name in anchors}
         return self._evaluator.within(watch.snippet, vars(sys.modules[module]), variables)
 
     def _follow_anchors(self, watch: Watch) -> bool:
-        bound = len(watch.getters)
+        """True if a name has found a holder. A later call takes the place of one that has returned."""
+        before = dict(watch.holders)
         for name, anchor in watch.entry.anchors:
-            if name and name not in watch.getters and (getter := self._getter(anchor)) is not None:
-                watch.getters[name] = getter
-        return len(watch.getters) > bound
+            if name and (holder := self._holder(anchor)) is not None:
+                watch.holders[name] = holder
+        return any(before.get(name) is not holder for name, holder in watch.holders.items())
 
-    def _getter(self, anchor: Anchor) -> Callable[[], Any] | None:
+    def _holder(self, anchor: Anchor) -> object | None:
+        """The frame that has the variable, or the object itself."""
         match anchor:
             case "object", address:
-                found = values.value_display.at(address)
-                return None if found is None else lambda: found
-        _, pid, depth, code, name = anchor
+                return values.value_display.at(address)
+        _, pid, depth, code, _ = anchor
         thread = self._threads.find(pid)
-        frames = self._frames.of(thread) if thread is not None or pid is None else []
-        if len(frames) < depth or code_key((frame := frames[-depth].frame).f_code) != code:
-            return None
-        return lambda: frame_locals.read(frame, (name,))[name]
+        frames = _running(code, self._frames.of(thread)) if thread is not None or pid is None else []
+        return frames[-depth] if len(frames) >= depth else None
+
+
+def _running(code: str, frames: Iterable[ShownFrame]) -> list[FrameType]:
+    return [shown.frame for shown in frames if code_key(shown.frame.f_code) == code]
 
 
 def _may_come_right(error: Exception, anchors: dict[str, Anchor]) -> bool:

@@ -177,7 +177,7 @@ UNAVAILABLE = {
     "shared file": (
         "import mmap\nwith open('map', 'w+b') as file:\n    file.truncate(8)\n"
         "    mmap.mmap(file.fileno(), 8)[0] += 1",
-        "cannot go back",
+        "at program.py:8",
     ),
 }
 
@@ -246,6 +246,73 @@ def test_a_copy_has_shared_memory_of_its_own(stdb, write):
         p counter[0] -> 0
         continue     -> exit 0"""
     assert play(stdb(path), path, script).output == "1\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc/self/maps")
+def test_touching_a_mapped_file_is_refused_at_its_line(stdb, write, tmp_path):
+    path = write("""
+        import mmap
+        with open("map", "w+b") as file:
+            file.truncate(8)
+            counter = mmap.mmap(file.fileno(), 8)
+        first = 1  # @first
+        counter[0] += 1
+        last = 2  # @last
+    """)
+    script = """
+        break @first
+        break @last
+        run          -> breakpoint <module> @first
+        continue     -> breakpoint <module> @last
+        reverse-next -> error shares with a file or a process at program.py:6
+        continue     -> exit 0"""
+    play(stdb(path, cwd=tmp_path), path, script)
+    assert (tmp_path / "map").read_bytes()[0] == 1
+
+
+def test_a_dbm_database_is_refused_and_left_alone(stdb, write, tmp_path):
+    pytest.importorskip("dbm.ndbm", exc_type=ImportError)
+    path = write("""
+        import dbm.ndbm
+        db = dbm.ndbm.open("store", "c")
+        first = 1  # @first
+        db["count"] = db.get("count", b"") + b"+"; db.close()
+        last = 2  # @last
+        print(dbm.ndbm.open("store")["count"])
+    """)
+    script = """
+        tbreak @first
+        tbreak @last
+        run          -> breakpoint <module> @first
+        reverse-next -> error opened a dbm database at program.py:2
+        continue     -> breakpoint <module> @last
+        reverse-next -> error at program.py:4
+        continue     -> exit 0"""
+    assert play(stdb(path, cwd=tmp_path), path, script).output == "b'+'\n"
+
+
+def test_what_a_signal_handler_raises_inside_the_recorder_reaches_the_program(stdb, write):
+    path = write("""
+        import os, signal, time
+
+        def expire(*_):
+            global has_rung
+            has_rung = True
+            raise ValueError
+
+        signal.signal(signal.SIGALRM, expire)
+        null = os.open(os.devnull, os.O_WRONLY)
+        for turn in range(2000):
+            has_rung = False
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 2e-5)
+                while not has_rung:
+                    time.time(), os.getpid(), os.access(os.devnull, 0), os.write(null, bytearray(1))
+            except ValueError:
+                continue
+            raise SystemExit("it was lost")
+    """)
+    assert stdb(path).run_to_exit().code == 0
 
 
 def test_recording_does_not_show(stdb, write):

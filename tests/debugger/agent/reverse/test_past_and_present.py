@@ -132,6 +132,49 @@ def test_a_checkpoint_beside_an_idle_pool_keeps_the_tasks(stdb, write):
     play(stdb(path), path, script)
 
 
+def test_a_watched_variable_is_that_of_the_latest_call(stdb, write):
+    path = write("""
+        def order(number):
+            price = 10
+            price -= number  # @lower
+            return price  # @return
+
+        for number in range(3):
+            order(number)
+    """)
+    script = """
+        tbreak @return if number == 2
+        run              -> breakpoint order @return
+        watch price
+        reverse-continue -> watch order @lower
+        print number     -> 2"""
+    play(stdb(path), path, script)
+
+
+def test_going_back_from_the_failure_of_a_task(stdb, write):
+    path = write("""
+        import asyncio
+
+        async def main():
+            balance = 1
+            balance -= 2  # @spoil
+            await asyncio.sleep(0)
+            try:
+                assert balance > 0  # @fail
+            finally:
+                await asyncio.sleep(0)  # @tidy
+
+        asyncio.run(main())
+    """)
+    script = """
+        run              -> exception main @fail
+        reverse-next     -> step main @tidy
+        present          -> exception main @fail
+        watch balance
+        reverse-continue -> watch main @spoil"""
+    play(stdb(path), path, script)
+
+
 def test_a_lost_node_is_part_of_the_history(stdb, write):
     path = write("""
         from stackthreads import NodeDown, future, run, sleep, touch
