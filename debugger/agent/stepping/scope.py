@@ -36,7 +36,7 @@ class TraceScope:
         self._plan = stepper.plan
         self.wants_anything = self.wants_raises = self.wants_only_breakpoints = False
         self.breakpoint_lines: Mapping[str, Set[int]] = {}
-        self._everywhere = False
+        self.wants_every_statement = False
         self.sought: frozenset[str] | None = None
         """If a moment of the past is sought in this epoch: the keys of the points that must be counted."""
         self.seeking = False
@@ -57,9 +57,13 @@ class TraceScope:
         self.watching = self.testing and bool(self._watchpoints.active)
         self.sought = sought = rewinder.sought
         self.seeking = sought is not None
-        self._everywhere = plan.everywhere or self.watching or every_statement
+        self.wants_every_statement = plan.everywhere or self.watching or every_statement
         self.wants_raises = "raise" in (sought or ()) or (self.testing and bool(breakpoints.throws))
-        more = self._everywhere or self.wants_raises or bool(plan.codes or plan.places or plan.returning)
+        more = (
+            self.wants_every_statement
+            or self.wants_raises
+            or bool(plan.codes or plan.places or plan.returning)
+        )
         more = more or bool(sought or plan.code_keys)
         self.wants_anything = more or (self.testing and bool(breakpoints.lines))
         self.wants_only_breakpoints, self.breakpoint_lines = not more, breakpoints.lines
@@ -91,7 +95,7 @@ class TraceScope:
         if file is None:
             return False
         return (
-            self._everywhere
+            self.wants_every_statement
             or self.wants_raises
             or self.seeking
             or self._plan.stepping
@@ -101,7 +105,7 @@ class TraceScope:
     def wanted_sites(self, code: CodeType) -> Mapping[int, Site]:
         plan = self._plan
         if (
-            self._everywhere
+            self.wants_every_statement
             or id(code) in plan.codes
             or (plan.code_keys and code_key(code) in plan.code_keys)
         ):

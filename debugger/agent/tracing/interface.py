@@ -30,6 +30,8 @@ class Target(Protocol):
     breakpoint_lines: Mapping[str, Set[int]]
     """By path."""
     wants_only_breakpoints: bool
+    wants_every_statement: bool
+    """Of the files that it wants."""
 
     def running_frames(self) -> Iterable[FrameType]: ...
     def wants_file(self, filename: str) -> bool: ...

@@ -23,6 +23,8 @@ monitoring: Any = vars(sys)["monitoring"]
 _DISABLE, _EVENTS = monitoring.DISABLE, monitoring.events
 _TOOL = 4
 """No kind of tool has a claim to this one, so `DEBUGGER_ID` is left to the program."""
+_UNREAD: Mapping[int, Site] = {}
+"""All the statements of code that has not run since. To find those of every library at once takes seconds."""
 
 
 class Monitoring:
@@ -82,9 +84,17 @@ class Monitoring:
         return listener
 
     def _arm(self, code: CodeType) -> None:
-        sites = self._target.wanted_sites(code)
+        is_unread = self._armed.get(id(code), (code, _UNREAD))[1] is _UNREAD
+        can_wait = is_unread and self._target.wants_every_statement
+        sites = _UNREAD if can_wait else self._target.wanted_sites(code)
         returns = _EVENTS.PY_RETURN | _EVENTS.PY_YIELD if self._target.wants_return(code) else 0
-        self._set(code, sites, returns | (_EVENTS.LINE | _EVENTS.JUMP if sites else 0))
+        self._set(code, sites, returns | (_EVENTS.LINE | _EVENTS.JUMP if sites or can_wait else 0))
+
+    def _read_sites(self, code: CodeType) -> None:
+        with self._lock:
+            _, sites, events = self._armed.get(id(code), (code, {}, 0))
+            if sites is _UNREAD:
+                self._armed[id(code)] = code, self._target.wanted_sites(code), events
 
     def _set(self, code: CodeType, sites: Mapping[int, Site], events: int) -> None:
         key = id(code)
@@ -115,6 +125,8 @@ class Monitoring:
     def _on_line(self, code: CodeType, line: int) -> Any:
         try:
             frame, key, armed = _getframe(1), id(code), self._armed
+            while key in armed and armed[key][1] is _UNREAD:
+                self._read_sites(code)
             if key in armed and frame.f_lasti in (sites := armed[key][1]):
                 return self._target.on_statement(frame, sites[frame.f_lasti])
             self._narrowed[key] = True
@@ -128,6 +140,8 @@ class Monitoring:
             key, armed = id(code), self._armed
             if dest > source:
                 return _DISABLE
+            while key in armed and armed[key][1] is _UNREAD:
+                self._read_sites(code)
             if key not in armed or dest not in (sites := armed[key][1]):
                 self._narrowed[key] = True
             elif len({line for a, b, line in code.co_lines() if a <= source < b or a <= dest < b}) == 1:

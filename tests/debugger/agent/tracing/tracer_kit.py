@@ -19,7 +19,7 @@ def is_traced():
 
 
 class Probe:
-    wants_anything = wants_raises = wants_only_breakpoints = False
+    wants_anything = wants_raises = wants_every_statement = wants_only_breakpoints = False
 
     def __init__(self):
         self.main = sys.modules["__main__"].__file__
@@ -35,6 +35,7 @@ class Probe:
         lines = {line for line, name in self.names.items() if name in names}
         self.breakpoint_lines = {self.main: lines} if lines else {}
         self.everywhere, self.returns, self.wants_raises = everywhere, returns, raises
+        self.wants_every_statement = everywhere
         self.wants_only_breakpoints = not (everywhere or returns or raises)
         self.wants_anything = bool(lines) or not self.wants_only_breakpoints
         self.tracer.aim()
