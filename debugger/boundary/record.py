@@ -80,7 +80,8 @@ class RingTape:
         """As `write`, in a third of the time. Most of what an event loop learns is the time."""
         start = self.position % self._capacity
         if start + _FLOAT_SIZE > self._capacity:
-            return self.write((*loads(beginning[_HEADER:] + bytes(8))[:3], value))
+            code, *_ = loads(beginning[_HEADER:] + bytes(8))
+            return self.write((code, 0, True, value))
         self.position += _FLOAT_SIZE
         return _pack_float(self._memory, start, beginning, value, _END)
 

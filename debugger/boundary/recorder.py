@@ -133,7 +133,7 @@ class Recorder:
         """Record a value; or, in a copy, return the one that was recorded."""
         if (tape := self.tape()) is None:
             return value
-        if tape is self.main and next(self._beats):
+        if type(tape) is RingTape and next(self._beats):
             self._beat()
         if self.is_replaying:
             return self._read(tape, name, _code_of(name), digest)[3]
@@ -172,7 +172,7 @@ class Recorder:
                     if keeps_last and last:
                         return last[0]
                     raise OSError(_IN_THE_PAST)
-                if tape is self.main and next(beats):
+                if type(tape) is RingTape and next(beats):
                     self._beat()
                 digest = 0 if digest_of is None else digest_of(args)
                 if holds:
@@ -186,7 +186,7 @@ class Recorder:
                         self._write_failure(tape, name, code, digest, error)
                         raise
                     try:
-                        if beginning and tape is self.main and type(result) is float:
+                        if beginning and type(tape) is RingTape and type(result) is float:
                             tape.write_float(beginning, result)
                         else:
                             saved = result if save is None else save(result, args, named)

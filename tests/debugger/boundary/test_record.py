@@ -1,6 +1,6 @@
 import pytest
 
-from stackthreads.debugger.boundary.record import RingTape, is_overwritten
+from stackthreads.debugger.boundary.record import RingTape, before_float, is_overwritten
 
 
 def test_the_newest_entries_survive_the_wrapping_of_the_ring():
@@ -18,3 +18,12 @@ def test_the_newest_entries_survive_the_wrapping_of_the_ring():
 def test_an_entry_that_would_fill_the_ring_is_refused():
     with pytest.raises(ValueError, match="too large"):
         RingTape(capacity=500).write((2, 0, True, bytes(400)))
+
+
+def test_a_float_that_is_written_the_quick_way_reads_alike_all_around_the_ring():
+    tape = RingTape(100)
+    for value in map(float, range(20)):
+        start = tape.position
+        tape.write_float(before_float(1 << 29), value)
+        tape.position, tape.end = start, tape.position
+        assert (tape.read(), tape.read()) == ((1 << 29, 0, True, value), None)
