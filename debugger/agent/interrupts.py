@@ -13,7 +13,7 @@ from .inspection.time_limit import raise_in
 from .lock import AgentLock
 from .reverse.checkpoints import Checkpoints
 from .server import Server
-from .signals import in_main_os_thread
+from .signals import all_blocked, in_main_os_thread
 from .stepping.dispatch import Dispatcher
 from .stepping.pending_stop import PendingStop
 from .tracing.headroom import FRAMES, budget
@@ -43,14 +43,15 @@ class Interrupts:
 
     def on_signal(self, number: int, frame: FrameType | None) -> None:
         """It comes from the engine, or from the timer that checkpoints have."""
-        left = budget.left
+        left, checkpoints = budget.left, self._checkpoints
         left[0] += FRAMES
         try:
             self._listen(frame)
-            if self._checkpoints.ticker.has_rung() and not (
-                _is_reentrant(frame) and self._dispatcher.on_tick(frame)
-            ):
-                self._checkpoints.wind(is_retry=True)
+            if checkpoints.ticker.has_rung():
+                checkpoints.wind(is_retry=True)
+                if checkpoints.is_computing(frame) and _is_reentrant(frame):
+                    with all_blocked():  # or another handler would run as a part of the agent
+                        self._dispatcher.on_tick()
         finally:
             left[0] -= FRAMES
 

@@ -77,6 +77,16 @@ class HeldSignals:
 
 
 @contextmanager
+def all_blocked() -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())  # apart, since a handler can raise in either call
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextmanager
 def alarm_paused() -> Iterator[None]:
     left = signal.setitimer(signal.ITIMER_REAL, 0)
     try:

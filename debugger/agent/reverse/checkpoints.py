@@ -25,10 +25,10 @@ _LEAST_SECONDS = 0.02
 _OVERHEAD = 20
 """The program runs at least this many times as long as a checkpoint takes, between two of them.
 
-A checkpoint takes about 4 ms, and a step back may run a whole stretch again, which must fit in 100 ms.
+A checkpoint takes about 4 ms, and the first step back runs half a stretch again, which must fit in 100 ms.
 """
-_TICK = 1.5
-"""The timer waits this many times as long, so it never rings in a program that has events."""
+_FORKS_IN_TICK = 80
+"""The timer waits for this many times the processor time of a fork, whatever else the machine does."""
 _PARTS = 8
 _RETRIES_IN_TICK = 8
 _SHORTEST_TICK = 30e-6
@@ -43,7 +43,7 @@ class Checkpoints:
         self._codemap, self.ticker = codemap, Ticker()
         self.taken = 0
         self._due = 0.0
-        self._tick = _TICK * _LEAST_SECONDS
+        self._tick = 2 * _LEAST_SECONDS
         self._ticks: list[float] = []  # in a copy: the waits that are left
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
         self._costs: deque[float] = deque(maxlen=3)
@@ -85,12 +85,12 @@ class Checkpoints:
                 return True
         return False
 
-    def take(self, own_descriptors: Collection[int]) -> bool:
+    def take(self, own_descriptors: Collection[int], is_loose: bool) -> bool:
         """True in the checkpoint. It is a grandchild, so that the program's `os.wait` never meets it.
 
         By the time that the program goes on, the checkpoint has let go of all that they would share.
         """
-        recorder, began = self._recorder, time.monotonic()
+        recorder, began, worked = self._recorder, time.monotonic(), time.thread_time()
         self.taken += 1
         self.ticker.set(0)
         del self._ticks[:1]
@@ -115,8 +115,9 @@ class Checkpoints:
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         ended = time.monotonic()
         self._costs.append(ended - began)
-        pause = max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
-        self._due, self._tick = ended + pause, _TICK * pause
+        if not is_loose:  # which cannot stand in for another
+            self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
+        self._tick = max(2 * _LEAST_SECONDS, _FORKS_IN_TICK * (time.thread_time() - worked))
         self.wind()
         return False
 

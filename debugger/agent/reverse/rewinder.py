@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from types import FrameType
 
 from ...boundary import shared_memory
 from ...boundary.recorder import Recorder
@@ -223,16 +222,10 @@ class Rewinder:
 
     # Checkpoints and errands
 
-    def on_tick(self, frame: FrameType | None) -> bool:
+    def on_tick(self) -> bool:
         """Leave a loose checkpoint, in a signal handler. True in a revived copy."""
-        if not self._checkpoints.is_computing(frame):
-            self._checkpoints.wind(is_retry=True)
-            return False
-        taken = self._checkpoints.taken
-        is_copy = self.checkpoint(is_loose=True)
-        if taken == self._checkpoints.taken:
-            self._checkpoints.wind()
-        return is_copy
+        self._checkpoints.wind()  # in case none can be taken
+        return self.checkpoint(is_loose=True)
 
     def _introduction(self, position: int, is_loose: bool) -> Hello:
         moments = self._moments
@@ -259,7 +252,9 @@ class Rewinder:
             return False
         connection.introduce(hello := self._introduction(tape.position, is_loose))
         began = time.monotonic()
-        if not self._checkpoints.take([*connection.descriptors(), *server.connection.descriptors()]):
+        if not self._checkpoints.take(
+            [*connection.descriptors(), *server.connection.descriptors()], is_loose
+        ):
             connection.close()
             return False
         server.connection.close()

@@ -186,17 +186,16 @@ class Dispatcher(TraceScope):
         if not self.quiet or self._has_chores():
             self._visit(None, lambda: None, PendingStop("history", ""))
 
-    def on_tick(self, frame: FrameType | None) -> bool:
-        """The program has run for long with no checkpoint. False if the agent is busy."""
+    def on_tick(self) -> None:
+        """The program has computed for long with no checkpoint."""
         if self.interrupts or self.first or not self._lock.enter(wait=False):
-            return False
+            return
         try:
-            if self._rewinder.on_tick(frame):
+            if self._rewinder.on_tick():
                 self.aim()
                 self._writers.forget()
         finally:
             self._lock.leave()
-        return True
 
     def on_end(self) -> None:
         self._visit("end", lambda: None, PendingStop("history", ""))

@@ -21,7 +21,7 @@ PROGRAM = """
 
     def grind(turns):
         for number in range(turns):
-            power = pow(3, 1 << 4500, (1 << 1000) + number)  # @power
+            power = pow(3, 1 << 3000, (1 << 1000) + number)  # @power
         return power  # @ground
 
     result = globals()[sys.argv[1]](int(sys.argv[2]))  # @call
