@@ -153,7 +153,7 @@ class Errand(NamedTuple):
     horizon: Moment | None = None
     """The present, at which a copy that moves forward gives way to the program."""
     routes: Routes = ()
-    patience: int | None = None
+    patience: float = float("inf")
     """How many stops it may pass, before it gives up as `Crowded`."""
     seconds: float = 0.0
     """How long the way takes, if it is to leave loose checkpoints along it."""

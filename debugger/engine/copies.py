@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from ..boundary import copy_filter
 from ..boundary.record import CAPACITY, is_overwritten
 from ..protocol import (
@@ -144,7 +146,7 @@ class Copies:
         goal: Goal,
         look_from: int = 0,
         effects_from: Moment | None = None,
-        patience: int | None = None,
+        patience: float = inf,
     ) -> Scanned:
         is_exact = bool(until.fingerprint)
         errand = Errand(until.moment, until.position, (), goal, look_from, is_exact, effects_from)

@@ -9,6 +9,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 
 from ..protocol import Errand, Goal, Mark, Moment, Motion, Returned, Scanned, Strayed
 from ..records import CommandError, Exit, Note, Stop
@@ -22,7 +23,6 @@ _FIRST_WINDOW = 16
 """How many events back a step is first looked for. Tracing only those keeps a short move quick."""
 _PATIENCE = 2000
 """A scan that passes more stops than this is given up, and begun again nearer to the end of its stretch."""
-_MAX_NARROWINGS = 12
 _DEATH = "death", 1
 _INEXACT = "This stop has no exact place in the history: starting from the event before it."
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL
@@ -71,7 +71,7 @@ class History:
         until, checkpoints = start, stretches.earlier(start.moment)
         # A window that began inside a message would not know that `step` passes over it.
         is_whole = goal.kind == "continue" or self._engine.settings.on_message == "next"
-        rounds = 0 if is_whole or _DEATH in self._present.moment.hops else _MAX_NARROWINGS
+        patience = inf if is_whole or _DEATH in self._present.moment.hops else _PATIENCE
         stride = 0
         if start.moment.is_loose:
             until = stretches.simplify(start, goal, _PATIENCE)
@@ -80,11 +80,11 @@ class History:
             if end is None or end.moment == moment_of(checkpoint):
                 continue
             try:
-                report = self._scan(checkpoint, end, goal, is_whole, _PATIENCE if rounds else None)
+                report = self._scan(checkpoint, end, goal, is_whole, patience)
             except TooLong:
                 nearer = stretches.narrow(checkpoint, end)
                 checkpoints += [checkpoint, *nearer]
-                rounds, stride = rounds - 1 if nearer else rounds // 2, 0
+                patience, stride = patience * (1.5 if nearer else 8), 0
                 continue
             if report.found is not None:
                 return self._travel(*report.found, origin=checkpoint)
@@ -102,7 +102,7 @@ class History:
         return self._travel(until.moment, None)
 
     def _scan(
-        self, checkpoint: AgentLink, until: Mark, goal: Goal, is_whole: bool, patience: int | None
+        self, checkpoint: AgentLink, until: Mark, goal: Goal, is_whole: bool, patience: float
     ) -> Scanned:
         """Look in ever wider windows at the end of a stretch."""
         window = until.moment.epoch if is_whole else _FIRST_WINDOW

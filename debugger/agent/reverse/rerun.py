@@ -50,7 +50,7 @@ class Rerun:
         self._seeker = Seeker(errand.until, moments, errand.routes)
         self._watch_from = None if errand.effects_from is None else Seeker(errand.effects_from, moments)
         self._tally = None if errand.tally is None else Seeker(errand.tally, moments)
-        self._patience = inf if errand.patience is None else errand.patience
+        self._patience = errand.patience
         self._began = time.thread_time()
         is_loose, is_whole = moments.now().is_loose, bool(self.goal) and moments.epoch >= errand.look_from
         self._reports_start = is_whole and not is_loose

@@ -65,7 +65,7 @@ def test_a_step_back_runs_and_traces_only_the_end(session, errands):
     assert d.value("number, total").value == str((turns - 1, total_of(turns - 1)))
     for hello, errand in errands:
         assert hello.moment.is_loose and hello.number > 2
-        assert errand.patience or errand.goal is None or errand.goal.kind == "nothing"
+        assert errand.patience < turns / 25 or errand.goal is None or errand.goal.kind == "nothing"
     rows("step -> step work @loop\ncontinue -> breakpoint work @return\ncontinue -> exit 0")
 
 
