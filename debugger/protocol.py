@@ -1,7 +1,7 @@
 """What the engine and its agents say to each other. `messages.py` turns it into bytes.
 
 The engine sends `(name, *arguments)`. An agent answers each request with an `Answer` or a `Refusal`, and
-at any time may send a record or one of the notices here. "begin", "configure", "resume", "errand",
+at any time may send a record or one of the notices here. "begin", "configure", "resume", "rerun",
 "hold" and "interrupt" get no answer. A running agent hears of a message through SIGIO.
 """
 
@@ -133,10 +133,10 @@ class Goal(NamedTuple):
 class Revival(NamedTuple):
     guard: bytes | None
     """The seccomp filter, where the kernel takes one."""
-    is_heir: bool
+    is_successor: bool
 
 
-class Errand(NamedTuple):
+class RerunSpec(NamedTuple):
     """The job of a revived checkpoint: run to `until`, and there report (with a goal) or stop (without)."""
 
     until: Moment
@@ -149,7 +149,7 @@ class Errand(NamedTuple):
     is_exact: bool = False
     """Whether `until` lies at `end`."""
     effects_from: Moment | None = None
-    """After this, an effect ends the errand."""
+    """After this, an effect ends the rerun."""
     horizon: Moment | None = None
     """The present, at which a copy that moves forward gives way to the program."""
     routes: Routes = ()
@@ -229,13 +229,13 @@ class NewWaits(NamedTuple):
 
 
 class Scanned(NamedTuple):
-    """The end of an errand with a goal, and the fingerprints of the two ends of its stretch."""
+    """The end of a rerun with a goal, and the fingerprints of the two ends of its stretch."""
 
     found: tuple[Moment, Stop] | None
     earlier_goal: Goal
     """What to look for before this stretch, if nothing was found."""
     at_start: Mark | None
-    """None if the checkpoint is loose, or the errand did not look from there."""
+    """None if the checkpoint is loose, or the rerun did not look from there."""
     at_end: Fingerprint
     opened: set[int]
     """The descriptors that were opened after `effects_from`."""
@@ -244,7 +244,7 @@ class Scanned(NamedTuple):
 
 
 class Crowded(NamedTuple):
-    """An errand has run out of patience."""
+    """A rerun has run out of patience."""
 
 
 class Returned(NamedTuple):
@@ -269,6 +269,6 @@ class HistoryEnded(NamedTuple):
 
 
 class Strayed(NamedTuple):
-    """An errand was given up."""
+    """A rerun was given up."""
 
     text: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..boundary.calls import digest_of
+from ..boundary.call_kinds import digest_of
 from ..boundary.recorder import Recorder
 from ..records import Output
 from .inspection.threads import ThreadTable

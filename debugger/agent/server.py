@@ -43,7 +43,7 @@ class Server:
                 name, *args = message = self.connection.receive()
                 if name == "configure":
                     self.configure(*args)
-                elif name in ("begin", "resume", "revive", "errand"):
+                elif name in ("begin", "resume", "revive", "rerun"):
                     return message
                 elif name not in ("hold", "interrupt"):
                     answer = self._answer(name, args)

@@ -24,7 +24,7 @@ class _Filter(ctypes.Structure):
 
 
 def impose(instructions: bytes, on_attempt: Callable[[], None]) -> bool:
-    """Have the kernel enforce `copy_filter`. A forbidden call is not made, and `on_attempt` follows it."""
+    """Have the kernel enforce `seccomp_filter`. A forbidden call is not made, and `on_attempt` follows it."""
     signal.signal(signal.SIGSYS, lambda *_: on_attempt())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGSYS])
     rules = _Filter(len(instructions) // _INSTRUCTION, instructions)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..runtimes.patches import Patches
-from .calls import WRITE, Arguments, Keywords, Kind
+from .call_kinds import WRITE, Arguments, Keywords, Kind
 
 _kept: list[Any] = []
 """In a copy. Freeing a connection or a cursor that it has inherited would have SQLite go to its files."""

@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from typing import Any, Self
 
-from .calls import LOOKUP, Kind
+from .call_kinds import LOOKUP, Kind
 
 with os.scandir(os.path.dirname(__file__)) as _scan:
     SCAN_TYPE: Any = type(_scan)

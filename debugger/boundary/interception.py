@@ -12,8 +12,8 @@ from typing import Any
 from ..import_hooks import when_imported
 from ..runtimes.patches import hide_frame
 from ..source.places import is_debuggers_function
-from . import databases, folders, table
-from .calls import Kind
+from . import databases, folders, recorded_calls
+from .call_kinds import Kind
 from .handlers import SignalHandler
 from .jobs import Offloading
 from .ordering import hash_by_age
@@ -62,12 +62,12 @@ class Interception:
         """`on_end` is called before the process ends with no clearing up."""
         put, patches = self._stand_ins.put, self._patches
         patches.on_import("threading", lambda module: self._offloading.patch_threading(module, patches))
-        for module, owner, kind, names in table.ROWS:
+        for module, owner, kind, names in recorded_calls.ROWS:
             self._on_import(module, owner, names, partial(self._recording, kind))
-        for module, owner, names, reason in table.UNRECORDABLE:
+        for module, owner, names, reason in recorded_calls.UNRECORDABLE:
             self._on_import(module, owner, names, partial(self._refusing, reason))
         self._on_import(
-            "posix", "", table.ENDINGS, lambda name, original: _around(original, lambda *_: on_end())
+            "posix", "", recorded_calls.ENDINGS, lambda name, original: _around(original, lambda *_: on_end())
         )
         put(folders.SCAN_TYPE, "__next__", partial(self._recording, folders.NEXT_ENTRY, "scandir"))
         folders.ScandirIterator.__next__ = folders.SCAN_TYPE.__next__  # type: ignore[attr-defined]

@@ -16,7 +16,7 @@ from zlib import crc32
 from ..runtimes.frames import outward
 from ..runtimes.patches import hide_frame
 from . import descriptors
-from .calls import SECONDS, Arguments, Keywords, Kind, descriptor_of, put_together, take_apart
+from .call_kinds import SECONDS, Arguments, Keywords, Kind, descriptor_of, put_together, take_apart
 from .handlers import is_from_handler
 from .record import Entry, RingTape, Tape, before_float
 

@@ -1,20 +1,20 @@
-"""The checkpoints of a run, and the errands that their copies are sent on."""
+"""The checkpoints of a run, and the reruns that their copies make."""
 
 from __future__ import annotations
 
 from math import inf
 
-from ..boundary import copy_filter
+from ..boundary import seccomp_filter
 from ..boundary.record import CAPACITY, is_overwritten
 from ..protocol import (
     LOOSE,
     Crowded,
-    Errand,
     Fingerprint,
     Goal,
     Mark,
     Moment,
     Passed,
+    RerunSpec,
     Revival,
     Scanned,
     Strayed,
@@ -101,7 +101,7 @@ class Copies:
         inferior, checkpoint = self._engine.inferior, self.exact_before(_NEVER)[-1]
         goal = Goal("fault" if is_fault else "death")
         link = self.run(
-            checkpoint, Errand(_NEVER, checkpoint.hello.position + CAPACITY, (), goal), thin=False
+            checkpoint, RerunSpec(_NEVER, checkpoint.hello.position + CAPACITY, (), goal), thin=False
         )
         certain = last = link.mail.popleft()
         while is_fault and isinstance(last, Passed) and not inferior.interrupted:
@@ -149,24 +149,24 @@ class Copies:
         patience: float = inf,
     ) -> Scanned:
         is_exact = bool(until.fingerprint)
-        errand = Errand(until.moment, until.position, (), goal, look_from, is_exact, effects_from)
-        return self.report(checkpoint, errand._replace(patience=patience), until)
+        spec = RerunSpec(until.moment, until.position, (), goal, look_from, is_exact, effects_from)
+        return self.report(checkpoint, spec._replace(patience=patience), until)
 
-    def report(self, checkpoint: AgentLink, errand: Errand, until: Mark) -> Scanned:
+    def report(self, checkpoint: AgentLink, spec: RerunSpec, until: Mark) -> Scanned:
         """Run a stretch again, and see that it comes out the same.
 
         One that finds its goal may leave a checkpoint near it, so that its stretch need not run again.
         """
         inferior, known, keep = self._engine.inferior, self.all(), False
         try:
-            link = self.run(checkpoint, errand, thin=False)
+            link = self.run(checkpoint, spec, thin=False)
             report = link.mail.popleft()
             inferior.drop(link)
             if isinstance(report, Crowded):
                 raise TooLong
             assert isinstance(report, Scanned)
             _compare(until.fingerprint, report.at_end)
-            keep = report.found is not None or errand.seconds > 0
+            keep = report.found is not None or spec.seconds > 0
             return report
         finally:
             for left in self.all():
@@ -174,13 +174,13 @@ class Copies:
                     inferior.drop(left)
 
     def run(
-        self, checkpoint: AgentLink, errand: Errand, is_heir: bool = False, thin: bool = True
+        self, checkpoint: AgentLink, spec: RerunSpec, is_successor: bool = False, thin: bool = True
     ) -> AgentLink:
         """Returns the copy once it has reported or stopped."""
         self._is_busy, spares = True, self._engine.inferior.spares
         try:
-            errand = errand._replace(edits=tuple(self._engine.edits), routes=checkpoint.hello.routes)
-            link = self._run(checkpoint, errand, is_heir)
+            spec = spec._replace(edits=tuple(self._engine.edits), routes=checkpoint.hello.routes)
+            link = self._run(checkpoint, spec, is_successor)
         finally:
             self._is_busy = False
         if thin:
@@ -188,7 +188,7 @@ class Copies:
             self.thin()
         return link
 
-    def _run(self, checkpoint: AgentLink, errand: Errand, is_heir: bool) -> AgentLink:
+    def _run(self, checkpoint: AgentLink, spec: RerunSpec, is_successor: bool) -> AgentLink:
         engine, inferior = self._engine, self._engine.inferior
         before = list(inferior.spares)
 
@@ -197,12 +197,14 @@ class Copies:
             return next((link for link in new if link.hello.role == "revived"), None)
 
         engine.configure(checkpoint)
-        inferior.ask(checkpoint, "revive", Revival(None if is_heir else copy_filter.build(), is_heir))
+        inferior.ask(
+            checkpoint, "revive", Revival(None if is_successor else seccomp_filter.build(), is_successor)
+        )
         inferior.wait(lambda: revived() or inferior.interrupted)
         if (link := revived()) is None:
             raise Refused("no copy of the program could be started")
         link.held = None
-        link.send("errand", errand)
+        link.send("rerun", spec)
         inferior.wait(lambda: link.mail or link.held or not link.alive or inferior.interrupted)
         if link.held is not None or (link.mail and not isinstance(link.mail[0], Strayed)):
             inferior.pump(0)

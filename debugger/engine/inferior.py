@@ -73,7 +73,7 @@ class Inferior:
         self.agents: dict[int, AgentLink] = {}
         """By node. Under `sim` the agent of node 0 has them all."""
         self.spares: list[AgentLink] = []
-        """Checkpoints, and revived ones on an errand."""
+        """Checkpoints, and revived ones in a rerun."""
         self.exit_code: int | None = None
         self._lifeline = launch.lifeline
         """The one on which the program's exit code will come."""

@@ -6,7 +6,7 @@ moment that has a name, and can name the points on its way by counting from wher
 
 from __future__ import annotations
 
-from ..protocol import Errand, Goal, Mark, Moment
+from ..protocol import Goal, Mark, Moment, RerunSpec
 from .copies import Copies, TooLong, is_loose, moment_of, order_of, reaches
 from .inferior import AgentLink
 
@@ -22,9 +22,9 @@ class LongStretches:
     def narrow(self, checkpoint: AgentLink, until: Mark) -> list[AgentLink]:
         """Time a stretch, untraced, and run it again to leave checkpoints along it."""
         copies, known = self._copies, self._copies.all()
-        errand = _passing(until)._replace(horizon=self._present.moment)
-        seconds = copies.report(checkpoint, errand, until).seconds
-        copies.report(checkpoint, errand._replace(seconds=seconds), until)
+        spec = _passing(until)._replace(horizon=self._present.moment)
+        seconds = copies.report(checkpoint, spec, until).seconds
+        copies.report(checkpoint, spec._replace(seconds=seconds), until)
         return [link for link in copies.all() if link not in known]
 
     def earlier(self, moment: Moment) -> list[AgentLink]:
@@ -73,12 +73,12 @@ class LongStretches:
 
     def _passes(self, moment: Moment, checkpoint: AgentLink, until: Mark) -> int:
         """How often a stretch comes to a moment's statement, in that moment's epoch."""
-        errand = _passing(until)._replace(tally=_counted_from(moment_of(checkpoint), moment, _NEVER))
-        return self._copies.report(checkpoint, errand, until).tally
+        spec = _passing(until)._replace(tally=_counted_from(moment_of(checkpoint), moment, _NEVER))
+        return self._copies.report(checkpoint, spec, until).tally
 
 
-def _passing(until: Mark) -> Errand:
-    return Errand(until.moment, until.position, (), Goal("nothing"), _NEVER, bool(until.fingerprint))
+def _passing(until: Mark) -> RerunSpec:
+    return RerunSpec(until.moment, until.position, (), Goal("nothing"), _NEVER, bool(until.fingerprint))
 
 
 def _counted_from(start: Moment, moment: Moment, count: int) -> Moment:

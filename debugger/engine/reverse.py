@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from math import inf
 
-from ..protocol import Errand, Goal, Mark, Moment, Motion, Returned, Scanned, Strayed
+from ..protocol import Goal, Mark, Moment, Motion, RerunSpec, Returned, Scanned, Strayed
 from ..records import CommandError, Exit, Note, Stop
 from .copies import Copies, Refused, TooLong, is_loose, moment_of
 from .engine import Engine
-from .futures import begin_future
 from .inferior import AgentLink
 from .long_stretches import LongStretches
+from .new_future import begin_future
 
 _FIRST_WINDOW = 16
 """How many events back a step is first looked for. Tracing only those keeps a short move quick."""
@@ -154,7 +154,7 @@ class History:
         checkpoint = self._copies.before(moment)[-1]
         if origin is not None and moment_of(origin).epoch == moment.epoch:
             checkpoint = origin
-        link = self._copies.run(checkpoint, Errand(moment, present.position, horizon=present.moment))
+        link = self._copies.run(checkpoint, RerunSpec(moment, present.position, horizon=present.moment))
         if link.held is None or link.held.stop is None:  # it is the present
             engine.inferior.drop(link)
             outcome = engine.return_to_present()

@@ -50,7 +50,7 @@ class Copy:
         os._exit(0)
 
     def connect(self, revival: Revival) -> None:
-        """In the new process. An heir is to become the program, so nothing is done that cannot be undone."""
+        """In the new process. A successor will be the program, so it does nothing that cannot be undone."""
         server, guard = self._server, None if self.is_confined else revival.guard
         server.connection.close()
         if guard is not None:
@@ -62,14 +62,14 @@ class Copy:
         _write_bytecode(False)
         if guard is not None and not confinement.impose(guard, self._refuse_call):
             self.give_up("the kernel would not guard a copy of the program")
-        if revival.guard is None and not revival.is_heir and not self.is_confined:
+        if revival.guard is None and not revival.is_successor and not self.is_confined:
             confinement.audit(lambda words: self.give_up(words + self.where()))
-        if not revival.is_heir:
+        if not revival.is_successor:
             shared_memory.report_touches(self._refuse_memory)
-        self.is_confined = not revival.is_heir
+        self.is_confined = not revival.is_successor
 
     def succeed(self) -> None:
-        """An heir has become the program."""
+        """A successor has become the program."""
         _write_bytecode(True)
 
     def _refuse_memory(self) -> None:

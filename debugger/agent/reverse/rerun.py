@@ -8,7 +8,7 @@ from dataclasses import replace
 from math import inf
 
 from ...boundary.recorder import Recorder
-from ...protocol import Crowded, Errand, Goal, Mark, Moment, Passed, Scanned
+from ...protocol import Crowded, Goal, Mark, Moment, Passed, RerunSpec, Scanned
 from ...records import Stop
 from ...runtimes.base import RuntimeEvent
 from ..inspection.frames import FrameTable
@@ -27,14 +27,14 @@ _LED_TO = "This line led to it."
 
 
 class Rerun:
-    """Takes the place of the user while an errand lasts: nothing stops the program, but stops are noted.
+    """Takes the place of the user while a rerun lasts: nothing stops the program, but stops are noted.
 
     `aim` is called when it needs to hear of more, and `look_for` when its goal comes in reach.
     """
 
     def __init__(
         self,
-        errand: Errand,
+        spec: RerunSpec,
         copy: Copy,
         recorder: Recorder,
         moments: MomentCounter,
@@ -44,23 +44,23 @@ class Rerun:
         aim: Callable[[], None],
         look_for: Callable[[Goal], None],
     ) -> None:
-        self._errand, self._copy, self._moments, self.goal = errand, copy, moments, errand.goal
+        self._spec, self._copy, self._moments, self.goal = spec, copy, moments, spec.goal
         self._recorder, self._threads, self._frames = recorder, threads, frames
         self._mark, self._aim, self._look_for = mark, aim, look_for
-        self._seeker = Seeker(errand.until, moments, errand.routes)
-        self._watch_from = None if errand.effects_from is None else Seeker(errand.effects_from, moments)
-        self._tally = None if errand.tally is None else Seeker(errand.tally, moments)
-        self._patience = errand.patience
+        self._seeker = Seeker(spec.until, moments, spec.routes)
+        self._watch_from = None if spec.effects_from is None else Seeker(spec.effects_from, moments)
+        self._tally = None if spec.tally is None else Seeker(spec.tally, moments)
+        self._patience = spec.patience
         self._began = time.thread_time()
-        is_loose, is_whole = moments.now().is_loose, bool(self.goal) and moments.epoch >= errand.look_from
+        is_loose, is_whole = moments.now().is_loose, bool(self.goal) and moments.epoch >= spec.look_from
         self._reports_start = is_whole and not is_loose
         self.is_between_points = is_whole and is_loose
         """It must not look until the next point, for it has not seen the statement in progress begin."""
         self._found: tuple[Moment, Stop] | None = None
         self._previous: tuple[Moment, Stop] | None = None
         self._at_start: Mark | None = None
-        self._earlier_goal = errand.goal
-        self._checkpoint_at = min(errand.until.epoch - _LEAD, errand.look_from - 1 if errand.goal else inf)
+        self._earlier_goal = spec.goal
+        self._checkpoint_at = min(spec.until.epoch - _LEAD, spec.look_from - 1 if spec.goal else inf)
         self._looking = False
         self.distant = self._watch_from is None
         """Nothing matters for many events yet, so most of them need no visit."""
@@ -79,13 +79,13 @@ class Rerun:
         return self._moments.epoch == self._checkpoint_at and self._copy.is_confined
 
     def begin_epoch(self) -> None:
-        epoch, errand = self._moments.epoch, self._errand
+        epoch, spec = self._moments.epoch, self._spec
         if self.distant and self._checkpoint_at - epoch <= CHORE_EVERY:
             self.distant = False
             self._aim()
-        if epoch > errand.until.epoch:
+        if epoch > spec.until.epoch:
             self._copy.give_up("run again, the program turned out differently, and never came to this place")
-        if not (self._looking or self.is_between_points) and self.goal and epoch >= errand.look_from:
+        if not (self._looking or self.is_between_points) and self.goal and epoch >= spec.look_from:
             self._looking = True
             self._look_for(self.goal)
             self._aim()
@@ -93,7 +93,7 @@ class Rerun:
             self._aim()
 
     def visit(self, key: str | None, stop: PendingStop | None, event: RuntimeEvent | None) -> bool:
-        """Hear of a point, and of the stop that it would cause. True if the errand ends in a stop here."""
+        """Hear of a point, and of the stop that it would cause. True if the rerun ends in a stop here."""
         arrived = self._seeker.arrived(self._moments, key)
         if self.goal is None:
             return arrived
@@ -111,7 +111,7 @@ class Rerun:
         elif self.tests_breakpoints and not arrived:
             self._consider(self.goal, stop, event)
         if arrived:
-            if self._errand.is_exact:
+            if self._spec.is_exact:
                 self._recorder.catch_up()
             earlier, opened = self._earlier_goal or self.goal, self._recorder.opened or set()
             tally, at_end = self._tally.count if self._tally else 0, self._mark().fingerprint

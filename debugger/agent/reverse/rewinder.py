@@ -12,13 +12,13 @@ from ...protocol import (
     LOOSE,
     Answer,
     Edit,
-    Errand,
     Goal,
     Hello,
     HistoryEnded,
     Intervention,
     Mark,
     Moment,
+    RerunSpec,
     Returned,
 )
 from ...records import CommandError, Focus
@@ -174,7 +174,7 @@ class Rewinder:
     def visit(
         self, key: str | None, stop: PendingStop | None, here: PendingStop, event: RuntimeEvent | None
     ) -> PendingStop | None:
-        """The stop to make at a point: on an errand, none until it arrives."""
+        """The stop to make at a point: in a rerun, none until it arrives."""
         if not self._moments.is_counted():
             return None if self._recorder.is_replaying else stop
         for entry in [entry for entry in self.awaited if entry[0].arrived(self._moments, key)]:
@@ -220,7 +220,7 @@ class Rewinder:
             with suppress(Exception):  # an odd object must not spoil its exit
                 self._server.send(HistoryEnded(self.mark()))
 
-    # Checkpoints and errands
+    # Checkpoints and reruns
 
     def on_tick(self) -> bool:
         """Leave a loose checkpoint, in a signal handler. True in a revived copy."""
@@ -239,7 +239,7 @@ class Rewinder:
         )
 
     def checkpoint(self, is_loose: bool = False) -> bool:
-        """Leave a checkpoint at this point. True in a revived copy, which has been given its errand."""
+        """Leave a checkpoint at this point. True in a revived copy, which has been given its rerun."""
         server, moments, tape = self._server, self._moments, self._recorder.main
         if not (self._is_possible and self._stepper.settings.history and moments.exact):
             return False
@@ -266,31 +266,31 @@ class Rewinder:
             if self._checkpoints.revive():
                 break
             server.send(Answer(None))
-        if not revival.is_heir:
+        if not revival.is_successor:
             shared_memory.make_read_only(tape.memory)
         self._copy.connect(revival)
         self._reader.discount(time.monotonic() - began)
-        _, errand = server.serve()
-        self._begin(errand)
+        _, spec = server.serve()
+        self._begin(spec)
         return True
 
-    def _begin(self, errand: Errand) -> None:
+    def _begin(self, spec: RerunSpec) -> None:
         moments, recorder = self._moments, self._recorder
-        new = [edit for edit in errand.edits if edit.number > self._edits_known]
-        self.awaited = [(seeker, edit) for seeker, edit in self.awaited if edit in errand.edits]
-        self.awaited += [(Seeker(edit.moment, moments, errand.routes), edit) for edit in new]
+        new = [edit for edit in spec.edits if edit.number > self._edits_known]
+        self.awaited = [(seeker, edit) for seeker, edit in self.awaited if edit in spec.edits]
+        self.awaited += [(Seeker(edit.moment, moments, spec.routes), edit) for edit in new]
         self._edits_known = max([self._edits_known, *(edit.number for edit in new)])
-        self.horizon = None if errand.horizon is None else Seeker(errand.horizon, moments, errand.routes)
+        self.horizon = None if spec.horizon is None else Seeker(spec.horizon, moments, spec.routes)
         assert recorder.main is not None
-        recorder.main.end, recorder.opened = errand.end, None
+        recorder.main.end, recorder.opened = spec.end, None
         self.rerun = Rerun(
-            errand, self._copy, recorder, moments, self._threads, self._frames, self.mark, self._aim,
+            spec, self._copy, recorder, moments, self._threads, self._frames, self.mark, self._aim,
             self._look_for,
         )  # fmt: skip
         self._stepper.asked, self._stepper.plan = None, plans.Plan()
         self._breakpoints.counting = False
         self.rerun.begin_epoch()
-        self._checkpoints.spread(errand.seconds)
+        self._checkpoints.spread(spec.seconds)
 
     def _look_for(self, goal: Goal) -> None:
         if goal.kind not in ("continue", "nothing"):
@@ -309,7 +309,7 @@ class Rewinder:
         self._watchpoints.settle()
 
     def _arrive(self, here: PendingStop) -> PendingStop:
-        """The errand is over, and this process shows the past."""
+        """The rerun is over, and this process shows the past."""
         self.rerun, self._stepper.plan = None, plans.Plan()
         self._breakpoints.counting = True
         self._breakpoints.hits.clear()

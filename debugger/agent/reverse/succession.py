@@ -1,4 +1,4 @@
-"""A new future: the program hands its descriptors to an *heir*, a copy that takes its place in the past."""
+"""A new future: the program hands its descriptors to a *successor*, a copy that takes its place."""
 
 from __future__ import annotations
 
@@ -40,8 +40,8 @@ class Succession:
                 raise CommandError(f"the program has {words}, which a new future could not take over")
         return {number: os.get_inheritable(number) for number in numbers}
 
-    def check_heir(self, offered: dict[int, bool]) -> list[int]:
-        """In the heir. Returns the descriptors that it needs."""
+    def check_successor(self, offered: dict[int, bool]) -> list[int]:
+        """In the successor. Returns the descriptors that it needs."""
         if self._recorder.held:
             raise CommandError(f"a new future could not take over {self._recorder.held}")
         needed = self._descriptors()

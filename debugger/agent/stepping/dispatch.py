@@ -282,13 +282,13 @@ class Dispatcher(TraceScope):
             self.aim()
         stop = rewinder.visit(key, stop, here, event)
         if rewinder.is_worth_checkpoint(stop, is_milestone) and rewinder.checkpoint():
-            # This is now a revived copy, whose errand begins at this very point.
+            # This is now a revived copy, whose rerun begins at this very point.
             self.aim()
             self._writers.forget()
             stop = rewinder.visit(None, look(), here, event)
         if stop is not None:
             self.stop_now(stop)
-        elif self._frames.pinned:  # by a failure that an errand has passed
+        elif self._frames.pinned:  # by a failure that a rerun has passed
             self._frames.pinned = {}
         if self.watching:
             self._note_writer(here)

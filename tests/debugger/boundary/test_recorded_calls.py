@@ -204,7 +204,7 @@ def test_a_stretch_that_cannot_be_repeated_is_refused(stdb, write, tmp_path, nam
     ],
 )
 def test_with_no_guard_only_what_python_can_see_runs_again(stdb, write, tmp_path, monkeypatch, body, script):
-    monkeypatch.setattr("stackthreads.debugger.boundary.copy_filter.build", lambda: None)
+    monkeypatch.setattr("stackthreads.debugger.boundary.seccomp_filter.build", lambda: None)
     path = program(write, body)
     d = play(stdb(path, cwd=tmp_path), path, "tbreak @last\nrun -> breakpoint main @last")
     world = files(tmp_path)

@@ -43,13 +43,13 @@ def session(stdb, write):
 
 
 @pytest.fixture
-def errands(monkeypatch):
-    """Each errand that a copy is sent on, after its checkpoint's introduction."""
+def specs(monkeypatch):
+    """Each rerun that a copy is sent on, after its checkpoint's introduction."""
     seen, run = [], Copies.run
 
-    def spy(copies, checkpoint, errand, **named):
-        seen.append((checkpoint.hello, errand))
-        return run(copies, checkpoint, errand, **named)
+    def spy(copies, checkpoint, spec, **named):
+        seen.append((checkpoint.hello, spec))
+        return run(copies, checkpoint, spec, **named)
 
     monkeypatch.setattr(Copies, "run", spy)
     return seen
@@ -59,31 +59,31 @@ def total_of(turns):
     return turns // 7 * 21 + sum(range(turns % 7))
 
 
-def test_a_step_back_runs_and_traces_only_the_end(session, errands):
+def test_a_step_back_runs_and_traces_only_the_end(session, specs):
     d, rows = session("work", turns := 50_000_000)
     rows("break @return\nrun -> breakpoint work @return\nrs -> step work @loop\nrs -> step work @add")
     assert d.value("number, total").value == str((turns - 1, total_of(turns - 1)))
-    for hello, errand in errands:
+    for hello, spec in specs:
         assert hello.moment.is_loose and hello.number > 2
-        assert errand.patience < turns / 25 or errand.goal is None or errand.goal.kind == "nothing"
+        assert spec.patience < turns / 25 or spec.goal is None or spec.goal.kind == "nothing"
     rows("step -> step work @loop\ncontinue -> breakpoint work @return\ncontinue -> exit 0")
 
 
 @pytest.mark.parametrize("calls", [0, 40], ids=["in the last epoch", "in an earlier one"])
-def test_going_back_misses_no_turn_at_a_checkpoint(session, errands, calls):
+def test_going_back_misses_no_turn_at_a_checkpoint(session, specs, calls):
     d, rows = session("grind", 40, calls)
     rows("tbreak @last\nrun -> breakpoint <module> @last\nbreak @power if number % 4 == 0")
     for number in range(36, -1, -4):
         rows("rc -> breakpoint grind @power")
         assert d.value("number").value == str(number)
-    assert any(errand.tally for _, errand in errands)
+    assert any(spec.tally for _, spec in specs)
     rows("delete 2\nbreak @last\ncontinue -> breakpoint <module> @last\ncontinue -> exit 0")
 
 
-def test_a_statement_that_the_program_counted_is_found_again(session, errands):
+def test_a_statement_that_the_program_counted_is_found_again(session, specs):
     d, rows = session("grind", 40)
     rows("break @power if number == 38\nrun -> breakpoint grind @power\nrs 2 -> step grind @power")
-    assert d.value("number").value == "37" and errands[0][0].passed
+    assert d.value("number").value == "37" and specs[0][0].passed
     rows("continue -> breakpoint grind @power")
     assert not d.move("next").past
 

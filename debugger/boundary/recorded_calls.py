@@ -1,4 +1,4 @@
-"""The recorded calls. To add one, put its name in a row: `calls.py` says what each kind does.
+"""The recorded calls. To add one, put its name in a row: `call_kinds.py` says what each kind does.
 
 A row is a module, a class in it or "", a kind, and names. It takes hold when the program imports the module,
 and a name that this Python lacks is passed over. A call that is not here cannot reach the world from a copy:
@@ -7,7 +7,7 @@ its stretch of the past is refused.
 
 from __future__ import annotations
 
-from . import calls as c
+from . import call_kinds as c
 from . import databases, folders
 
 ROWS: tuple[tuple[str, str, c.Kind, str], ...] = (
