@@ -14,7 +14,7 @@ def public_names(module):
         elif isinstance(node, ast.ImportFrom):
             yield from (alias.name for alias in node.names if alias.asname)
         elif isinstance(node, ast.Assign) and "TypeVar" not in ast.unparse(node.value):
-            yield node.targets[0].id
+            yield from (each.id for each in ast.walk(node.targets[0]) if isinstance(each, ast.Name))
 
 
 def test_the_manual_names_everything_that_tools_may_use():

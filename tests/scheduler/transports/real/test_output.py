@@ -56,7 +56,8 @@ def test_what_was_made_before_the_run_is_written_and_finalised_once(tmp_path, tr
 @pytest.mark.parametrize("transport", ["process", *BOTH_MPIS])
 def test_a_node_ends_as_a_python_process_does(tmp_path, transport):
     program = """
-        import atexit, gzip, pathlib, tempfile, threading, warnings, zipfile
+        import atexit, gc, gzip, pathlib, tempfile, threading, warnings, zipfile
+        gc.disable()  # Python itself loses what is buffered in a file when it collects the file's cycle
         from stackthreads.scheduler.transports.real import transport
         transport.GRACE = 0.01 if go.keywords["transport"] == "process" else 2
         warnings.simplefilter("ignore", ResourceWarning)
@@ -84,10 +85,11 @@ def test_a_node_ends_as_a_python_process_does(tmp_path, transport):
         go(main)
         print(pathlib.Path("object").read_text())
     """
-    assert script(tmp_path, program, transport) == (0, "unflushed\n", "")
+    code, out, err = script(tmp_path, program, transport)
+    assert (code, out) == (0, "unflushed\n"), err
     assert [(tmp_path / name).read_text() for name in ("thread", "atexit")] == ["joined", "called"]
     assert not list(tmp_path.glob("temporary*"))
     if "mpi" not in transport:  # there Python itself ends the rank, and may close a file before its user
-        assert gzip.decompress((tmp_path / "packed.gz").read_bytes()) == b"body footer"
+        assert (gzip.decompress((tmp_path / "packed.gz").read_bytes()), err) == (b"body footer", "")
         with zipfile.ZipFile(tmp_path / "archive.zip") as archive:
             assert archive.read("member") == b"zipped"
