@@ -9,6 +9,7 @@ from __future__ import annotations
 import marshal
 import os
 import select
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -27,17 +28,23 @@ def decode(data: bytes) -> Any:
     return _rebuild(marshal.loads(data))
 
 
+def _flatten_each(items: Iterable[Any]) -> list[Any]:
+    return [item if type(item) in _SCALARS else _flatten(item) for item in items]
+
+
 def _flatten(value: Any) -> Any:
     kind = type(value)
     if kind in _SCALARS:
         return value
     if kind.__module__.startswith(__package__):
-        state = tuple(value) if issubclass(kind, tuple) else vars(value)
-        return f"{kind.__module__}:{kind.__qualname__}", _flatten(state)
+        name = f"{kind.__module__}:{kind.__qualname__}"
+        if issubclass(kind, tuple):
+            return name, _flatten_each(value), None
+        return name, _flatten_each(vars(value).values()), list(vars(value))
     if issubclass(kind, dict):
-        return "dict", [(_flatten(key), _flatten(item)) for key, item in value.items()]
+        return "dict", _flatten_each(value.values()), _flatten_each(value)
     if kind.__name__ in _CONTAINERS:
-        return kind.__name__, [_flatten(item) for item in value]
+        return kind.__name__, _flatten_each(value), None
     if issubclass(kind, str):  # a program's `__repr__` may return one
         return str.__str__(value)
     if issubclass(kind, int):
@@ -46,18 +53,19 @@ def _flatten(value: Any) -> Any:
 
 
 def _rebuild(flat: Any) -> Any:
+    """What is no scalar is a name, its parts, and their keys if they have any."""
     if type(flat) is not tuple:
         return flat
-    name, parts = flat
+    name, parts, keys = flat
+    items = [_rebuild(part) if type(part) is tuple else part for part in parts]
     if name == "dict":
-        return {_rebuild(key): _rebuild(item) for key, item in parts}
+        return dict(zip(map(_rebuild, keys), items, strict=True))
     if name in _CONTAINERS:
-        return _CONTAINERS[name](map(_rebuild, parts))
-    kind, state = _find_class(name), _rebuild(parts)
-    if issubclass(kind, tuple):
-        return tuple.__new__(kind, state)
-    value = object.__new__(kind)
-    vars(value).update(state)
+        return _CONTAINERS[name](items)
+    if keys is None:
+        return tuple.__new__(_find_class(name), items)
+    value = object.__new__(_find_class(name))
+    vars(value).update(zip(keys, items, strict=True))
     return value
 
 

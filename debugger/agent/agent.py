@@ -42,7 +42,7 @@ from .stepping.breakpoints import BreakpointTester
 from .stepping.dispatch import Dispatcher
 from .stepping.failures import Failures
 from .stepping.stepper import Stepper
-from .stepping.stops import Stops
+from .stepping.stops import Stops, Stopwatch
 from .stepping.watchpoints import Watchpoints
 from .tracing import frame_locals
 from .tracing.codemap import CodeMap
@@ -76,7 +76,8 @@ class Agent:
         self._stepper = stepper = Stepper(threads, frames, evaluator.show, aim)
         self._breakpoints = breakpoints = BreakpointTester(threads, frames, evaluator, server.say)
         self._watchpoints = watchpoints = Watchpoints(threads, frames, evaluator, server.say)
-        checkpoints = Checkpoints(recorder, offloading, interception, codemap)
+        stopwatch = Stopwatch()
+        checkpoints = Checkpoints(recorder, offloading, interception, codemap, stopwatch)
         self._ticker, interception.on_listening = checkpoints.ticker, checkpoints.ticker.mute
         self._rewinder = rewinder = Rewinder(
             server, moments, recorder, checkpoints, copy, goals, reader,
@@ -85,7 +86,7 @@ class Agent:
         variables = VariableRequests(threads, frames, evaluator, rewinder.record_edit)
         self._stops = stops = Stops(
             server, threads, frames, evaluator, stepper, breakpoints, moments, reader, output, recorder,
-            variables.forget,
+            stopwatch, variables.forget,
         )  # fmt: skip
         self._dispatcher = dispatcher = Dispatcher(
             server, lock, signals, timeline, moments, threads, frames, codemap, stepper, breakpoints,
@@ -104,7 +105,7 @@ class Agent:
         ]  # fmt: skip
         self._patches = Patches()
         self._host = Host(
-            timeline, codemap, codemap.places.by_id, stops.stopwatch, frame_locals.read,
+            timeline, codemap, codemap.places.by_id, stopwatch, frame_locals.read,
             dispatcher.tracer.untraced, dispatcher.report, lock.is_mine, threads.running_node, threads.top,
             can_wake_program, threads.find, threads.thread_for,
             server.say, lambda: server.send(NewWaits()),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` would call a handler's repr
 import os
+import resource
 import time
 from collections import deque
 from collections.abc import Collection
@@ -14,6 +15,7 @@ from ...boundary import descriptors, shared_memory
 from ...boundary.interception import Interception
 from ...boundary.jobs import Offloading
 from ...boundary.recorder import Recorder
+from ...runtimes.base import StopClock
 from ...runtimes.frames import outward
 from ...source.places import DEBUGGER_FOLDER
 from ..forking import fork_beside_idle_threads, fork_unnoticed, is_alone
@@ -27,6 +29,10 @@ _OVERHEAD = 20
 
 A checkpoint takes about 4 ms, and the first step back runs half a stretch again, which must fit in 100 ms.
 """
+_UNNOTICED_SECONDS = 0.01
+"""A step may take this much longer for a checkpoint."""
+_FAULT_SECONDS = 1e-6
+"""After a fork the program pays this for each page that it first writes. On a large heap that is most."""
 _FORKS_IN_TICK = 80
 """The timer waits for this many times the processor time of a fork, whatever else the machine does."""
 _PARTS = 8
@@ -35,14 +41,24 @@ _SHORTEST_TICK = 30e-6
 _MACHINERY = DEBUGGER_FOLDER, "<frozen importlib"
 
 
+def _faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
 class Checkpoints:
     def __init__(
-        self, recorder: Recorder, offloading: Offloading, interception: Interception, codemap: CodeMap
+        self,
+        recorder: Recorder,
+        offloading: Offloading,
+        interception: Interception,
+        codemap: CodeMap,
+        clock: StopClock,
     ) -> None:
         self._recorder, self._offloading, self._interception = recorder, offloading, interception
-        self._codemap, self.ticker = codemap, Ticker()
+        self._codemap, self._clock, self.ticker = codemap, clock, Ticker()
         self.taken = 0
-        self._due = 0.0
+        self._due = self._last = self._stood = 0.0
+        self._faults = 0
         self._tick = 2 * _LEAST_SECONDS
         self._ticks: list[float] = []  # in a copy: the waits that are left
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
@@ -52,7 +68,15 @@ class Checkpoints:
 
     @property
     def due(self) -> bool:
-        return time.monotonic() >= self._due
+        return time.monotonic() >= self._due and self.is_affordable
+
+    @property
+    def is_affordable(self) -> bool:
+        """Whether the program has run for long enough since the last. A stop counts if forks are quick."""
+        cost, since = min(self._costs, default=0), time.monotonic() - self._last
+        if cost > _UNNOTICED_SECONDS:
+            since -= self._clock.stopped() - self._stood
+        return since >= _OVERHEAD * max(cost, _FAULT_SECONDS * (_faults() - self._faults))
 
     def possible(self) -> bool:
         """A copy would lack the program's OS threads, and a handler of SIGCHLD would hear of the fork."""
@@ -116,7 +140,8 @@ class Checkpoints:
         ended = time.monotonic()
         self._costs.append(ended - began)
         if not is_loose:  # which cannot stand in for another
-            self._due = ended + max(_LEAST_SECONDS, _OVERHEAD * min(self._costs))
+            self._last, self._stood, self._faults = ended, self._clock.stopped(), _faults()
+            self._due = ended + _LEAST_SECONDS
         self._tick = max(2 * _LEAST_SECONDS, _FORKS_IN_TICK * (time.thread_time() - worked))
         self.wind()
         return False

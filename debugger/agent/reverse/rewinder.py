@@ -225,7 +225,8 @@ class Rewinder:
     def on_tick(self) -> bool:
         """Leave a loose checkpoint, in a signal handler. True in a revived copy."""
         self._checkpoints.wind()  # in case none can be taken
-        return self.checkpoint(is_loose=True)
+        is_wanted = self._recorder.is_replaying or self._checkpoints.is_affordable
+        return is_wanted and self.checkpoint(is_loose=True)
 
     def _introduction(self, position: int, is_loose: bool) -> Hello:
         moments = self._moments

@@ -54,18 +54,19 @@ class Stops:
         reader: TimelineReader,
         output: OutputRelay,
         recorder: Recorder,
+        stopwatch: Stopwatch,
         forget: Callable[[], None],
     ) -> None:
         self._server, self._threads, self._frames, self._evaluator = server, threads, frames, evaluator
         self._stepper, self._breakpoints, self._moments = stepper, breakpoints, moments
         self._reader, self._output, self._forget = reader, output, forget
-        self._recorder, self.stopwatch = recorder, Stopwatch()
+        self._recorder, self._stopwatch = recorder, stopwatch
 
     def stand_still(self, pending: PendingStop | None) -> None:
         """Answer the engine until it says to go on. With nothing pending, it asked for a hold."""
         recorder, began = self._recorder, time.monotonic()
         if not (was_past := recorder.is_replaying):
-            self.stopwatch.start(began)
+            self._stopwatch.start(began)
         try:
             with alarm_paused():
                 self._announce(pending)
@@ -81,7 +82,7 @@ class Stops:
 
     def discount(self, seconds: float) -> None:
         """Keep a stop off the program's clocks. A copy does so for each stop that the program made."""
-        self.stopwatch.add(seconds)
+        self._stopwatch.add(seconds)
         for runtime in self._threads.runtimes:
             runtime.discount(seconds)
 

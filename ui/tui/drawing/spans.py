@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -12,6 +14,7 @@ from ....debugger.pids import titled
 from ....debugger.text import printable
 
 _PID = re.compile(r"(<\d+\.\d+\.\d+>)")
+_text_of = itemgetter(0)
 
 
 class Span(NamedTuple):
@@ -30,8 +33,13 @@ def clean(text: str) -> str:
     return text if text.isprintable() else printable(text.expandtabs(4)).replace("\n", "\\n")
 
 
+@lru_cache(maxsize=4096)
+def _cells(text: str) -> int:
+    return cell_len(clean(text))
+
+
 def width_of(line: Line) -> int:
-    return sum(cell_len(clean(span.text)) for span in line)
+    return sum(map(_cells, map(_text_of, line)))
 
 
 def fit(line: Line, width: int, look: str = "", target: Hashable = None) -> list[Span]:
@@ -39,8 +47,7 @@ def fit(line: Line, width: int, look: str = "", target: Hashable = None) -> list
     fitted = []
     room, too_long = width, width_of(line) > width
     for span in line:
-        text = clean(span.text)
-        size = cell_len(text)
+        text, size = clean(span.text), _cells(span.text)
         if too_long and size >= room:
             text, size = set_cell_size(text, room - 1) + "…" if room > 0 else "", room
         fitted.append(Span(text, f"{look} {span.look}" if look else span.look, span.target or target))
