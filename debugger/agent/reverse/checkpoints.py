@@ -14,6 +14,7 @@ from types import FrameType
 from ...boundary import descriptors, shared_memory
 from ...boundary.interception import Interception
 from ...boundary.jobs import Offloading
+from ...boundary.record import CAPACITY
 from ...boundary.recorder import Recorder
 from ...runtimes.base import StopClock
 from ...runtimes.frames import outward
@@ -29,8 +30,8 @@ _OVERHEAD = 20
 
 A checkpoint takes about 4 ms, and the first step back runs half a stretch again, which must fit in 100 ms.
 """
-_UNNOTICED_SECONDS = 0.01
-"""A step may take this much longer for a checkpoint."""
+_LARGE_SECONDS = 0.0025
+"""A heap is large if a fork takes this much processor time. A step would notice, so stops do not count."""
 _FAULT_SECONDS = 1e-6
 """After a fork the program pays this for each page that it first writes. On a large heap that is most."""
 _FORKS_IN_TICK = 80
@@ -58,7 +59,8 @@ class Checkpoints:
         self._codemap, self._clock, self.ticker = codemap, clock, Ticker()
         self.taken = 0
         self._due = self._last = self._stood = 0.0
-        self._faults = 0
+        self._faults = self._recorded = 0
+        self._is_large = False
         self._tick = 2 * _LEAST_SECONDS
         self._ticks: list[float] = []  # in a copy: the waits that are left
         # The quickest of these counts: one slow fork would leave a long stretch for a step back to run again.
@@ -72,11 +74,15 @@ class Checkpoints:
 
     @property
     def is_affordable(self) -> bool:
-        """Whether the program has run for long enough since the last. A stop counts if forks are quick."""
+        """Whether the program has run for long enough since the last, or the record is about to lose it."""
         cost, since = min(self._costs, default=0), time.monotonic() - self._last
-        if cost > _UNNOTICED_SECONDS:
+        if self._is_large:
             since -= self._clock.stopped() - self._stood
-        return since >= _OVERHEAD * max(cost, _FAULT_SECONDS * (_faults() - self._faults))
+            cost = max(cost, _FAULT_SECONDS * (_faults() - self._faults))
+        return since >= _OVERHEAD * cost or self._position() - self._recorded > CAPACITY // 4
+
+    def _position(self) -> int:
+        return 0 if self._recorder.main is None else self._recorder.main.position
 
     def possible(self) -> bool:
         """A copy would lack the program's OS threads, and a handler of SIGCHLD would hear of the fork."""
@@ -141,8 +147,9 @@ class Checkpoints:
         self._costs.append(ended - began)
         if not is_loose:  # which cannot stand in for another
             self._last, self._stood, self._faults = ended, self._clock.stopped(), _faults()
-            self._due = ended + _LEAST_SECONDS
-        self._tick = max(2 * _LEAST_SECONDS, _FORKS_IN_TICK * (time.thread_time() - worked))
+            self._due, self._recorded = ended + _LEAST_SECONDS, self._position()
+        worked = time.thread_time() - worked
+        self._tick, self._is_large = max(2 * _LEAST_SECONDS, _FORKS_IN_TICK * worked), worked > _LARGE_SECONDS
         self.wind()
         return False
 
