@@ -260,6 +260,10 @@ def test_run_in_an_os_thread(session):
             value = await touch(future(child, on=1))
             print(value)  # @print
         def host():
+            import traceback
+            first = threading.main_thread().ident
+            while "in join" not in "".join(traceback.format_stack(sys._current_frames()[first])):
+                time.sleep(0.001)
             run(main, nodes=2)
             return None  # @after
         start(host).join()
@@ -273,8 +277,7 @@ def test_run_in_an_os_thread(session):
         print value -> 5
         """,
     )
-    waits = {thread.waiting for group in d.threads().groups for thread in group.threads}
-    assert any("the end of" in (wait or "") for wait in waits)
+    until(lambda: "the end of" in d.said("info threads"))
     d.play("tbreak @after\ntbreak @end")
     assert d.cont().function == "host"
     d.play("continue -> breakpoint <module> @end\ncontinue -> exit 0")
