@@ -12,6 +12,6 @@ prepare() {
         # Compiling is left to tools/compile, so that setting up is quick.
         STACKTHREADS_COMPILED=0 "$venv/bin/python" -m pip install --quiet --editable "$root$1" >&2
         cp "$root/pyproject.toml" "$stamp"
-        echo "In a clone the kernel runs as plain Python, at a quarter of its speed, until you run tools/compile." >&2
+        echo "In a clone the kernel runs as plain Python, three or four times slower, until you run tools/compile." >&2
     fi
 }
