@@ -15,10 +15,9 @@ from types import (
 )
 from typing import Any
 
-from ..runtimes.patches import Patches, assign
+from ..runtimes.patches import IMMUTABLE, Patches, assign
 
 _METH_VARARGS_AND_KEYWORDS = 3
-_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _ABILITIES = "supports_fd", "supports_dir_fd", "supports_follow_symlinks", "supports_effective_ids"
 
 
@@ -87,7 +86,7 @@ class StandIns:
         new = self._by_original
         modules = [each for each in sys.modules.values() if type(each) is ModuleType]
         classes = {id(each): each for m in modules for each in vars(m).values() if type(each) is type}
-        for owner in *modules, *(each for each in classes.values() if not each.__flags__ & _IMMUTABLE):
+        for owner in *modules, *(each for each in classes.values() if not each.__flags__ & IMMUTABLE):
             for name, value in list(vars(owner).items()):
                 if id(original := value.__func__ if type(value) is staticmethod else value) in new:
                     setattr(owner, name, new[id(original)])  # a builtin binds nothing, so it is static too

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..pids import node_of, titled
 from ..records import CommandError
-from ..runtimes.cycles import NAMED, describe_cycle, first_member
+from ..runtimes.cycles import NAMED, describe_cycle, from_lowest
 from .inferior import Inferior
 
 _PAUSE_SECONDS = 0.5
@@ -67,6 +67,5 @@ class RemoteCycles:
             except CycleError as found:
                 cycle: list[str] = found.args[1][:0:-1]
             if len({node_of(pid) for pid in cycle}) > 1:
-                first = first_member(cycle)
-                return cycle[first:] + cycle[:first]
+                return from_lowest(cycle)
             del waits[cycle[0]]  # its own agent tells of it

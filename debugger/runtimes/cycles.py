@@ -31,17 +31,17 @@ class CycleFinder:
                     key = frozenset(member.pid for member in cycle)
                     if key not in self._reported and not any(member.has_timeout() for member in cycle):
                         self._reported.add(key)
-                        first = first_member([member.pid for member in cycle])
-                        return cycle[first:] + cycle[:first]
+                        return [path[each] for each in from_lowest([member.pid for member in cycle])]
                 elif pid not in done:
                     path[pid] = thread
                     pending.append(iter(thread.blockers()))
         return None
 
 
-def first_member(pids: list[str]) -> int:
-    """Where to begin a cycle, so that its stop does not depend on when it was looked for."""
-    return pids.index(min(pids, key=parse_pid))
+def from_lowest(cycle: list[str]) -> list[str]:
+    """A cycle from its lowest pid on, so that its stop does not depend on when it was looked for."""
+    first = cycle.index(min(cycle, key=parse_pid))
+    return cycle[first:] + cycle[:first]
 
 
 def cycle_event(cycle: list[ThreadView]) -> RuntimeEvent:

@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _AFTER_AWAIT = 3
 _ABSENT: Any = object()
-_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _STATIC_BUILTIN = 1 << 1  # as the types of `datetime` are from Python 3.13
 _FLAGS_FIELD = 21  # tp_flags, in words from the start of a type
 
@@ -59,7 +59,7 @@ class Patches:
 
 def assign(owner: Any, name: str, value: Any) -> None:
     """`setattr`, also on a type that is written in C. Its instances stay of that very type."""
-    if not (isinstance(owner, type) and owner.__flags__ & _IMMUTABLE):
+    if not (isinstance(owner, type) and owner.__flags__ & IMMUTABLE):
         delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
         return
     import ctypes
@@ -72,11 +72,11 @@ def assign(owner: Any, name: str, value: Any) -> None:
     flags = ctypes.c_ulong.from_address(id(owner) + _FLAGS_FIELD * ctypes.sizeof(ctypes.c_void_p))
     if flags.value != owner.__flags__:
         raise RuntimeError(f"cannot patch {owner.__name__}: this Python lays its types out in an unknown way")
-    flags.value &= ~_IMMUTABLE
+    flags.value &= ~IMMUTABLE
     try:
         assign(owner, name, value)
     finally:
-        flags.value |= _IMMUTABLE
+        flags.value |= IMMUTABLE
 
 
 def uninterrupted_start(function: F) -> F:

@@ -42,6 +42,6 @@ class _Hierarchy:
             self._models[scope] = type(scope.name, bases, {"definition": (source, scope)})
         return self._models[scope]
 
-    def _base(self, name: str, source: Source, successor: Scope) -> tuple[Source, Scope] | None:
+    def _base(self, name: str, source: Source, heir: Scope) -> tuple[Source, Scope] | None:
         named = ((home, s) for home in (source, *self._sources) for s in home.statements.classes(name))
-        return next(((home, scope) for home, scope in named if scope is not successor), None)
+        return next(((home, scope) for home, scope in named if scope is not heir), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import sys
 from functools import lru_cache
+from inspect import CO_GENERATOR
 from types import CodeType, FrameType
 
 from ...records import Frame
@@ -12,7 +13,6 @@ from ...timeline import Place
 from ..base import Code, ThreadView
 from ..frames import outward
 
-_CO_GENERATOR = 0x20
 Hold = tuple[ThreadView | None, Place | None, CodeType | None]
 """Who took a lock, and where; and the code that called `acquire`, or None if it was a `with` statement."""
 
@@ -22,7 +22,7 @@ def loose_scope(code: Code, frame: FrameType) -> CodeType | None:
 
     FastAPI runs a dependency so. The lock is then no surer to be released by its taker than after `acquire`.
     """
-    if not frame.f_code.co_flags & _CO_GENERATOR:
+    if not frame.f_code.co_flags & CO_GENERATOR:
         return None
     users = (each for each in outward(frame.f_back) if each.f_globals.get("__name__") != "contextlib")
     return None if (user := next(users, None)) and code.place(user) else frame.f_code
